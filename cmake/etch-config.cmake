@@ -1,0 +1,5 @@
+include(CMakeFindDependencyMacro)
+find_dependency(Boost 1.74 CONFIG)
+find_dependency(hwy 1.0)
+find_dependency(OpenMP COMPONENTS CXX)
+include(${CMAKE_CURRENT_LIST_DIR}/etch-targets.cmake)

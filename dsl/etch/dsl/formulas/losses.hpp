@@ -1,0 +1,65 @@
+// The losses.
+#pragma once
+
+#include <etch/dsl/formulas/statistics.hpp>
+
+namespace etch::detail::dsl {
+
+constexpr Outcome loss_outcome(const Shape& unreduced, const Settings& settings) {
+  return accept(settings.reduction == LossReduction::none ? unreduced : Shape{});
+}
+
+/// The shapes must be equal: broadcasting a target is nearly always a mistake.
+constexpr Outcome pointwise_loss_rule(const Shape& input, const Shape& target,
+                                      const Settings& settings) {
+  if (!settings.only(option::reduction)) return refuse(Fault::option);
+  return input == target ? loss_outcome(input, settings) : refuse(Fault::mismatch);
+}
+
+constexpr int class_axis(int rank) { return rank == 1 ? 0 : 1; }
+
+constexpr Outcome cross_entropy_rule(const Shape& logits, const Shape& target,
+                                     const Settings& settings) {
+  if (!settings.only(option::reduction | option::ignore_index | option::label_smoothing)) {
+    return refuse(Fault::option);
+  }
+  if (settings.label_smoothing < 0 || settings.label_smoothing > 1) return refuse(Fault::option_value);
+  if (logits.rank == 0 || reduced_shape(logits, 1U << class_axis(logits.rank), false) != target) {
+    return refuse(Fault::mismatch);
+  }
+  return loss_outcome(target, settings);
+}
+
+constexpr Value total(Value x) { return sum_to(x, empty_list); }
+
+constexpr Value reduce_loss(Value losses, const Settings& settings) {
+  if (settings.reduction == LossReduction::none) return losses;
+  if (settings.reduction == LossReduction::sum) return total(losses);
+  return total(losses) / element_count(losses, ~0U);
+}
+
+constexpr Value mse_loss(Value input, Value target, const Settings& settings) {
+  const Value error = input - target;
+  return reduce_loss(error * error, settings);
+}
+
+constexpr Value bce_with_logits(Value logits, Value target, const Settings& settings) {
+  return reduce_loss((1 - target) * logits + unary<Softplus>(-logits), settings);
+}
+
+constexpr Value cross_entropy(Value logits, Value target, const Settings& settings) {
+  const int axis = class_axis(logits.rank());
+  const Value scores = log_softmax_along(logits, 1U << axis);
+  const Value labels = reshape(target, reduced_shape(logits.shape(), 1U << axis, true));
+  const Value ignored = equal(labels, constant(labels.graph, DType::i64, settings.ignore_index));
+  Value picked = gather_along(scores, zero_where(ignored, labels), axis, IndexRole::class_label);
+  if (const double smoothing = settings.label_smoothing; smoothing > 0) {
+    picked = picked * (1 - smoothing) + mean(scores, 1U << axis) * smoothing;
+  }
+  const Value losses = zero_where(ignored, -picked);
+  if (settings.reduction == LossReduction::none) return reshape_to(losses, target.shape_id());
+  if (settings.reduction == LossReduction::sum) return total(losses);
+  return total(losses) / total(cast(unary<Not>(ignored), losses.type()));
+}
+
+}  // namespace etch::detail::dsl

@@ -1,0 +1,84 @@
+// Reductions as users call them, and the ops built on reductions.
+#pragma once
+
+#include <etch/dsl/rules.hpp>
+#include <limits>
+
+namespace etch::detail::dsl {
+
+constexpr Value mean(Value x, AxisSet axes) { return sum(x, axes) / element_count(x, axes); }
+
+/// Two passes, because E[x^2] - E[x]^2 cancels when the mean is large.
+constexpr Value variance(Value x, AxisSet axes, Index correction) {
+  const Value centred = x - mean(x, axes);
+  const Value squares = sum(centred * centred, axes);
+  const Value count = element_count(x, axes);
+  if (correction == 0) return squares / count;
+  return squares / unary<Relu>(count - static_cast<double>(correction));
+}
+
+/// A shift that keeps exp finite. The results that use it do not depend on it.
+constexpr Value peak(Value x, AxisSet axes) { return stop_gradient(reduce(opcode<Max>, x, axes)); }
+
+constexpr Value logsumexp(Value x, AxisSet axes) {
+  const Value top = peak(x, axes);
+  const Value infinite = equal(unary<Abs>(top), number(x, std::numeric_limits<double>::infinity()));
+  const Value shift = zero_where(infinite, top);
+  return unary<Log>(sum(unary<Exp>(x - shift), axes)) + shift;
+}
+
+constexpr Value log_softmax_along(Value x, AxisSet axes) {
+  const Value shifted = x - peak(x, axes);
+  return shifted - unary<Log>(sum(unary<Exp>(shifted), axes));
+}
+
+constexpr Value log_softmax(Value x, const Numbers& axes) {
+  return log_softmax_along(x, axis_set(x.rank(), axes));
+}
+
+constexpr Value softmax(Value x, const Numbers& axes) {
+  const AxisSet set = axis_set(x.rank(), axes);
+  const Value weights = unary<Exp>(x - peak(x, set));
+  return weights / sum(weights, set);
+}
+
+/// Integers are added as int64, as in PyTorch.
+constexpr Value summable(Value x) { return is_floating(x.type()) ? x : cast(x, DType::i64); }
+
+constexpr Value cumulative_sum(Value x, const Numbers& axes) {
+  return cumsum(summable(x), axis_of(x.rank(), axes.items[0]));
+}
+
+enum class Statistic : std::uint8_t { sum, mean, amax, amin, var, logsumexp, argmax };
+
+/// The user's maximum or minimum. Unlike `peak`, it must exist, so an empty axis is an error.
+constexpr Value extremum(Opcode op, Value x, AxisSet axes) {
+  const Shape shape = x.shape();
+  for (int axis = 0; axis < shape.rank; ++axis) {
+    if (contains(axes, axis)) x.graph->require_elements(shape.dims[axis]);
+  }
+  if (op != opcode<Argmax>) return reduce(op, x, axes);
+  if (std::has_single_bit(axes)) return argmax(x, std::countr_zero(axes));
+  return argmax(reshape(x, {1, {shape.count(0, shape.rank)}}), 0);
+}
+
+constexpr Value statistic_along(Statistic kind, Value x, AxisSet axes, Index correction) {
+  switch (kind) {
+    case Statistic::sum: return sum(summable(x), axes);
+    case Statistic::mean: return mean(x, axes);
+    case Statistic::amax: return extremum(opcode<Max>, x, axes);
+    case Statistic::amin: return extremum(opcode<Min>, x, axes);
+    case Statistic::var: return variance(x, axes, correction);
+    case Statistic::logsumexp: return logsumexp(x, axes);
+    case Statistic::argmax: break;
+  }
+  return extremum(opcode<Argmax>, x, axes);
+}
+
+template <Statistic Which>
+constexpr Value statistic(Value x, const Settings& settings, const Shape& result) {
+  return reshape(statistic_along(Which, x, axis_set(x.rank(), settings.axes), settings.correction),
+                 result);
+}
+
+}  // namespace etch::detail::dsl

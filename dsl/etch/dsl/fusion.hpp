@@ -1,0 +1,125 @@
+// Gathers pointwise nodes and reductions into groups, each of which becomes one kernel.
+//
+// The pass walks backwards. A group runs at the position of its last node. A pointwise node joins
+// the first group that uses it, if that group has its shape and reads it without a view between; it
+// is stored as well if anything later uses it. Every other user then runs later, so there is no
+// cycle. A reduction joins a like one that runs before its own first user.
+#pragma once
+
+#include <etch/dsl/instruction.hpp>
+#include <etch/dsl/rules.hpp>
+
+namespace etch::detail::dsl {
+
+class Fusion {
+ public:
+  struct Place {
+    NodeId group;      // the last node of its group, or no_node
+    NodeId next;       // the next member of its group
+    NodeId first_use;  // the position of the first step that reads it
+    bool indirect;     // that step reads it through a view
+    bool shared;       // a later step reads it too
+    bool frozen;       // it depends on frozen arguments alone; set before `run`
+  };
+
+  /// Indexed by a group's last node.
+  struct Group {
+    NodeId first;
+    ListId space;
+    AxisSet axes;
+    int members;
+    int operands;  // an upper bound
+    int reductions;
+  };
+
+  Vector<Place> places;
+  Vector<Group> groups;
+
+  constexpr explicit Fusion(const Vector<Node>& nodes)
+      : places(nodes.size), groups(nodes.size + 1), nodes_(nodes.data), end_(nodes.size) {}
+
+  constexpr void mark_output(NodeId id) { note_use(id, end_, false); }
+
+  constexpr void run() {
+    for (NodeId id = end_ - 1; id > no_node; --id) {
+      const Node& node = nodes_[id];
+      const Kind kind = kinds[node.op];
+      if (kind == Kind::source) continue;
+      NodeId position = id;
+      if (kind == Kind::view) position = places.data[id].first_use;
+      if (kind == Kind::pointwise) position = place_pointwise(id);
+      if (kind == Kind::reduction) position = place_reduction(id);
+      const bool direct = kind == Kind::pointwise || kind == Kind::reduction;
+      for (int k = 0; k < max_arity && node.operands[k] != no_node; ++k) {
+        note_use(node.operands[k], position, direct);
+      }
+    }
+  }
+
+  /// Whether a member of a group is one of its outputs.
+  [[nodiscard]] constexpr bool is_stored(NodeId id) const {
+    const Place& place = places.data[id];
+    return place.shared || place.first_use != place.group;
+  }
+
+ private:
+  constexpr void note_use(NodeId id, NodeId position, bool direct) {
+    Place& place = places.data[id];
+    if (position == place.first_use) {
+      if (direct && place.indirect) ++groups.data[position].operands;
+      if (!direct) place.indirect = true;
+      return;
+    }
+    if (direct) ++groups.data[position].operands;
+    if (place.first_use != no_node) place.shared = true;
+    if (place.first_use == no_node || position < place.first_use) {
+      place.first_use = position;
+      place.indirect = !direct;
+    }
+  }
+
+  [[nodiscard]] constexpr bool admits(NodeId last, NodeId id, ListId space) const {
+    const Group& group = groups.data[last];
+    return group.members > 0 && group.space == space && group.members < max_group_members &&
+           group.operands + max_arity < max_group_operands &&
+           places.data[last].frozen == places.data[id].frozen;
+  }
+
+  constexpr NodeId join(NodeId id, NodeId last, ListId space) {
+    Group& group = groups.data[last];
+    places.data[id].group = last;
+    places.data[id].next = group.first;
+    group.first = id;
+    group.space = space;
+    ++group.members;
+    if (is_stored(id)) ++group.operands;
+    return last;
+  }
+
+  constexpr NodeId place_pointwise(NodeId id) {
+    const Place& place = places.data[id];
+    const ListId space = nodes_[id].shape;
+    if (place.indirect || !admits(place.first_use, id, space)) return join(id, id, space);
+    --groups.data[place.first_use].operands;  // it is no longer loaded
+    return join(id, place.first_use, space);
+  }
+
+  constexpr NodeId place_reduction(NodeId id) {
+    const ListId space = nodes_[nodes_[id].operands[0]].shape;
+    const auto axes = static_cast<AxisSet>(nodes_[id].attribute);
+    const Group& sibling = groups.data[last_reduction_];
+    if (last_reduction_ >= places.data[id].first_use || !admits(last_reduction_, id, space) ||
+        sibling.axes != axes || sibling.reductions == max_group_reductions) {
+      last_reduction_ = id;
+    }
+    groups.data[last_reduction_].axes = axes;
+    ++groups.data[last_reduction_].reductions;
+    return join(id, last_reduction_, space);
+  }
+
+  const Node* nodes_;
+  NodeId end_;
+  NodeId last_reduction_ = no_node;
+};
+
+}  // namespace etch::detail::dsl

@@ -1,0 +1,119 @@
+// The program: nodes in order of creation, with equal ones shared.
+#pragma once
+
+#include <etch/dsl/opcodes.hpp>
+#include <etch/dsl/word_pool.hpp>
+#include <etch/kernels/dtype.hpp>
+
+namespace etch::detail::dsl {
+
+using NodeId = int;
+
+/// Node 0 stands for a missing operand, and for a derivative that is zero.
+inline constexpr NodeId no_node = 0;
+
+inline constexpr int max_arity = 3;
+
+struct Node {
+  Opcode op;
+  DType type;
+  ListId shape;
+  Index attribute;  // a number or a list; each primitive says which
+  NodeId operands[max_arity];
+};
+
+class Graph {
+ public:
+  Vector<Node> nodes{1};
+  WordPool pool;
+  Vector<Index> requirements;  // pairs of a name and the size that it must have
+  Vector<Index> nonempty;      // shapes of one run-time extent that must not be 0
+  Vector<Index> spellings;     // a name, then its text with a closing 0; for messages
+
+  /// The node with these contents. A duplicate has the same operands, so each node is filed under
+  /// one of them and only that short list is searched: cheaper than hashing, when constant evaluated.
+  constexpr NodeId add(const Node& node) {
+    NodeId key = node.operands[0];
+    if (node.operands[1] != no_node && nodes.data[key].shape == empty_list) key = node.operands[1];
+    const NodeId newest = links_.data[key].newest;
+    for (NodeId id = newest; id != no_node; id = links_.data[id].next) {
+      const Node& other = nodes.data[id];
+      if (other.attribute == node.attribute && other.operands[0] == node.operands[0] &&
+          other.op == node.op && other.operands[1] == node.operands[1] &&
+          other.operands[2] == node.operands[2] && other.shape == node.shape &&
+          other.type == node.type) {
+        return id;
+      }
+    }
+    links_.data[key].newest = nodes.size;
+    links_.push({no_node, newest});
+    nodes.push(node);
+    return nodes.size - 1;
+  }
+
+  /// A node that is shared with no other.
+  constexpr NodeId add_unique(const Node& node) {
+    links_.push({no_node, no_node});
+    nodes.push(node);
+    return nodes.size - 1;
+  }
+
+  constexpr void require(NameId name, Index size) {
+    requirements.push(name);
+    requirements.push(size);
+  }
+
+  constexpr void require_elements(const Dim& dim) {
+    if (!dim.is_static()) nonempty.push(pool.intern({1, {dim}}));
+  }
+
+  constexpr void spell(NameId name, const char* text) {
+    for (int i = 0; i < spelled_.size; ++i) {
+      if (spelled_.data[i] == name) return;
+    }
+    spelled_.push(name);
+    spellings.push(name);
+    for (; *text != 0; ++text) spellings.push(*text);
+    spellings.push(0);
+  }
+
+ private:
+  struct Link {
+    NodeId newest;  // of the nodes filed under this one
+    NodeId next;    // in the list that this one is filed in
+  };
+
+  Vector<Link> links_{1};
+  Vector<NameId> spelled_;
+};
+
+/// A node of a graph. Rules and formulas are ordinary arithmetic on these.
+struct Value {
+  Graph* graph;
+  NodeId id;
+
+  [[nodiscard]] constexpr const Node& node() const { return graph->nodes.data[id]; }
+  [[nodiscard]] constexpr DType type() const { return graph->nodes.data[id].type; }
+  [[nodiscard]] constexpr ListId shape_id() const { return graph->nodes.data[id].shape; }
+  [[nodiscard]] constexpr Index attribute() const { return graph->nodes.data[id].attribute; }
+  [[nodiscard]] constexpr Opcode op() const { return graph->nodes.data[id].op; }
+  [[nodiscard]] constexpr Value operand(int k) const {
+    return {graph, graph->nodes.data[id].operands[k]};
+  }
+  [[nodiscard]] constexpr Shape shape() const {
+    return read_shape(graph->pool.words.data, shape_id());
+  }
+  [[nodiscard]] constexpr int rank() const {
+    return static_cast<int>(graph->pool.words.data[shape_id()] / 3);
+  }
+  [[nodiscard]] constexpr ListId intern(const Shape& shape) const {
+    return graph->pool.intern(shape);
+  }
+};
+
+/// A node with the element type of its first operand.
+constexpr Value emit(Opcode op, ListId shape, Index attribute, Value a, Value b = {}) {
+  return {a.graph, a.graph->add({op, a.type(), shape, attribute, {a.id, b.id, no_node}})};
+}
+
+}  // namespace etch::detail::dsl

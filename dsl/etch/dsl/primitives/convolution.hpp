@@ -1,0 +1,77 @@
+// Convolution. The sum of x * w * y over a window's terms is linear in each of the three, and each
+// primitive is its derivative in one of them. So each one's transposes are the other two.
+#pragma once
+
+#include <etch/dsl/primitives/window.hpp>
+
+namespace etch::detail::dsl {
+
+inline constexpr unsigned conv_options = option::stride | option::padding | option::pad_before |
+                                         option::pad_after | option::same_padding |
+                                         option::dilation | option::groups;
+
+constexpr WindowOptions conv_window(const Shape& weight, const Settings& settings) {
+  Numbers kernel{};
+  for (int axis = 2; axis < weight.rank; ++axis) kernel.push(weight.dims[axis].offset);
+  return window_options(weight.rank - 2, kernel, {}, settings);
+}
+
+/// `spatial.items[0]` is the number of spatial axes.
+constexpr Outcome conv_rule(const Numbers& spatial, const Shape& input, const Shape& weight,
+                            const Shape& bias, const Settings& settings) {
+  if (!settings.only(conv_options)) return refuse(Fault::option);
+  if (input.rank != spatial.items[0] + 2 || weight.rank != input.rank) return refuse(Fault::rank);
+  if (names_of(weight).count > 0) return refuse(Fault::runtime_extent);
+  Outcome result = slide(input, conv_window(weight, settings), false);
+  if (result.fault != Fault::none) return result;
+  if (weight.dims[0].offset % settings.groups != 0) return refuse(Fault::groups);
+  if (input.dims[1] != weight.dims[1] * fixed(settings.groups)) return refuse(Fault::channels);
+  if (bias.rank != 1 || bias.dims[0] != weight.dims[0]) return refuse(Fault::bias);
+  result.shape.dims[1] = weight.dims[0];
+  return result;
+}
+
+constexpr Outcome unbiased_conv_rule(const Numbers& spatial, const Shape& input, const Shape& weight,
+                                     const Settings& settings) {
+  return conv_rule(spatial, input, weight, {1, {weight.dims[0]}}, settings);
+}
+
+constexpr Value conv(Value x, Value weight, const Settings& settings, const Shape& result) {
+  const Index window = window_attribute(x.graph, conv_window(weight.shape(), settings).window);
+  return emit(opcode<Conv>, x.intern(result), window, x, weight);
+}
+
+/// Another face of the form that `y` is one face of, with the shape of `y`'s operand `k`.
+template <class Face>
+constexpr Value conv_face(Value y, int k, Value a, Value b) {
+  return emit(opcode<Face>, y.operand(k).shape_id(), y.attribute(), a, b);
+}
+
+/// (input, weight) to output.
+struct Conv : Primitive<Kind::kernel, Derivative::linear> {
+  static constexpr const char* name = "conv";
+  static constexpr Value transpose(Value y, int k, Value d) {
+    return k == 0 ? conv_face<ConvInputGradient>(y, k, d, y.operand(1))
+                  : conv_face<ConvWeightGradient>(y, k, y.operand(0), d);
+  }
+};
+
+/// (output, weight) to input.
+struct ConvInputGradient : Primitive<Kind::kernel, Derivative::linear> {
+  static constexpr const char* name = "conv_input_gradient";
+  static constexpr Value transpose(Value y, int k, Value d) {
+    return k == 0 ? conv_face<Conv>(y, k, d, y.operand(1))
+                  : conv_face<ConvWeightGradient>(y, k, d, y.operand(0));
+  }
+};
+
+/// (input, output) to weight.
+struct ConvWeightGradient : Primitive<Kind::kernel, Derivative::linear> {
+  static constexpr const char* name = "conv_weight_gradient";
+  static constexpr Value transpose(Value y, int k, Value d) {
+    return k == 0 ? conv_face<ConvInputGradient>(y, k, y.operand(1), d)
+                  : conv_face<Conv>(y, k, y.operand(0), d);
+  }
+};
+
+}  // namespace etch::detail::dsl

@@ -1,0 +1,231 @@
+// The pointwise primitives. `apply` serves scalars and packs. `tangent` multiplies by a diagonal
+// matrix, which is its own transpose, so it serves forward and reverse mode and every order.
+#pragma once
+
+#include <etch/dsl/primitives/arithmetic.hpp>
+#include <etch/kernels/math.hpp>
+#include <numbers>
+
+namespace etch::detail::dsl {
+
+using Pointwise = Primitive<Kind::pointwise, Derivative::pointwise>;
+using Predicate = Primitive<Kind::pointwise, Derivative::none>;
+
+struct Add : Pointwise {
+  static constexpr const char* name = "add";
+  ETCH_KERNEL static auto apply(const auto& a, const auto& b) { return a + b; }
+  static constexpr Value tangent(int /*k*/, Value /*a*/, Value /*b*/, Value /*y*/, Value d) {
+    return d;
+  }
+};
+
+struct Sub : Pointwise {
+  static constexpr const char* name = "sub";
+  ETCH_KERNEL static auto apply(const auto& a, const auto& b) { return a - b; }
+  static constexpr Value tangent(int k, Value /*a*/, Value /*b*/, Value /*y*/, Value d) {
+    return k == 0 ? d : -d;
+  }
+};
+
+struct Mul : Pointwise {
+  static constexpr const char* name = "mul";
+  ETCH_KERNEL static auto apply(const auto& a, const auto& b) { return a * b; }
+  static constexpr Value tangent(int k, Value a, Value b, Value /*y*/, Value d) {
+    return d * (k == 0 ? b : a);
+  }
+};
+
+struct Div : Pointwise {
+  static constexpr const char* name = "div";
+  ETCH_KERNEL static auto apply(const auto& a, const auto& b) { return a / b; }
+  static constexpr Value tangent(int k, Value /*a*/, Value b, Value y, Value d) {
+    return k == 0 ? d / b : -(d / b * y);
+  }
+};
+
+struct Pow : Pointwise {
+  static constexpr const char* name = "pow";
+  ETCH_KERNEL static auto apply(const auto& a, const auto& b) { return math::pow(a, b); }
+  // x^0 is constant in x, and 0^y in y, though the formulas give 0 times infinity there. The
+  // inner choices keep that infinity out of higher derivatives.
+  static constexpr Value tangent(int k, Value a, Value b, Value y, Value d) {
+    const Value zero = number(a, 0);
+    const Value one = number(a, 1);
+    if (k == 0) {
+      const Value flat = binary<And>(equal(a, zero), equal(b, zero));
+      return d * (b * power(select(flat, one, a), b - 1));
+    }
+    const Value flat = binary<And>(equal(a, zero), greater_equal(b, zero));
+    return d * (y * unary<Log>(select(flat, one, a)));
+  }
+};
+
+/// The derivative for `a`, which is the result unless `loses`. A tie shares it.
+constexpr Value share_of_extreme(Value a, Value b, Value loses, Value d) {
+  return select(equal(a, b), d * 0.5, zero_where(loses, d));
+}
+
+struct Maximum : Pointwise {
+  static constexpr const char* name = "maximum";
+  ETCH_KERNEL static auto apply(const auto& a, const auto& b) { return math::maximum(a, b); }
+  static constexpr Value tangent(int k, Value a, Value b, Value /*y*/, Value d) {
+    return share_of_extreme(a, b, k == 0 ? less(a, b) : less(b, a), d);
+  }
+};
+
+struct Minimum : Pointwise {
+  static constexpr const char* name = "minimum";
+  ETCH_KERNEL static auto apply(const auto& a, const auto& b) { return math::minimum(a, b); }
+  static constexpr Value tangent(int k, Value a, Value b, Value /*y*/, Value d) {
+    return share_of_extreme(a, b, k == 0 ? less(b, a) : less(a, b), d);
+  }
+};
+
+struct Neg : Pointwise {
+  static constexpr const char* name = "neg";
+  ETCH_KERNEL static auto apply(const auto& x) { return -x; }
+  static constexpr Value tangent(Value /*x*/, Value /*y*/, Value d) { return -d; }
+};
+
+struct Abs : Pointwise {
+  static constexpr const char* name = "abs";
+  ETCH_KERNEL static auto apply(const auto& x) { return math::abs(x); }
+  static constexpr Value tangent(Value x, Value /*y*/, Value d) {
+    const Value zero = number(x, 0);
+    return select(less(x, zero), -d, only_where(greater(x, zero), d));
+  }
+};
+
+struct Exp : Pointwise {
+  static constexpr const char* name = "exp";
+  ETCH_KERNEL static auto apply(const auto& x) { return math::exp(x); }
+  static constexpr Value tangent(Value /*x*/, Value y, Value d) { return d * y; }
+};
+
+struct Log : Pointwise {
+  static constexpr const char* name = "log";
+  ETCH_KERNEL static auto apply(const auto& x) { return math::log(x); }
+  static constexpr Value tangent(Value x, Value /*y*/, Value d) { return d / x; }
+};
+
+struct Log1p : Pointwise {
+  static constexpr const char* name = "log1p";
+  ETCH_KERNEL static auto apply(const auto& x) { return math::log1p(x); }
+  static constexpr Value tangent(Value x, Value /*y*/, Value d) { return d / (x + 1); }
+};
+
+struct Sqrt : Pointwise {
+  static constexpr const char* name = "sqrt";
+  ETCH_KERNEL static auto apply(const auto& x) { return math::sqrt(x); }
+  static constexpr Value tangent(Value /*x*/, Value y, Value d) { return d / (y * 2); }
+};
+
+struct Rsqrt : Pointwise {
+  static constexpr const char* name = "rsqrt";
+  ETCH_KERNEL static auto apply(const auto& x) { return 1 / math::sqrt(x); }
+  static constexpr Value tangent(Value /*x*/, Value y, Value d) { return d * (y * y * y * -0.5); }
+};
+
+struct Sin : Pointwise {
+  static constexpr const char* name = "sin";
+  ETCH_KERNEL static auto apply(const auto& x) { return math::sin(x); }
+  static constexpr Value tangent(Value x, Value /*y*/, Value d) { return d * unary<Cos>(x); }
+};
+
+struct Cos : Pointwise {
+  static constexpr const char* name = "cos";
+  ETCH_KERNEL static auto apply(const auto& x) { return math::cos(x); }
+  static constexpr Value tangent(Value x, Value /*y*/, Value d) { return d * -unary<Sin>(x); }
+};
+
+struct Erf : Pointwise {
+  static constexpr const char* name = "erf";
+  ETCH_KERNEL static auto apply(const auto& x) { return math::erf(x); }
+  static constexpr Value tangent(Value x, Value /*y*/, Value d) {
+    return d * (unary<Exp>(-(x * x)) * (2 * std::numbers::inv_sqrtpi));
+  }
+};
+
+struct Tanh : Pointwise {
+  static constexpr const char* name = "tanh";
+  ETCH_KERNEL static auto apply(const auto& x) { return math::tanh(x); }
+  static constexpr Value tangent(Value /*x*/, Value y, Value d) { return d * (1 - y * y); }
+};
+
+struct Sigmoid : Pointwise {
+  static constexpr const char* name = "sigmoid";
+  ETCH_KERNEL static auto apply(const auto& x) { return 1 / (1 + math::exp(-x)); }
+  static constexpr Value tangent(Value /*x*/, Value y, Value d) { return d * (y * (1 - y)); }
+};
+
+struct Softplus : Pointwise {
+  static constexpr const char* name = "softplus";
+  template <class V>
+  ETCH_KERNEL static auto apply(const V& x) {
+    return math::maximum(x, V(0)) + math::log1p(math::exp(-math::abs(x)));
+  }
+  static constexpr Value tangent(Value x, Value /*y*/, Value d) { return d * unary<Sigmoid>(x); }
+};
+
+struct Relu : Pointwise {
+  static constexpr const char* name = "relu";
+  static constexpr bool commutes_with_max = true;
+  template <class V>
+  ETCH_KERNEL static auto apply(const V& x) {
+    return math::select(x < V(0), V(0), x);  // NaN passes
+  }
+  // It asks the result, so that the operand need not be kept.
+  static constexpr Value tangent(Value /*x*/, Value y, Value d) {
+    return zero_where(less_equal(y, number(y, 0)), d);
+  }
+};
+
+struct Less : Predicate {
+  static constexpr const char* name = "less";
+  ETCH_KERNEL static auto apply(const auto& a, const auto& b) { return a < b; }
+};
+
+struct LessEqual : Predicate {
+  static constexpr const char* name = "less_equal";
+  ETCH_KERNEL static auto apply(const auto& a, const auto& b) { return a <= b; }
+};
+
+struct Equal : Predicate {
+  static constexpr const char* name = "equal";
+  ETCH_KERNEL static auto apply(const auto& a, const auto& b) { return a == b; }
+};
+
+struct And : Predicate {
+  static constexpr const char* name = "and";
+  ETCH_KERNEL static auto apply(const auto& a, const auto& b) { return a & b; }
+};
+
+struct Or : Predicate {
+  static constexpr const char* name = "or";
+  ETCH_KERNEL static auto apply(const auto& a, const auto& b) { return a | b; }
+};
+
+struct Not : Predicate {
+  static constexpr const char* name = "not";
+  ETCH_KERNEL static auto apply(const auto& x) { return !x; }
+};
+
+struct Select : Pointwise {
+  static constexpr const char* name = "where";
+  ETCH_KERNEL static auto apply(const auto& condition, const auto& a, const auto& b) {
+    return math::select(condition, a, b);
+  }
+  static constexpr Value tangent(int k, Value condition, Value /*a*/, Value /*b*/, Value /*y*/,
+                                 Value d) {
+    return k == 1 ? only_where(condition, d) : zero_where(condition, d);
+  }
+};
+
+/// Every result is converted to its node's type, and every derivative to its value's.
+struct Cast : Pointwise {
+  static constexpr const char* name = "cast";
+  ETCH_KERNEL static auto apply(const auto& x) { return x; }
+  static constexpr Value tangent(Value /*x*/, Value /*y*/, Value d) { return d; }
+};
+
+}  // namespace etch::detail::dsl

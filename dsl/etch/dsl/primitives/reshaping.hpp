@@ -1,0 +1,170 @@
+// Broadcast, reshape and permute.
+#pragma once
+
+#include <etch/dsl/primitives/arithmetic.hpp>
+
+namespace etch::detail::dsl {
+
+constexpr Value sum(Value x, AxisSet axes);       // reduction.hpp
+constexpr Value matrix_product(Value a, Value b);  // matmul.hpp
+
+/// The same elements in a `target` shape, where one -1 stands for the rest.
+constexpr Outcome reshape_rule(const Shape& from, const Shape& target) {
+  // Equal run-time extents cancel first, since their product may have no `Dim`.
+  Shape unmatched = from;
+  Dim wanted = fixed(1);
+  int open_axis = -1;
+  for (int axis = 0; axis < target.rank; ++axis) {
+    const Dim& dim = target.dims[axis];
+    if (dim.is_static() && dim.offset < 0) {
+      if (dim.offset < -1 || open_axis >= 0) return refuse(Fault::option_value);
+      open_axis = axis;
+      continue;
+    }
+    int twin = 0;
+    while (twin < from.rank && (dim.is_static() || unmatched.dims[twin] != dim)) ++twin;
+    if (twin < from.rank) {
+      unmatched.dims[twin] = fixed(1);
+    } else {
+      wanted = wanted * dim;
+    }
+  }
+  const Dim available = unmatched.count(0, from.rank);
+  if (!available.is_valid() || !wanted.is_valid()) return refuse(Fault::runtime_extent);
+  Outcome result = accept(target);
+  if (open_axis >= 0) result.shape.dims[open_axis] = available / wanted;
+  const bool fits = open_axis >= 0 ? result.shape.dims[open_axis].is_valid() : available == wanted;
+  return fits ? result : refuse(Fault::mismatch);
+}
+
+/// Joins the axes from `range.items[0]` to `range.items[1]`.
+constexpr Outcome flatten_rule(const Shape& given, const Numbers& range) {
+  const Shape from = given.rank == 0 ? Shape{1, {fixed(1)}} : given;
+  if (!has_axis(from, range.items[0]) || !has_axis(from, range.items[1])) return refuse(Fault::axis);
+  const int first = axis_of(from.rank, range.items[0]);
+  const int last = axis_of(from.rank, range.items[1]);
+  if (first > last) return refuse(Fault::axis);
+  Shape shape{};
+  for (int axis = 0; axis < from.rank; ++axis) {
+    if (axis == first) shape.push(from.count(first, last + 1));
+    if (axis < first || axis > last) shape.push(from.dims[axis]);
+  }
+  return shape.dims[first].is_valid() ? accept(shape) : refuse(Fault::runtime_extent);
+}
+
+constexpr Outcome permute_rule(const Shape& from, const Numbers& order) {
+  if (order.count != from.rank) return refuse(Fault::rank);
+  if (const Fault fault = check_axes(from, order); fault != Fault::none) return refuse(fault);
+  Shape shape{};
+  for (int k = 0; k < order.count; ++k) shape.push(from.dims[axis_of(from.rank, order.items[k])]);
+  return accept(shape);
+}
+
+constexpr Numbers swapped_axes(int rank, Index first, Index second) {
+  Numbers order{};
+  for (int axis = 0; axis < rank; ++axis) order.push(axis);
+  order.items[axis_of(rank, first)] = axis_of(rank, second);
+  order.items[axis_of(rank, second)] = axis_of(rank, first);
+  return order;
+}
+
+constexpr Outcome transpose_rule(const Shape& from, const Numbers& pair) {
+  if (!has_axis(from, pair.items[0]) || !has_axis(from, pair.items[1])) return refuse(Fault::axis);
+  return permute_rule(from, swapped_axes(from.rank, pair.items[0], pair.items[1]));
+}
+
+constexpr Value reshape_to(Value x, ListId shape) {
+  if (x.op() == opcode<Reshape>) x = x.operand(0);
+  if (x.shape_id() == shape) return x;
+  if (x.op() == opcode<Broadcast> && x.operand(0).shape_id() == empty_list) {
+    return broadcast(x.operand(0), shape);
+  }
+  return emit(opcode<Reshape>, shape, 0, x);
+}
+
+constexpr Value reshape(Value x, const Shape& shape) { return reshape_to(x, x.intern(shape)); }
+
+/// The adjoint of broadcasting from `target`.
+constexpr Value sum_to(Value x, ListId target) {
+  if (x.shape_id() == target) return x;
+  const Shape from = x.shape();
+  const Shape to = read_shape(x.graph->pool.words.data, target);
+  const int added = from.rank - to.rank;
+  AxisSet axes = 0;
+  for (int axis = 0; axis < from.rank; ++axis) {
+    if (axis < added || to.dims[axis - added].is(1)) axes |= 1U << axis;
+  }
+  return reshape_to(sum(x, axes), target);
+}
+
+/// A permutation has four bits for each axis of the result: the operand's axis that it is.
+constexpr int source_axis(Index permutation, int axis) {
+  return static_cast<int>(permutation >> (4 * axis) & 15);
+}
+
+constexpr Value transpose_matrices(Value x);
+
+constexpr Value permute(Value x, const Numbers& order) {
+  const int rank = order.count;
+  const bool composes = x.op() == opcode<Permute>;
+  const Value source = composes ? x.operand(0) : x;
+  const Shape from = source.shape();
+  Shape shape{};
+  Index permutation = 0;
+  int unmoved = 0;
+  for (int axis = 0; axis < rank; ++axis) {
+    int old = axis_of(rank, order.items[axis]);
+    if (composes) old = source_axis(x.attribute(), old);
+    if (old == axis && unmoved == axis) ++unmoved;
+    shape.push(from.dims[old]);
+    permutation |= Index{old} << (4 * axis);
+  }
+  if (unmoved == rank) return source;
+  // A product can be made in either orientation. So a linear layer's gradient lies as its weight.
+  if (unmoved == rank - 2 && source.op() == opcode<Matmul>) {
+    const Value left = transpose_matrices(source.operand(1));
+    return matrix_product(left, transpose_matrices(source.operand(0)));
+  }
+  return emit(opcode<Permute>, x.intern(shape), permutation, source);
+}
+
+constexpr Value transpose(Value x, const Numbers& pair) {
+  return permute(x, swapped_axes(x.rank(), pair.items[0], pair.items[1]));
+}
+
+/// Swaps the last two axes. A product stays as it is, since it may have other uses.
+constexpr Value transpose_matrices(Value x) {
+  const int rank = x.rank();
+  const Numbers order = swapped_axes(rank, -1, -2);
+  if (x.op() == opcode<Permute>) return permute(x, order);
+  Index permutation = 0;
+  for (int axis = 0; axis < rank; ++axis) permutation |= order.items[axis] << (4 * axis);
+  return emit(opcode<Permute>, x.intern(permute_rule(x.shape(), order).shape), permutation, x);
+}
+
+struct Broadcast : Primitive<Kind::view, Derivative::linear> {
+  static constexpr const char* name = "broadcast";
+  static constexpr Value transpose(Value y, int /*k*/, Value d) {
+    return sum_to(d, y.operand(0).shape_id());
+  }
+};
+
+struct Reshape : Primitive<Kind::view, Derivative::linear> {
+  static constexpr const char* name = "reshape";
+  static constexpr Value transpose(Value y, int /*k*/, Value d) {
+    return reshape_to(d, y.operand(0).shape_id());
+  }
+};
+
+struct Permute : Primitive<Kind::view, Derivative::linear> {
+  static constexpr const char* name = "permute";
+  static constexpr Value transpose(Value y, int /*k*/, Value d) {
+    Numbers inverse{y.rank(), {}};
+    for (int axis = 0; axis < inverse.count; ++axis) {
+      inverse.items[source_axis(y.attribute(), axis)] = axis;
+    }
+    return permute(d, inverse);
+  }
+};
+
+}  // namespace etch::detail::dsl

@@ -1,0 +1,107 @@
+// What convolution and pooling share: reading a `Window` from options, and its output's shape.
+#pragma once
+
+#include <etch/dsl/graph.hpp>
+#include <etch/dsl/settings.hpp>
+#include <etch/kernels/window.hpp>
+
+namespace etch::detail::dsl {
+
+/// A window's options. The graph keeps them in an attribute, and its sizes in the nodes' shapes.
+struct WindowOptions {
+  Fault fault;
+  Window window;
+  Index padding_after[window_axes];
+};
+
+constexpr Index window_attribute(Graph* graph, const Window& window) {
+  Index items[1 + 4 * window_axes] = {window.groups};
+  Index* item = items + 1;
+  for (const WindowAxis& axis : window.axes) {
+    *item++ = axis.kernel;
+    *item++ = axis.stride;
+    *item++ = axis.dilation;
+    *item++ = axis.padding;
+  }
+  return graph->pool.intern(items, 1 + 4 * window_axes);
+}
+
+constexpr Window read_window(const Index* words, Index attribute) {
+  const Index* item = words + attribute + 1;
+  Window window;
+  window.groups = *item++;
+  for (WindowAxis& axis : window.axes) {
+    axis = {.kernel = item[0], .stride = item[1], .dilation = item[2], .padding = item[3]};
+    item += 4;
+  }
+  return window;
+}
+
+/// Whether no window can lie wholly in the padding, given that padding is at most half a kernel.
+constexpr bool is_dense(const Window& window) {
+  return window.axes[0].dilation * window.axes[1].dilation * window.axes[2].dilation == 1;
+}
+
+/// An option's number for one axis.
+constexpr Index along(const Numbers& numbers, int axis, Index otherwise) {
+  return numbers.count == 0 ? otherwise : numbers.items[numbers.count == 1 ? 0 : axis];
+}
+
+/// `strides` is the default where `settings` has none.
+constexpr WindowOptions window_options(int axes, const Numbers& kernel, const Numbers& strides,
+                                       const Settings& settings) {
+  WindowOptions result{};
+  const Numbers* const lists[] = {&kernel, &settings.stride, &settings.dilation, &settings.padding,
+                                  &settings.pad_before, &settings.pad_after};
+  for (const Numbers* list : lists) {
+    if (list->count > 1 && list->count != axes) return {Fault::option_length, {}, {}};
+  }
+  const bool same = settings.has(option::same_padding);
+  const bool uneven = settings.has(option::pad_before | option::pad_after);
+  if (int{same} + int{uneven} + int{settings.has(option::padding)} > 1) result.fault = Fault::padding;
+  result.window.groups = settings.groups;
+  for (int a = 0; a < axes; ++a) {
+    WindowAxis& axis = result.window.axes[window_axes - axes + a];
+    Index& after = result.padding_after[window_axes - axes + a];
+    axis.kernel = along(kernel, a, 0);
+    axis.stride = along(settings.stride, a, along(strides, a, 1));
+    axis.dilation = along(settings.dilation, a, 1);
+    axis.padding = along(settings.pad_before, a, along(settings.padding, a, 0));
+    after = along(settings.pad_after, a, along(settings.padding, a, 0));
+    if (axis.kernel < 1 || axis.stride < 1 || axis.dilation < 1 || axis.padding < 0 || after < 0 ||
+        settings.groups < 1) {
+      return {Fault::option_value, {}, {}};
+    }
+    if (same) {
+      axis.padding = (axis.span(1) - 1) / 2;
+      after = axis.span(1) - 1 - axis.padding;
+      if (axis.stride != 1) result.fault = Fault::padding;
+    }
+  }
+  return result;
+}
+
+/// `input` with each spatial extent replaced by the number of windows along it.
+constexpr Outcome slide(const Shape& input, const WindowOptions& options, bool ceil_mode) {
+  if (options.fault != Fault::none) return refuse(options.fault);
+  Outcome result = accept(input);
+  for (int a = 2; a < input.rank; ++a) {
+    const int place = window_axes - input.rank + a;
+    const WindowAxis& axis = options.window.axes[place];
+    Dim& dim = result.shape.dims[a];
+    const Dim room = dim + fixed(axis.padding + options.padding_after[place] - axis.span(1));
+    if (!dim.is_static()) {
+      if (axis.stride != 1) return refuse(Fault::runtime_extent);
+      dim = room + fixed(1);
+      continue;
+    }
+    const Index reach = room.offset + (ceil_mode ? axis.stride - 1 : 0);
+    if (reach < 0) return refuse(Fault::window);
+    Index windows = reach / axis.stride + 1;
+    if (ceil_mode && axis.source(windows - 1, 0) >= dim.offset) --windows;
+    dim = fixed(windows);
+  }
+  return result;
+}
+
+}  // namespace etch::detail::dsl

@@ -1,0 +1,1 @@
+etch_program(quickstart quickstart.cpp)

@@ -1,0 +1,94 @@
+// Has the C++ compiler trace a source, plan it, and instantiate the plan's kernels.
+//
+// A source is a type with `trace(dsl::Function&)`, and a `capacity` in words that its plan will
+// probably fit. Plans travel as static members: as template arguments they make huge symbols.
+#pragma once
+
+#include <etch/detail/fused.hpp>
+#include <etch/detail/runner.hpp>
+#include <etch/dsl/compile.hpp>
+#include <etch/kernels/host/tile.hpp>
+
+namespace etch::detail {
+
+static_assert(dsl::max_group_operands <= host::max_operands);
+
+template <int Capacity>
+struct Words {
+  int size;  // if this passes the capacity, the words were not written
+  Index data[Capacity];
+};
+
+constexpr int write_plan(void (*trace)(dsl::Function&), Index* words, int capacity) {
+  dsl::Function function;
+  trace(function);
+  dsl::compile(function);
+  const int size = function.graph.pool.words.size;
+  const Index* from = function.graph.pool.words.data;
+  for (int i = 0; i < size && size <= capacity; ++i) words[i] = from[i];
+  return size;
+}
+
+template <int Capacity>
+constexpr Words<Capacity> make_plan(void (*trace)(dsl::Function&)) {
+  Words<Capacity> words{};
+  words.size = write_plan(trace, words.data, Capacity);
+  return words;
+}
+
+template <class Source>
+inline constexpr auto draft = make_plan<Source::capacity>(Source::trace);
+
+/// The draft without its spare room; or, if it did not fit, a second attempt.
+template <class Source>
+constexpr auto exact_plan() {
+  constexpr int size = draft<Source>.size;
+  if constexpr (size > Source::capacity) {
+    return make_plan<size>(Source::trace);
+  } else {
+    Words<size> words{size, {}};
+    const Index* from = draft<Source>.data;
+    for (int i = 0; i < size; ++i) words.data[i] = from[i];
+    return words;
+  }
+}
+
+template <class Source>
+inline constexpr auto plan_words = exact_plan<Source>();
+
+template <class Source>
+inline constexpr dsl::PlanView plan_of{plan_words<Source>.data, plan_words<Source>.size};
+
+template <class Source, Index Program, int... Numbers>
+auto fused_function(std::integer_sequence<int, Numbers...> numbers)
+    -> FusedFunction<decltype(numbers), plan_words<Source>.data[Program + 1 + Numbers]...>;
+
+/// The function type of a plan's kernel. Equal programs give one type, whatever plan they are in.
+template <class Source, Index Program>
+using FusedOf = decltype(fused_function<Source, Program>(
+    std::make_integer_sequence<int, static_cast<int>(plan_words<Source>.data[Program])>{}));
+
+template <class Function, bool Large>
+inline constexpr const host::TileKernel* host_kernel = &host::clones<host::TileLoop<Function>, host::Tile>;
+
+template <class Function>
+inline constexpr const host::TileKernel* host_kernel<Function, false> =
+    &host::baseline_only<host::TileLoop<Function>, host::Tile>;
+
+template <class Source, class Numbers>
+struct HostKernels;
+
+template <class Source, std::size_t... K>
+struct HostKernels<Source, std::index_sequence<K...>> {
+  static constexpr const Index* pairs = plan_of<Source>.section(dsl::Section::kernels).data();
+  static constexpr const host::TileKernel* table[] = {
+      host_kernel<FusedOf<Source, pairs[2 * K]>, pairs[2 * K + 1] != 0>..., nullptr};
+};
+
+template <class Source>
+inline constexpr CompiledPlan compiled{
+    plan_of<Source>,
+    HostKernels<Source, std::make_index_sequence<
+                            plan_of<Source>.section(dsl::Section::kernels).size() / 2>>::table};
+
+}  // namespace etch::detail

@@ -1,0 +1,165 @@
+// The transforms while tracing: from trees to a sweep over the graph, and back.
+#pragma once
+
+#include <etch/detail/call.hpp>
+#include <etch/dsl/autodiff.hpp>
+
+namespace etch::detail {
+
+using LeafSpan = std::span<const LeafRef>;
+
+struct RunOnce {
+  const CompiledPlan* plan;
+
+  void operator()(Handle* const* inputs, Handle* const* results) const {
+    run_once(*plan, {}, inputs, results);
+  }
+};
+
+/// One differentiation, in the parameters among `inputs`.
+class Differentiation {
+ public:
+  /// Makes the inputs variables. The `others` only serve to find the graph.
+  constexpr Differentiation(LeafSpan inputs, LeafSpan others) : inputs_(inputs.data()) {
+    if (!find_graph(inputs) && !find_graph(others)) {
+      advice::pass_the_transform_an_argument_that_comes_from_an_argument_of_jit();
+    }
+    first_ = graph_->nodes.size;
+    for (const LeafRef& leaf : inputs) {
+      if (leaf.is_parameter()) leaf.handle->become(dsl::variable(value(leaf)));
+      variables_.push(leaf.is_parameter() ? leaf.handle->node : dsl::no_node);
+    }
+  }
+
+  /// Hands what the function assigned to `State` back to the caller's own tree.
+  constexpr void return_state(LeafSpan originals) const {
+    for (std::size_t k = 0; k < originals.size(); ++k) {
+      if (inputs_[k].state) *originals[k].handle = *inputs_[k].handle;
+    }
+  }
+
+  /// `gradients` has the structure of the inputs, and starts as zeros.
+  constexpr void reverse(LeafSpan outputs, LeafSpan cotangents, LeafSpan gradients) {
+    dsl::Sweep sweep(graph_, first_, variables_);
+    for (std::size_t k = 0; k < outputs.size(); ++k) {
+      if (is_floating(outputs[k].info->type)) sweep.seed(value(outputs[k]), value(cotangents[k]));
+    }
+    sweep.reverse();
+    for (int k = 0; k < variables_.size; ++k) {
+      if (variables_.data[k] == dsl::no_node) continue;
+      gradients[static_cast<std::size_t>(k)].handle->become(sweep.derivative(variable(k)));
+    }
+  }
+
+  /// `results` has the structure of the outputs, and starts as zeros.
+  constexpr void forward(LeafSpan tangents, LeafSpan outputs, LeafSpan results) {
+    dsl::Sweep sweep(graph_, first_, variables_);
+    for (int k = 0; k < variables_.size; ++k) {
+      if (variables_.data[k] == dsl::no_node) continue;
+      sweep.seed(variable(k), value(tangents[static_cast<std::size_t>(k)]));
+    }
+    sweep.forward();
+    for (std::size_t k = 0; k < outputs.size(); ++k) {
+      results[k].handle->become(sweep.derivative(value(outputs[k])));
+    }
+  }
+
+ private:
+  constexpr bool find_graph(LeafSpan leaves) {
+    for (const LeafRef& leaf : leaves) {
+      if (leaf.handle->node == dsl::no_node) continue;
+      graph_ = leaf.handle->graph;
+      return true;
+    }
+    return false;
+  }
+
+  [[nodiscard]] constexpr dsl::Value value(const LeafRef& leaf) const {
+    return value_of(graph_, *leaf.handle, *leaf.info);
+  }
+  [[nodiscard]] constexpr dsl::Value variable(int k) const { return {graph_, variables_.data[k]}; }
+
+  const LeafRef* inputs_;  // with a span here, nvcc would not count the class as literal
+  dsl::Graph* graph_ = nullptr;
+  dsl::NodeId first_ = dsl::no_node;
+  dsl::Vector<dsl::NodeId> variables_;
+};
+
+/// The scalar in what a differentiated function returns: all of it, or the first of several.
+template <class Value>
+constexpr const auto& objective_of(const Value& value) {
+  if constexpr (is_tuple<Value>) {
+    return std::get<0>(value);
+  } else {
+    return value;
+  }
+}
+
+enum class Mode : std::uint8_t { gradient, value_and_gradient, reverse, forward };
+
+template <class F, class X, class... Rest>
+using ValueOf = Returned<F, std::remove_cv_t<X>, Rest...>;
+
+template <Mode M, class Value, class X>
+using Transformed = std::conditional_t<
+    M == Mode::gradient, Owned<X>,
+    std::pair<Value, std::conditional_t<M == Mode::forward, Value, Owned<X>>>>;
+
+/// Calls `f` on a copy of `x` whose parameters are variables. `seed` is the cotangent or the
+/// tangent, and nothing for a gradient.
+template <Mode M, class F, class Seed, class X, class... Rest>
+constexpr Transformed<M, ValueOf<F, X, Rest...>, X> differentiate(const F& f, const Seed& seed, X& x,
+                                                                  Rest&... rest) {
+  using Plain = std::remove_cv_t<X>;
+  using Value = ValueOf<F, X, Rest...>;
+  Owned<X> varied(recast<Owned<X>>(x));
+  const Leaves<leaf_count<X>> inputs(varied);
+  Differentiation sweep(inputs.all(), Leaves<leaf_count<Seed, Rest...>>(seed, rest...).all());
+  const Value value = call_owned(f, as_lvalue<Plain>(recast<Plain>(varied)), rest...);
+  if constexpr (!std::is_const_v<X>) sweep.return_state(Leaves<leaf_count<X>>(x).all());
+
+  std::conditional_t<M == Mode::forward, Value, Owned<X>> derivative{};
+  const Leaves<leaf_count<decltype(derivative)>> results(derivative);
+  const Leaves<leaf_count<Seed>> seeds(seed);
+  if constexpr (M == Mode::forward) {
+    sweep.forward(seeds.all(), Leaves<leaf_count<Value>>(value).all(), results.all());
+  } else if constexpr (M == Mode::reverse) {
+    sweep.reverse(Leaves<leaf_count<Value>>(value).all(), seeds.all(), results.all());
+  } else {
+    using Objective = std::remove_cvref_t<decltype(objective_of(value))>;
+    const Scalar<typename Objective::Element> one = 1;
+    sweep.reverse(Leaves<1>(objective_of(value)).all(), Leaves<1>(one).all(), results.all());
+  }
+  if constexpr (M == Mode::gradient) {
+    return Owned<X>(std::move(derivative));  // not the local itself, which nvcc mishandles
+  } else {
+    return {value, std::move(derivative)};
+  }
+}
+
+/// A transform of a captureless function, as a function that can be compiled on its own.
+template <Mode M, class F>
+struct Differentiated {
+  template <class Seed, class X, class... Rest>
+  constexpr Transformed<M, ValueOf<F, X, Rest...>, X> operator()(const Seed& seed, X& x,
+                                                                 Rest&... rest) const {
+    return differentiate<M>(F{}, seed, x, rest...);
+  }
+};
+
+/// While tracing, adds to the graph. Otherwise runs a plan of its own.
+template <Mode M, class F, class Seed, class X, class... Rest>
+constexpr Transformed<M, ValueOf<F, X, Rest...>, X> transform(const F& f, const Seed& seed, X& x,
+                                                              Rest&... rest) {
+  if (__builtin_is_constant_evaluated()) return differentiate<M>(f, seed, x, rest...);
+  if constexpr (Captureless<F> && (Tree<Rest> && ...)) {
+    using Source = Call<Differentiated<M, F>, 0, const Seed, X, Rest...>;
+    return run_with_handles<Transformed<M, ValueOf<F, X, Rest...>, X>>(RunOnce{&compiled<Source>},
+                                                                       seed, x, rest...);
+  } else {
+    advice::pass_captures_as_arguments();
+    return {};
+  }
+}
+
+}  // namespace etch::detail

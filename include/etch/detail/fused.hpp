@@ -1,0 +1,75 @@
+// Turns a group's program back into a type: the function that a fused kernel runs per element.
+#pragma once
+
+#include <etch/dsl/instruction.hpp>
+#include <etch/dsl/rules.hpp>
+#include <utility>
+
+namespace etch::detail {
+
+template <int Number, class V>
+struct Register {
+  V value;
+};
+
+template <int Number, class V>
+ETCH_KERNEL V& register_at(Register<Number, V>& held) {
+  return held.value;
+}
+
+/// One instruction. Kernels share these instantiations, since they do not depend on the program.
+template <Index Code>
+struct Instruction {
+  static constexpr dsl::Instruction parts = dsl::decode_instruction(Code);
+  static constexpr int a = parts.action == dsl::Action::compute ? parts.a
+                           : parts.action == dsl::Action::store ? parts.b
+                                                                : 0;
+  static constexpr int b = parts.arity > 1 ? parts.b : a;
+  static constexpr int c = parts.arity > 2 ? parts.c : a;
+  using Element = TypeOf<parts.type>;
+
+  template <class Cursor, class Result, class A, class B, class C>
+  ETCH_KERNEL static void run(const Cursor& cursor, Result& result, const A& x, const B& y,
+                              const C& z) {
+    constexpr int operand = parts.a;
+    using Op = dsl::PrimitiveOf<parts.op>;
+    if constexpr (parts.action == dsl::Action::load) {
+      result = cursor.template load<Element>(operand);
+    } else if constexpr (parts.action == dsl::Action::uniform) {
+      result = cursor.template uniform<Element>(operand);
+    } else if constexpr (parts.action == dsl::Action::store) {
+      cursor.template store<Element>(operand, x);
+    } else if constexpr (parts.arity == 1) {
+      result = math::convert<Element>(Op::apply(x));
+    } else if constexpr (parts.arity == 2) {
+      result = math::convert<Element>(Op::apply(x, y));
+    } else {
+      result = math::convert<Element>(Op::apply(x, y, z));
+    }
+  }
+};
+
+template <class Numbers, Index... Codes>
+struct FusedFunction;
+
+template <int... Numbers, Index... Codes>
+struct FusedFunction<std::integer_sequence<int, Numbers...>, Codes...> {
+  static constexpr int operands =
+      (int{Instruction<Codes>::parts.action != dsl::Action::compute} + ...);
+  static constexpr int widest = ((sizeof(typename Instruction<Codes>::Element) == 8) || ...) ? 8 : 4;
+
+  template <class Cursor>
+  struct Registers
+      : Register<Numbers, typename Cursor::template Value<typename Instruction<Codes>::Element>>... {};
+
+  template <class Cursor>
+  ETCH_KERNEL static void apply(const Cursor& cursor) {
+    Registers<Cursor> r;
+    (Instruction<Codes>::run(cursor, register_at<Numbers>(r), register_at<Instruction<Codes>::a>(r),
+                             register_at<Instruction<Codes>::b>(r),
+                             register_at<Instruction<Codes>::c>(r)),
+     ...);
+  }
+};
+
+}  // namespace etch::detail

@@ -1,0 +1,135 @@
+// What every `Tensor` holds, whatever its type and shape.
+#pragma once
+
+#include <etch/detail/storage.hpp>
+#include <etch/detail/tensor_info.hpp>
+#include <etch/dsl/primitives/source.hpp>
+
+namespace etch::detail {
+
+/// A scalar lives in its handle, so it never allocates.
+union Number {
+  std::int64_t i64;
+  std::int32_t i32;
+  std::uint8_t u8;
+  bool boolean;
+  float f32;
+  double f64;
+};
+
+template <class T>
+constexpr Number make_number(T value) {
+  if constexpr (std::is_same_v<T, std::int64_t>) return {.i64 = value};
+  if constexpr (std::is_same_v<T, std::int32_t>) return {.i32 = value};
+  if constexpr (std::is_same_v<T, std::uint8_t>) return {.u8 = value};
+  if constexpr (std::is_same_v<T, bool>) return {.boolean = value};
+  if constexpr (std::is_same_v<T, float>) return {.f32 = value};
+  if constexpr (std::is_same_v<T, double>) return {.f64 = value};
+}
+
+struct Recipe;
+
+/// All zero, this is a tensor of zeros, both at run time and while tracing.
+struct Contents {
+  Storage* storage;  // at run time
+  Number number;
+  bool has_number;
+  bool has_recipe;   // while tracing: it is computed from constants alone
+  dsl::NodeId node;  // while tracing: it is this node of `graph`
+  dsl::Graph* graph;
+  Recipe* recipe;
+  Index sizes[max_names];  // of its type's names
+};
+
+class Handle : public Contents {
+ public:
+  constexpr Handle() : Contents{} {}
+  constexpr Handle(const Handle& other) noexcept : Contents{other.share()} {}
+  constexpr Handle(Handle&& other) noexcept : Contents{other.take()} {}
+  constexpr ~Handle() { drop(); }
+
+  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): it shares before it drops.
+  constexpr Handle& operator=(const Handle& other) noexcept {
+    replace(other.share());
+    return *this;
+  }
+  constexpr Handle& operator=(Handle&& other) noexcept {
+    replace(other.take());
+    return *this;
+  }
+
+  /// Takes over whatever `contents` owns.
+  constexpr void replace(const Contents& contents) noexcept {
+    drop();
+    static_cast<Contents&>(*this) = contents;
+  }
+
+  constexpr void become(dsl::Value value) noexcept {
+    replace({nullptr, {}, false, false, value.id, value.graph, nullptr, {}});
+  }
+
+  template <class T>
+  constexpr void set_number(T value) {
+    number = make_number(value);
+    has_number = true;
+  }
+
+ private:
+  [[nodiscard]] constexpr Contents share() const noexcept;
+  /// While tracing: false for a tensor that exists outside the trace.
+  [[nodiscard]] constexpr bool is_visible() const { return __builtin_constant_p(node) != 0; }
+  constexpr Contents take() noexcept;
+  constexpr void drop() noexcept;
+};
+
+class Cursor;
+
+/// An expression of constants. It cannot be recorded until it meets a value that knows the graph.
+struct Recipe {
+  int owners;
+  dsl::Value (*emit)(Cursor& leaves);
+  Handle* leaves;
+  int count;
+  dsl::NodeId node;  // once recorded
+};
+
+constexpr Contents Handle::share() const noexcept {
+  if (!__builtin_is_constant_evaluated()) {
+    retain(storage);
+  } else if (!is_visible()) {
+    advice::jit_cannot_see_a_global_tensor_so_pass_it_as_an_argument();
+  } else if (has_recipe) {
+    ++recipe->owners;
+  }
+  return *this;
+}
+
+constexpr Contents Handle::take() noexcept {
+  const Contents contents = *this;
+  static_cast<Contents&>(*this) = {};
+  return contents;
+}
+
+constexpr void Handle::drop() noexcept {
+  if (!__builtin_is_constant_evaluated()) {
+    release(storage);
+  } else if (has_recipe && --recipe->owners == 0) {
+    delete[] recipe->leaves;
+    delete recipe;
+  }
+}
+
+/// The elements, for reading. It changes nothing, so threads may share the handle.
+const void* read_data(const Handle& handle, const TensorInfo& info);
+
+/// The elements, in memory that no other tensor shares.
+void* write_data(Handle& handle, const TensorInfo& info);
+
+/// Gives the handle new, uninitialised memory for the sizes that it has.
+void* fresh_data(Handle& handle, const TensorInfo& info);
+
+/// Copies `count` elements in. With no sizes given, one run-time extent may follow from `count`.
+void assign_data(Handle& handle, const TensorInfo& info, const Sizes& sizes, const void* data,
+                 Index count);
+
+}  // namespace etch::detail

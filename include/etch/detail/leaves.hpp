@@ -1,0 +1,91 @@
+// A tree as a flat list of its tensors, so that the code which handles them is not a template.
+#pragma once
+
+#include <etch/detail/tree.hpp>
+
+namespace etch::detail {
+
+struct LeafRef {
+  Handle* handle;
+  const TensorInfo* info;
+  bool state;
+
+  [[nodiscard]] constexpr bool is_parameter() const { return !state && is_floating(info->type); }
+};
+
+struct LeafCollector {
+  LeafRef* next;
+
+  template <class T>
+  constexpr void operator()(Key /*key*/, const T& tree) {
+    if constexpr (is_tensor<T>) {
+      // Whoever holds a const tree only reads through its leaves.
+      *next++ = {const_cast<Handle*>(&Access::handle(tree)), &info_for<T>(), is_state<T>};
+    } else {
+      for_each_child(*this, tree);
+    }
+  }
+};
+
+template <class... Trees>
+inline constexpr int leaf_count = (TreeTraits<std::remove_cvref_t<Trees>>::leaves + ... + 0);
+
+template <int Count>
+struct Leaves {
+  LeafRef refs[Count + 1] = {};
+
+  template <class... Trees>
+  constexpr explicit Leaves(const Trees&... trees) {
+    [[maybe_unused]] LeafCollector collector{refs};
+    (collector({}, trees), ...);
+  }
+
+  [[nodiscard]] constexpr std::span<const LeafRef> all() const { return {refs, Count}; }
+};
+
+template <class... Trees>
+Leaves(const Trees&...) -> Leaves<leaf_count<Trees...>>;
+
+/// What a value is kept as: tensors for expressions, and values for references.
+template <class T>
+struct Own {
+  using Type = T;
+};
+
+template <class T>
+using Owned = typename Own<std::remove_cvref_t<T>>::Type;
+
+template <class Ops, class T, auto... E>
+struct Own<Lazy<Ops, T, E...>> {
+  using Type = Tensor<T, E...>;
+};
+template <class... Ts>
+struct Own<std::tuple<Ts...>> {
+  using Type = std::tuple<Owned<Ts>...>;
+};
+template <class A, class B>
+struct Own<std::pair<A, B>> {
+  using Type = std::pair<Owned<A>, Owned<B>>;
+};
+template <class T, std::size_t N>
+struct Own<std::array<T, N>> {
+  using Type = std::array<Owned<T>, N>;
+};
+
+/// A value as `Target`, which differs from its type at most as `Owned` does, either way round. A
+/// result with references refers into `source`.
+template <class Target, class Source>
+constexpr decltype(auto) recast(Source& source) {
+  using T = std::remove_cvref_t<Target>;
+  if constexpr (std::is_same_v<T, std::remove_cv_t<Source>>) {
+    return (source);
+  } else if constexpr (is_tuple<T> || is_array<T>) {
+    return [&]<std::size_t... K>(std::index_sequence<K...>) {
+      return T{recast<std::tuple_element_t<K, T>>(std::get<K>(source))...};
+    }(std::make_index_sequence<std::tuple_size_v<T>>{});
+  } else {
+    return T(source);
+  }
+}
+
+}  // namespace etch::detail

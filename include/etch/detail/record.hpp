@@ -1,0 +1,102 @@
+// Turns handles into nodes of a graph, while the compiler traces.
+#pragma once
+
+#include <etch/detail/handle.hpp>
+#include <etch/dsl/compile.hpp>
+
+namespace etch::detail {
+
+constexpr void spell_names(dsl::Graph& graph, const TensorInfo& info) {
+  for (int k = 0; k < info.name_count; ++k) graph.spell(info.names[k]->id, info.names[k]->text);
+}
+
+constexpr dsl::Value add_input(dsl::Function& function, const TensorInfo& info) {
+  spell_names(function.graph, info);
+  return function.add_input(info.type, info.shape);
+}
+
+constexpr Index constant_bits(const Handle& handle, DType type) {
+  if (!handle.has_number) return 0;
+  switch (type) {
+    case DType::f32: return dsl::constant_bits(type, handle.number.f32);
+    case DType::f64: return dsl::constant_bits(type, handle.number.f64);
+    case DType::i32: return handle.number.i32;
+    case DType::u8: return handle.number.u8;
+    case DType::boolean: return handle.number.boolean ? 1 : 0;
+    case DType::i64: break;
+  }
+  return handle.number.i64;
+}
+
+constexpr dsl::Value value_of(dsl::Graph* graph, const Handle& handle, const TensorInfo& info);
+
+/// Gives an expression's leaves in order: those that it holds, or a new input for each.
+class Cursor {
+ public:
+  dsl::Graph* graph;
+
+  constexpr Cursor(dsl::Graph* target, const Handle* leaves) : graph(target), leaves_(leaves) {}
+  constexpr explicit Cursor(dsl::Function& function)
+      : graph(&function.graph), function_(&function), makes_inputs_(true) {}
+
+  constexpr dsl::Value next(const TensorInfo& info) {
+    return makes_inputs_ ? add_input(*function_, info) : value_of(graph, *leaves_++, info);
+  }
+  constexpr const Handle& next_handle() { return *leaves_++; }
+
+ private:
+  const Handle* leaves_ = nullptr;
+  dsl::Function* function_ = nullptr;
+  bool makes_inputs_ = false;
+};
+
+constexpr dsl::Value value_of(dsl::Graph* graph, const Handle& handle, const TensorInfo& info) {
+  // A size that was written out, or that a static extent gave, binds its name for the whole call.
+  for (int k = 0; k < info.name_count; ++k) {
+    if (handle.sizes[k] != 0) graph->require(info.names[k]->id, handle.sizes[k]);
+  }
+  if (handle.node != dsl::no_node) return {graph, handle.node};
+  spell_names(*graph, info);
+  if (!handle.has_recipe) {
+    const dsl::Value constant = dsl::constant(graph, info.type, constant_bits(handle, info.type));
+    return info.shape.rank == 0 ? constant : dsl::broadcast(constant, constant.intern(info.shape));
+  }
+  if (handle.recipe->node == dsl::no_node) {
+    Cursor leaves(graph, handle.recipe->leaves);
+    handle.recipe->node = dsl::reshape(handle.recipe->emit(leaves), info.shape).id;
+  }
+  return dsl::reshape({graph, handle.recipe->node}, info.shape);
+}
+
+/// Makes `result` the value that `emit` computes from the leaves.
+constexpr void record(Handle& result, dsl::Value (*emit)(Cursor&), const Handle* leaves, int count) {
+  for (int k = 0; k < count; ++k) {
+    if (leaves[k].node == dsl::no_node) continue;
+    Cursor cursor(leaves[k].graph, leaves);
+    result.become(emit(cursor));
+    return;
+  }
+  auto* recipe = new Recipe{1, emit, new Handle[static_cast<std::size_t>(count)], count, dsl::no_node};
+  for (int k = 0; k < count; ++k) recipe->leaves[k] = leaves[k];
+  result.replace({nullptr, {}, false, true, dsl::no_node, nullptr, recipe, {}});
+}
+
+/// Makes a handle of one shape fit a type in which some of its static extents have names.
+constexpr void convert(Handle& handle, const TensorInfo& from, const TensorInfo& to,
+                       const Conversion& conversion) {
+  Index sizes[max_names] = {};
+  for (int k = 0; k < to.name_count; ++k) {
+    sizes[k] = conversion.solved[k] ? conversion.sizes[k] : handle.sizes[from.find(to.names[k]->id)];
+  }
+  if (__builtin_is_constant_evaluated() && handle.node != dsl::no_node) {
+    spell_names(*handle.graph, to);
+    handle.node = dsl::reshape({handle.graph, handle.node}, to.shape).id;
+    for (int k = 0; k < to.name_count; ++k) {
+      if (conversion.solved[k]) handle.graph->require(to.names[k]->id, sizes[k]);
+    }
+    return;
+  }
+  for (int k = 0; k < max_names; ++k) handle.sizes[k] = sizes[k];
+}
+
+}  // namespace etch::detail

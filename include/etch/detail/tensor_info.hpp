@@ -1,0 +1,94 @@
+// What a tensor's type says, as one value, for the code that is not a template.
+#pragma once
+
+#include <etch/extent.hpp>
+#include <etch/kernels/dtype.hpp>
+#include <string>
+
+namespace etch::detail {
+
+struct TensorInfo {
+  DType type;
+  dsl::Shape shape;
+  int name_count;
+  const Name* names[max_names];  // in the order of `dsl::names_of`, and of a tensor's sizes
+
+  [[nodiscard]] constexpr int find(dsl::NameId id) const {
+    int k = 0;
+    while (k < name_count && names[k]->id != id) ++k;
+    return k;
+  }
+};
+
+template <class... Tags>
+constexpr TensorInfo make_info(DType type, const dsl::Shape& shape, TypeList<Tags...> /*tags*/) {
+  TensorInfo info{type, shape, 0, {}};
+  const Name* const known[] = {&tag_name<Tags>..., nullptr};
+  for (int k = 0; k < static_cast<int>(sizeof...(Tags)); ++k) {
+    if (info.find(known[k]->id) == info.name_count) info.names[info.name_count++] = known[k];
+  }
+  return info;
+}
+
+/// The size of one axis. Throws if there is no such axis.
+Index extent_at(const TensorInfo& info, const Index* sizes, int axis);
+
+/// Throws if it would pass 2^48.
+Index element_count(const TensorInfo& info, const Index* sizes);
+
+/// As "[2, 3]".
+std::string shape_text(const TensorInfo& info, const Index* sizes);
+
+/// The row-major position of an element. Throws if it is out of range.
+Index element_offset(const TensorInfo& info, const Index* sizes, const Index* indices);
+
+[[noreturn]] void throw_bad_size(const Size& size);
+[[noreturn]] void throw_bad_count(const TensorInfo& info, const Index* sizes, Index count);
+[[noreturn]] void throw_missing_size(const Name& missing, const Name& unused);
+
+/// Picks the tensor's own sizes from those given. The others stay 0.
+constexpr void take_sizes(const TensorInfo& info, const Sizes& given, Index* sizes) {
+  bool found[max_names] = {};
+  const Size* unused = given.end();
+  for (const Size& size : given) {
+    if (size.value < 0) throw_bad_size(size);
+    const int k = info.find(size.name->id);
+    if (k == info.name_count) {
+      unused = &size;
+    } else {
+      sizes[k] = size.value;
+      found[k] = true;
+    }
+  }
+  for (int k = 0; k < info.name_count; ++k) {
+    if (!found[k] && unused != given.end()) throw_missing_size(*info.names[k], *unused->name);
+  }
+}
+
+/// How a tensor of one shape becomes one of another, whose run-time extents may be static in it.
+struct Conversion {
+  bool possible;
+  bool solved[max_names];  // for each name of the target: whether a static extent gave its size
+  Index sizes[max_names];
+};
+
+constexpr Conversion conversion(const dsl::Shape& from, const TensorInfo& to) {
+  Conversion result{from.rank == to.shape.rank, {}, {}};
+  const dsl::Names kept = dsl::names_of(from);
+  for (int axis = 0; result.possible && axis < from.rank; ++axis) {
+    const dsl::Dim& source = from.dims[axis];
+    const dsl::Dim& target = to.shape.dims[axis];
+    if (source == target) continue;
+    const bool one_name = !target.is_static() && target.name(1) == 0;
+    if (!source.is_static() || !one_name || kept.find(target.names) < kept.count) return {};
+    const Index size = (source.offset - target.offset) / target.scale;
+    const int k = to.find(target.names);
+    result.possible = size >= 0 && size * target.scale + target.offset == source.offset &&
+                      (!result.solved[k] || result.sizes[k] == size);
+    result.solved[k] = true;
+    result.sizes[k] = size;
+  }
+  return result;
+}
+
+}  // namespace etch::detail

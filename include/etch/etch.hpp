@@ -1,0 +1,29 @@
+// All of etch.
+#pragma once
+
+// A compiler's error lists the includes that led to it. So each header with checks comes before
+// those that include it, and is reached from here directly.
+// clang-format off
+#include <etch/tensor.hpp>
+#include <etch/detail/make.hpp>
+#include <etch/detail/tree.hpp>
+#include <etch/detail/call.hpp>
+#include <etch/ops/pointwise.hpp>
+#include <etch/ops/reduce.hpp>
+#include <etch/ops/shape.hpp>
+#include <etch/ops/matmul.hpp>
+#include <etch/ops/window.hpp>
+#include <etch/ops/loss.hpp>
+#include <etch/ops/create.hpp>
+#include <etch/transforms.hpp>
+#include <etch/jit.hpp>
+// clang-format on
+
+#include <etch/io/save.hpp>
+#include <etch/nn/batch_norm.hpp>
+#include <etch/nn/conv.hpp>
+#include <etch/nn/linear.hpp>
+#include <etch/nn/sequential.hpp>
+#include <etch/nn/stateless.hpp>
+#include <etch/optim/adam.hpp>
+#include <etch/random.hpp>

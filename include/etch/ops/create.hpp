@@ -1,0 +1,62 @@
+// Tensors from nothing but their type and sizes.
+#pragma once
+
+#include <etch/detail/make.hpp>
+
+namespace etch {
+
+namespace detail {
+
+template <class T, class Shape>
+constexpr dsl::Value emit_filled(Cursor& cursor) {
+  const dsl::Value element = cursor.next(info_of<T, Extents<>>);
+  return dsl::broadcast(element, element.intern(Shape::value));
+}
+
+void fill_data(Handle& handle, const TensorInfo& info, const Number& element);
+
+}  // namespace detail
+
+/// The sizes of the run-time extents of `x`. It works under `jit` too.
+template <Expression X>
+constexpr Sizes sizes_of(const X& x) {
+  const auto tensor = eval(x);
+  const detail::TensorInfo& info = detail::info_for<X>();
+  Sizes sizes;
+  for (int k = 0; k < info.name_count; ++k) {
+    sizes.add({info.names[k], detail::Access::handle(tensor).sizes[k]});
+  }
+  return sizes;
+}
+
+/// A tensor of type `X`, all 0. It takes no memory until it is written.
+template <Expression X>
+constexpr detail::Spec<X> zeros(const Sizes& sizes = {}) {
+  detail::Spec<X> result;
+  detail::take_sizes(detail::info_for<X>(), sizes, detail::Access::handle(result).sizes);
+  return result;
+}
+
+/// A tensor of type `X` with one value everywhere.
+template <Expression X>
+constexpr detail::Spec<X> full(typename X::Element value, const Sizes& sizes = {}) {
+  using namespace detail;
+  Spec<X> result;
+  Handle& handle = Access::handle(result);
+  Handle element;
+  element.set_number(value);
+  if (__builtin_is_constant_evaluated()) {
+    record(handle, emit_filled<typename X::Element, ShapeOf<X>>, &element, 1);
+  }
+  take_sizes(info_for<X>(), sizes, handle.sizes);
+  if (!__builtin_is_constant_evaluated()) fill_data(handle, info_for<X>(), element.number);
+  return result;
+}
+
+/// A tensor of type `X`, all 1.
+template <Expression X>
+constexpr detail::Spec<X> ones(const Sizes& sizes = {}) {
+  return full<X>(1, sizes);
+}
+
+}  // namespace etch

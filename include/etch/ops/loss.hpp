@@ -1,0 +1,61 @@
+// The losses. Each gives the mean, unless its option is `ReduceSum` or `ReduceNone`.
+#pragma once
+
+#include <etch/detail/make.hpp>
+#include <etch/dsl/formulas/losses.hpp>
+#include <etch/options.hpp>
+
+namespace etch {
+
+namespace detail {
+
+template <auto Op, class Input, class Target, class... Options>
+constexpr auto check_loss() {
+  using Types = decltype(check_elements<Domain::real, Input, Target>());
+  using Rule = Infer<dsl::pointwise_loss_rule, ShapeOf<Input>, ShapeOf<Target>, SettingsOf<Options...>>;
+  static_assert(Rule::avoids(Fault::option),
+                "etch: this loss takes one of ReduceMean, ReduceSum and ReduceNone");
+  static_assert(Rule::avoids(Fault::mismatch), "etch: the loss needs a target of the input's shape");
+  return CheckedLike<Input, ResultShape<Rule, Types>, Op, SettingsOf<Options...>>{};
+}
+
+template <class Logits, class Target, class... Options>
+constexpr auto check_cross_entropy() {
+  using Scores = decltype(check_elements<Domain::real, Logits>());
+  using Labels = decltype(check_elements<Scores::value ? Domain::index : Domain::any, Target>());
+  using Rule = Infer<dsl::cross_entropy_rule, ShapeOf<Logits>, ShapeOf<Target>, SettingsOf<Options...>>;
+  static_assert(Rule::avoids(Fault::option),
+                "cross_entropy: it takes IgnoreIndex, LabelSmoothing and one of ReduceMean, "
+                "ReduceSum and ReduceNone");
+  static_assert(Rule::avoids(Fault::option_value), "cross_entropy: LabelSmoothing is from 0 to 1");
+  static_assert(Rule::avoids(Fault::mismatch),
+                "cross_entropy: logits [batch, classes, ...] need a target [batch, ...]");
+  return CheckedLike<Logits, ResultShape<Rule, Scores, Labels>, dsl::cross_entropy,
+                     SettingsOf<Options...>>{};
+}
+
+}  // namespace detail
+
+/// The squared error.
+template <class... Options, Expression X, Expression Target>
+constexpr auto mse_loss(const X& x, const Target& target) {
+  using namespace detail;
+  return make(check_loss<dsl::mse_loss, Spec<X>, Spec<Target>, Options...>(), x, target);
+}
+
+/// The binary cross-entropy between sigmoid(logits) and probabilities.
+template <class... Options, Expression X, Expression Target>
+constexpr auto bce_with_logits(const X& logits, const Target& target) {
+  using namespace detail;
+  return make(check_loss<dsl::bce_with_logits, Spec<X>, Spec<Target>, Options...>(), logits, target);
+}
+
+/// The cross-entropy between logits [batch, classes, ...] and int64 labels [batch, ...]. A label
+/// out of range throws. Further options: `IgnoreIndex`, `LabelSmoothing`.
+template <class... Options, Expression X, Expression Labels>
+constexpr auto cross_entropy(const X& logits, const Labels& labels) {
+  using namespace detail;
+  return make(check_cross_entropy<Spec<X>, Spec<Labels>, Options...>(), logits, labels);
+}
+
+}  // namespace etch

@@ -1,0 +1,102 @@
+// Ops along axes. A reduction takes its axes as template arguments, negative ones from the end and
+// none for all, and then perhaps `keep_dims`.
+#pragma once
+
+#include <etch/detail/make.hpp>
+#include <etch/dsl/formulas/statistics.hpp>
+#include <etch/options.hpp>
+
+namespace etch {
+
+namespace detail {
+
+using dsl::Statistic;
+
+template <class T>
+using SumElement = std::conditional_t<std::is_floating_point_v<T>, T, std::int64_t>;
+
+constexpr auto statistic_rule(Statistic kind) {
+  if (kind == Statistic::var) return dsl::variance_rule;
+  if (kind == Statistic::argmax) return dsl::argmax_rule;
+  return kind == Statistic::amax || kind == Statistic::amin ? dsl::extremum_rule : dsl::reduction_rule;
+}
+
+template <Statistic Op, class X, auto... Arguments>
+constexpr auto check_reduction() {
+  using T = typename X::Element;
+  constexpr bool real = Op == Statistic::mean || Op == Statistic::var || Op == Statistic::logsumexp;
+  using Types = decltype(check_elements<real ? Domain::real : Domain::any, X>());
+  using Axes = AxisSettings<Arguments...>;
+  using Rule = Infer<statistic_rule(Op), ShapeOf<X>, Axes>;
+  static_assert(Rule::avoids(Fault::axis), "etch: the reduction's axis is out of range");
+  static_assert(Rule::avoids(Fault::repeated_axis), "etch: the reduction names an axis twice");
+  static_assert(Rule::avoids(Fault::empty), "etch: an axis without elements has no extreme");
+  static_assert(Rule::avoids(Fault::runtime_extent),
+                "argmax: these run-time extents cannot be joined; name one axis");
+  static_assert(Rule::avoids(Fault::option),
+                "etch: a reduction takes axes (one for argmax), keep_dims, and for var correction");
+  using Result = std::conditional_t<Op == Statistic::argmax, std::int64_t,
+                                    std::conditional_t<Op == Statistic::sum, SumElement<T>, T>>;
+  using Shape = ResultShape<Rule, Types>;
+  return Checked<Formula<dsl::statistic<Op>, Axes, Shape>, T, Result, Shape>{};
+}
+
+/// For ops that keep the shape.
+template <auto Op, Domain Takes, class Result, class X, int... Axes>
+constexpr auto check_axes() {
+  using Types = decltype(check_elements<Takes, X>());
+  using Rule = Infer<dsl::along_axes_rule, ShapeOf<X>, Ints<Axes...>>;
+  static_assert(Rule::avoids(Fault::axis), "etch: the axis is out of range");
+  static_assert(Rule::avoids(Fault::repeated_axis), "etch: an axis is named twice");
+  return Checked<Formula<Op, Ints<Axes...>>, Result, Result, ResultShape<Rule, Types>>{};
+}
+
+}  // namespace detail
+
+// A function between the op and its check would lengthen every error, hence the macro.
+#define ETCH_REDUCTION(name)                                                 \
+  template <auto... Axes, Expression X>                                      \
+  constexpr auto name(const X& x) {                                          \
+    using namespace detail;                                                  \
+    return make(check_reduction<Statistic::name, Spec<X>, Axes...>(), x);    \
+  }
+
+/// The total. Integers and bools give int64.
+ETCH_REDUCTION(sum)
+ETCH_REDUCTION(mean)
+/// The largest element, or NaN if there is one. Ties share the derivative.
+ETCH_REDUCTION(amax)
+/// The smallest element, or NaN if there is one. Ties share the derivative.
+ETCH_REDUCTION(amin)
+/// The variance. It also takes `correction<N>`.
+ETCH_REDUCTION(var)
+/// log(sum(exp(x))), without overflow.
+ETCH_REDUCTION(logsumexp)
+/// The position of the first maximum along one axis, or among all elements.
+ETCH_REDUCTION(argmax)
+
+#undef ETCH_REDUCTION
+
+/// Running totals along an axis. Integers and bools give int64.
+template <int Axis, Expression X>
+constexpr auto cumsum(const X& x) {
+  using namespace detail;
+  using Result = SumElement<typename X::Element>;
+  return make(check_axes<dsl::cumulative_sum, Domain::any, Result, Spec<X>, Axis>(), x);
+}
+
+/// Normalises the scores along an axis to probabilities.
+template <int Axis = -1, Expression X>
+constexpr auto softmax(const X& x) {
+  using namespace detail;
+  return make(check_axes<dsl::softmax, Domain::real, typename X::Element, Spec<X>, Axis>(), x);
+}
+
+/// Normalises the scores along an axis to log-probabilities.
+template <int Axis = -1, Expression X>
+constexpr auto log_softmax(const X& x) {
+  using namespace detail;
+  return make(check_axes<dsl::log_softmax, Domain::real, typename X::Element, Spec<X>, Axis>(), x);
+}
+
+}  // namespace etch

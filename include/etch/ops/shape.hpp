@@ -1,0 +1,155 @@
+// Ops that move elements without changing them.
+#pragma once
+
+#include <etch/ops/reduce.hpp>
+
+namespace etch {
+
+namespace detail {
+
+template <class X, auto... To>
+constexpr auto check_reshape() {
+  constexpr bool spelled = sizeof...(To) <= max_rank &&
+                           ((std::is_same_v<decltype(To), int> || RuntimeExtent<decltype(To)>)&&...);
+  static_assert(spelled, "reshape: it takes up to 8 extents, each an int or a run-time one");
+  using Target = std::conditional_t<spelled, Extents<To...>, InvalidExtents>;
+  using Rule = Infer<dsl::reshape_rule, ShapeOf<X>, Target>;
+  static_assert(Rule::avoids(Fault::mismatch), "reshape: the numbers of elements differ");
+  static_assert(Rule::avoids(Fault::option_value), "reshape: only one extent may be negative, as -1");
+  static_assert(Rule::avoids(Fault::runtime_extent),
+                "reshape: a product has at most 3 run-time extents, none of them shifted");
+  return CheckedLike<X, ResultShape<Rule>, dsl::reshape, ResultShape<Rule>>{};
+}
+
+template <class X, int First, int Last>
+constexpr auto check_flatten() {
+  using Rule = Infer<dsl::flatten_rule, ShapeOf<X>, Ints<First, Last>>;
+  static_assert(Rule::avoids(Fault::axis), "flatten: the axes are out of range or out of order");
+  static_assert(Rule::avoids(Fault::runtime_extent),
+                "flatten: a product has at most 3 run-time extents, none of them shifted");
+  return CheckedLike<X, ResultShape<Rule>, dsl::reshape, ResultShape<Rule>>{};
+}
+
+template <class X, int... Axes>
+constexpr auto check_permute() {
+  using Rule = Infer<dsl::permute_rule, ShapeOf<X>, Ints<Axes...>>;
+  static_assert(Rule::avoids(Fault::rank), "permute: it needs one number for each axis");
+  static_assert(Rule::avoids(Fault::axis), "permute: an axis is out of range");
+  static_assert(Rule::avoids(Fault::repeated_axis), "permute: an axis is named twice");
+  return CheckedLike<X, ResultShape<Rule>, dsl::permute, Ints<Axes...>>{};
+}
+
+template <class X, int First, int Second>
+constexpr auto check_transpose() {
+  using Rule = Infer<dsl::transpose_rule, ShapeOf<X>, Ints<First, Second>>;
+  static_assert(Rule::avoids(Fault::axis), "transpose: an axis is out of range");
+  return CheckedLike<X, ResultShape<Rule>, dsl::transpose, Ints<First, Second>>{};
+}
+
+template <class X, int Axis, int Start, int Stop, int Step>
+constexpr auto check_slice() {
+  using Range = Ints<Axis, Start, Stop, Step>;
+  using Rule = Infer<dsl::slice_rule, ShapeOf<X>, Range>;
+  static_assert(Rule::avoids(Fault::axis), "slice: the axis is out of range");
+  static_assert(Rule::avoids(Fault::option_value), "slice: the step is 0");
+  static_assert(Rule::avoids(Fault::runtime_extent),
+                "slice: a run-time extent can only be shifted, with step 1, or cut to a static one");
+  return CheckedLike<X, ResultShape<Rule>, dsl::slice, Range>{};
+}
+
+template <class... Shapes>
+constexpr dsl::Outcome concat_rule(const dsl::Numbers& axis, const Shapes&... parts) {
+  const dsl::Shape list[] = {parts...};
+  return dsl::concat_rule(axis, list, sizeof...(parts));
+}
+
+template <int Axis>
+struct Concatenate {
+  template <std::size_t... K>
+  static constexpr dsl::Value call(const dsl::Value* parts, std::index_sequence<K...> /*k*/) {
+    return dsl::concat(Ints<Axis>::value, parts, sizeof...(K));
+  }
+};
+
+template <class Any>
+using AlwaysShape = dsl::Shape;
+
+template <int Axis, class... Tensors>
+constexpr auto check_concat() {
+  using T = CommonElement<Tensors...>;
+  using Types = decltype(check_elements<Domain::any, Tensors...>());
+  using Rule = Infer<concat_rule<AlwaysShape<Tensors>...>, Ints<Axis>, ShapeOf<Tensors>...>;
+  static_assert(Rule::avoids(Fault::axis), "concat: the axis is out of range");
+  static_assert(Rule::avoids(Fault::mismatch), "concat: the shapes differ along another axis");
+  static_assert(Rule::avoids(Fault::runtime_extent),
+                "concat: run-time extents with different names cannot be added");
+  return Checked<Concatenate<Axis>, T, T, ResultShape<Rule, Types>>{};
+}
+
+template <int Axis, class X, class Indices>
+constexpr auto check_gather() {
+  using Types = decltype(check_elements<Domain::index, Indices>());
+  using Rule = Infer<dsl::gather_rule, ShapeOf<X>, ShapeOf<Indices>, Ints<Axis>>;
+  static_assert(Rule::avoids(Fault::axis), "gather: the axis is out of range");
+  static_assert(Rule::avoids(Fault::mismatch),
+                "gather: the indices need the input's rank, and no longer extents off the axis");
+  return CheckedLike<X, ResultShape<Rule, Types>, dsl::gather, Ints<Axis>>{};
+}
+
+}  // namespace detail
+
+/// The same elements in row-major order, with other extents. One may be -1, for the rest.
+template <auto... Extents, Expression X>
+constexpr auto reshape(const X& x) {
+  return detail::make(detail::check_reshape<detail::Spec<X>, Extents...>(), x);
+}
+
+/// Joins the axes from `First` to `Last` into one.
+template <int First = 0, int Last = -1, Expression X>
+constexpr auto flatten(const X& x) {
+  return detail::make(detail::check_flatten<detail::Spec<X>, First, Last>(), x);
+}
+
+/// Axis `i` of the result is axis `Axes[i]` of `x`.
+template <int... Axes, Expression X>
+constexpr auto permute(const X& x) {
+  return detail::make(detail::check_permute<detail::Spec<X>, Axes...>(), x);
+}
+
+/// Swaps two axes, by default the last two.
+template <int First = -2, int Second = -1, Expression X>
+constexpr auto transpose(const X& x) {
+  return detail::make(detail::check_transpose<detail::Spec<X>, First, Second>(), x);
+}
+
+/// As the `Stop` of a slice: up to and including the last cell in the direction of the step.
+inline constexpr int to_end = detail::dsl::slice_end;
+
+/// Python's `x[Start:Stop:Step]` along one axis. A run-time axis must be long enough.
+template <int Axis, int Start, int Stop = to_end, int Step = 1, Expression X>
+constexpr auto slice(const X& x) {
+  return detail::make(detail::check_slice<detail::Spec<X>, Axis, Start, Stop, Step>(), x);
+}
+
+/// Reverses the order along each of the axes.
+template <int... Axes, Expression X>
+constexpr auto flip(const X& x) {
+  using namespace detail;
+  return make(check_axes<dsl::flip, Domain::any, typename X::Element, Spec<X>, Axes...>(), x);
+}
+
+/// Joins tensors along an axis.
+template <int Axis = 0, Expression X, Expression... Rest>
+constexpr auto concat(const X& first, const Rest&... rest) {
+  using namespace detail;
+  return make(check_concat<Axis, Spec<X>, Spec<Rest>...>(), first, rest...);
+}
+
+/// Picks along an axis, as `torch.gather` does. An index out of range throws.
+template <int Axis, Expression X, Expression Indices>
+constexpr auto gather(const X& x, const Indices& indices) {
+  using namespace detail;
+  return make(check_gather<Axis, Spec<X>, Spec<Indices>>(), x, indices);
+}
+
+}  // namespace etch

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <iosfwd>
+#include <string>
+#include <vector>
+
+namespace etch {
+
+/// What a `jit` object does for some arguments. Printing it gives a line for each kernel.
+struct Plan {
+  /// Each launch of one call, in order, with its ops and the shapes of its results.
+  std::vector<std::string> kernels;
+  /// The memory for intermediate values.
+  std::int64_t arena_bytes = 0;
+  /// The working memory of the kernels themselves. It does not grow with run-time extents.
+  std::int64_t scratch_bytes = 0;
+};
+
+std::ostream& operator<<(std::ostream& stream, const Plan& plan);
+
+}  // namespace etch

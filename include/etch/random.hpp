@@ -1,0 +1,68 @@
+// Random numbers.
+#pragma once
+
+#include <etch/module.hpp>
+#include <etch/ops/create.hpp>
+
+namespace etch {
+
+/// A counter-based generator, and a tree. Each draw advances it once, at the call. A seed gives the
+/// same numbers with and without `jit`, on any number of threads.
+struct Rng {
+  ETCH_MODULE(Rng, (Scalar<std::int64_t>, seed), (Scalar<std::int64_t>, draws));
+
+  constexpr Rng() = default;
+  template <std::integral Seed>
+  constexpr explicit Rng(Seed number) : seed(number) {}
+};
+
+namespace detail {
+
+inline constexpr const TensorInfo& counter_info = info_of<std::int64_t, Extents<>>;
+
+template <Distribution D, class X>
+constexpr dsl::Value emit_random(Cursor& cursor) {
+  const dsl::Value seed = cursor.next(counter_info);
+  const dsl::Value draw = cursor.next(counter_info);
+  spell_names(*cursor.graph, info_for<X>());
+  return dsl::random(seed, draw, D, info_for<X>().type, info_for<X>().shape);
+}
+
+constexpr dsl::Value emit_successor(Cursor& cursor) { return cursor.next(counter_info) + 1; }
+
+/// Outside `jit`: fills a handle that has its sizes, and advances the generator.
+void draw_data(Handle& handle, const TensorInfo& info, Distribution distribution, Rng& rng);
+
+template <Distribution D, class X>
+constexpr X draw(Rng& rng, const Sizes& sizes) {
+  X result;
+  Handle& handle = Access::handle(result);
+  if (__builtin_is_constant_evaluated()) {
+    const Handle counter[] = {Access::handle(rng.seed), Access::handle(rng.draws)};
+    record(handle, emit_random<D, X>, counter, 2);
+    record(Access::handle(rng.draws), emit_successor, counter + 1, 1);
+  }
+  take_sizes(info_for<X>(), sizes, handle.sizes);
+  if (!__builtin_is_constant_evaluated()) draw_data(handle, info_for<X>(), D, rng);
+  return result;
+}
+
+}  // namespace detail
+
+/// A float or double tensor of type `X`, uniform in [0, 1).
+template <Expression X>
+constexpr detail::Spec<X> uniform(Rng& rng, const Sizes& sizes = {}) {
+  using namespace detail;
+  static_cast<void>(sizeof(check_elements<Domain::real, Spec<X>>()));
+  return draw<Distribution::uniform, Spec<X>>(rng, sizes);
+}
+
+/// A float or double tensor of type `X`, normal with mean 0 and variance 1.
+template <Expression X>
+constexpr detail::Spec<X> normal(Rng& rng, const Sizes& sizes = {}) {
+  using namespace detail;
+  static_cast<void>(sizeof(check_elements<Domain::real, Spec<X>>()));
+  return draw<Distribution::normal, Spec<X>>(rng, sizes);
+}
+
+}  // namespace etch

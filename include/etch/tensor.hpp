@@ -1,0 +1,217 @@
+// `Tensor`, and evaluating and printing expressions.
+#pragma once
+
+#include <concepts>
+#include <etch/detail/braces.hpp>
+#include <etch/detail/expression.hpp>
+#include <iosfwd>
+#include <span>
+
+namespace etch {
+
+namespace detail {
+
+template <class X>
+using ShapeOf = Access::Shape<X>;
+
+template <class X>
+constexpr const TensorInfo& info_for() {
+  return info_of<typename X::Element, ShapeOf<X>>;
+}
+
+template <class E>
+constexpr bool is_extent(E extent) {
+  if constexpr (std::is_same_v<E, int>) return extent >= 0;
+  return RuntimeExtent<E> || std::is_same_v<E, Invalid>;
+}
+
+/// The extents that a tensor works with: its own, unless its type is refused.
+template <class T, auto... E>
+constexpr auto check_tensor() {
+  constexpr bool element = Element<T>;
+  constexpr bool extents = (is_extent(E) && ...);
+  constexpr bool few_axes = sizeof...(E) <= max_rank;
+  static_assert(element, "Tensor: elements are float, double, int32_t, int64_t, uint8_t or bool");
+  static_assert(extents, "Tensor: an extent is an int from 0 up, or a run-time one such as batch");
+  static_assert(few_axes, "Tensor: there are at most 8 axes");
+  if constexpr (element && extents && few_axes) {
+    return Extents<E...>{};
+  } else {
+    return InvalidExtents{};
+  }
+}
+
+template <class From, class To>
+constexpr auto check_assignment() {
+  constexpr bool asked = ShapeOf<From>::valid && ShapeOf<To>::valid;
+  constexpr bool same_type = std::is_same_v<typename From::Element, typename To::Element>;
+  constexpr bool same_shape = conversion(ShapeOf<From>::value, info_for<To>()).possible;
+  constexpr bool types_agree = !asked || same_type;
+  constexpr bool shapes_agree = !asked || !same_type || same_shape;
+  static_assert(types_agree, "Tensor: cannot assign another element type; use cast<T>(x)");
+  static_assert(shapes_agree, "Tensor: cannot assign a value of another shape");
+  return std::bool_constant<(asked && same_type && same_shape)>{};
+}
+
+template <class X>
+constexpr auto check_one_element() {
+  constexpr bool one = ShapeOf<X>::value.count(0, ShapeOf<X>::value.rank).is(1);
+  static_assert(one, "item: the tensor must have exactly one element; reduce it or use values()");
+  return 0;
+}
+
+void print(std::ostream& stream, const Handle& handle, const TensorInfo& info);
+
+}  // namespace detail
+
+/// A row-major array whose shape is part of its type. It is a value: copies share memory only
+/// until one is written. It starts as zeros, with run-time extents of 0.
+template <class T, auto... E>
+class Tensor : public detail::ExpressionBase {
+  friend detail::Access;
+  using Shape = decltype(detail::check_tensor<T, E...>());
+  using Tree = detail::Leaf<T, Shape>;
+  using Value = Tensor;
+
+ public:
+  using Element = T;
+  static constexpr int rank = sizeof...(E);
+
+  constexpr Tensor() = default;
+
+  /// A scalar from a number.
+  template <class Number>
+    requires(std::is_arithmetic_v<Number> && rank == 0 &&
+             (std::is_floating_point_v<T> || !std::is_floating_point_v<Number>))
+  constexpr Tensor(Number number) {
+    handle().set_number(static_cast<T>(number));
+  }
+
+  /// From nested braces, which also give the run-time extents.
+  constexpr Tensor(typename detail::Nested<T, (rank > 0 ? rank : 1)>::Braces elements)
+    requires(rank > 0)
+  {
+    detail::assign_braces<T>(handle(), info(), elements);
+  }
+
+  /// Copies elements in row-major order. A lone run-time extent need not be given.
+  explicit Tensor(std::span<const T> elements, const Sizes& sizes = {}) {
+    detail::assign_data(handle(), info(), sizes, elements.data(),
+                        static_cast<detail::Index>(elements.size()));
+  }
+
+  /// Evaluates an expression. Its static extents may become run-time ones.
+  template <Expression X>
+    requires(!std::is_base_of_v<Tensor, X>)
+  constexpr Tensor(const X& x) {
+    using From = detail::Access::Value<X>;
+    if constexpr (decltype(detail::check_assignment<From, Tensor>())::value) {
+      if constexpr (std::is_base_of_v<From, X>) {
+        handle() = detail::Access::handle(x);
+      } else {
+        detail::evaluate<detail::Access::Tree<X>>(handle(), detail::Access::handles(x));
+      }
+      if constexpr (!std::is_same_v<From, Tensor>) {
+        detail::convert(handle(), detail::info_for<From>(), info(),
+                        detail::conversion(detail::ShapeOf<From>::value, info()));
+      }
+    }
+  }
+
+  /// The size of an axis; a negative one counts from the end.
+  [[nodiscard]] constexpr std::int64_t extent(int axis) const {
+    if (axis >= -rank && axis < rank) {
+      const detail::dsl::Dim& dim = Shape::value.dims[detail::dsl::axis_of(rank, axis)];
+      if (dim.is_static()) return dim.offset;
+    }
+    detail::advice::runtime_sizes_are_unknown_under_jit_so_use_sizes_of();
+    return detail::extent_at(info(), handle().sizes, axis);
+  }
+
+  /// The value of a tensor of one element.
+  [[nodiscard]] constexpr T item() const {
+    static_cast<void>(sizeof(detail::check_one_element<Tensor>()));
+    return *data();
+  }
+  constexpr explicit operator bool() const { return item() != T{}; }
+
+  /// One element. Throws if an index is out of range.
+  template <std::integral... Indices>
+  constexpr T operator()(Indices... indices) const {
+    constexpr bool one_per_axis = sizeof...(Indices) == rank || !Shape::valid;
+    static_assert(one_per_axis, "Tensor: an element needs one index for each axis");
+    const T* elements = data();
+    const detail::Index position[detail::max_rank + 1] = {static_cast<detail::Index>(indices)...};
+    return elements[detail::element_offset(info(), handle().sizes, position)];
+  }
+
+  /// The elements in row-major order, valid until the tensor changes.
+  [[nodiscard]] constexpr std::span<const T> values() const& {
+    const T* elements = data();
+    return {elements, count()};
+  }
+  std::span<const T> values() const&& = delete;
+
+  /// The elements for writing, valid until the tensor is next used.
+  [[nodiscard]] constexpr std::span<T> mutable_values() & {
+    detail::advice::values_are_unknown_under_jit_so_return_the_tensor_or_use_where();
+    return {static_cast<T*>(detail::write_data(handle(), info())), count()};
+  }
+  std::span<T> mutable_values() && = delete;
+
+ private:
+  static constexpr const detail::TensorInfo& info() { return detail::info_of<T, Shape>; }
+  [[nodiscard]] constexpr detail::Handle& handle() { return leaves_.handles[0]; }
+  [[nodiscard]] constexpr const detail::Handle& handle() const { return leaves_.handles[0]; }
+
+  [[nodiscard]] std::size_t count() const {
+    return static_cast<std::size_t>(detail::element_count(info(), handle().sizes));
+  }
+  [[nodiscard]] constexpr const T* data() const {
+    detail::advice::values_are_unknown_under_jit_so_return_the_tensor_or_use_where();
+    return static_cast<const T*>(detail::read_data(handle(), info()));
+  }
+
+  detail::Handles<1> leaves_;
+};
+
+template <class Ops, class T, auto... E>
+Tensor(const Lazy<Ops, T, E...>&) -> Tensor<T, E...>;
+
+/// A tensor without axes.
+template <class T>
+using Scalar = Tensor<T>;
+
+/// One extent of a tensor or expression type, for use in another type.
+template <Expression X, int Axis>
+inline constexpr auto extent_of = [] {
+  using Shape = detail::ShapeOf<std::remove_cvref_t<X>>;
+  constexpr bool exists = detail::dsl::has_axis(Shape::value, Axis);
+  static_assert(exists || !Shape::valid, "extent_of: the axis is out of range");
+  constexpr detail::dsl::Dim dim =
+      Shape::value.dims[exists ? detail::dsl::axis_of(Shape::value.rank, Axis) : 0];
+  return detail::extent_from<dim.offset, dim.scale, dim.names, typename Shape::Tags>();
+}();
+
+/// Evaluates an expression, fused.
+template <Expression X>
+constexpr detail::Access::Value<X> eval(const X& x, Host executor = {}) {
+  if constexpr (std::is_base_of_v<detail::Access::Value<X>, X>) {
+    return x;
+  } else {
+    detail::Access::Value<X> result;
+    detail::evaluate<detail::Access::Tree<X>>(detail::Access::handle(result),
+                                              detail::Access::handles(x), executor);
+    return result;
+  }
+}
+
+/// Prints as NumPy's `print` does.
+template <Expression X>
+std::ostream& operator<<(std::ostream& stream, const X& x) {
+  const auto tensor = eval(x);
+  detail::print(stream, detail::Access::handle(tensor), detail::info_for<X>());
+  return stream;
+}
+
+}  // namespace etch

@@ -1,0 +1,30 @@
+// Words that every layer shares: the index type, the rank limit and the inlining macros.
+#pragma once
+
+#include <cstdint>
+
+/// Always inlined, so that the code takes the instruction set of the kernel that calls it.
+#define ETCH_INLINE [[gnu::always_inline]] inline
+
+/// Marks a function of elements: one definition for scalars and for packs of them.
+#define ETCH_KERNEL ETCH_INLINE
+
+/// Unrolls the next loop, of up to 32 turns. At -O2, g++ does not unless told. nvcc's front end
+/// passes the pragma on to the host compiler, but warns that it does not know it.
+#if defined(__NVCC__)
+#define ETCH_UNROLL \
+  _Pragma("nv_diag_suppress 1675") _Pragma("GCC unroll 32") _Pragma("nv_diag_default 1675")
+#else
+#define ETCH_UNROLL _Pragma("GCC unroll 32")
+#endif
+
+namespace etch::detail {
+
+using Index = std::int64_t;
+
+inline constexpr int max_rank = 8;
+
+constexpr Index ceil_div(Index a, Index b) { return (a + b - 1) / b; }
+constexpr Index round_up(Index a, Index multiple) { return ceil_div(a, multiple) * multiple; }
+
+}  // namespace etch::detail

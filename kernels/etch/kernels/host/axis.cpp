@@ -1,0 +1,112 @@
+#include <algorithm>
+#include <etch/kernels/host/axis.hpp>
+#include <etch/kernels/host/parallel.hpp>
+
+namespace etch::detail::host {
+namespace {
+
+/// Neighbouring lines are walked together, so that whole cache lines are used.
+constexpr Index bundle = 64;
+
+/// Calls `body(T{}, o, first, count)` for bundles of lines [o, :, first...first + count).
+template <class Body>
+void for_each_bundle(DType type, const AxisShape& shape, int threads, const Body& body) {
+  const Index bundles = ceil_div(shape.inner, bundle);
+  threads = threads_for_elements(threads, shape.outer * shape.size * shape.inner);
+  with_type(type, [&](auto zero) {
+    parallel_for(threads, shape.outer * bundles, [&](Index begin, Index end, int) {
+      for (Index task = begin; task < end; ++task) {
+        const Index first = task % bundles * bundle;
+        body(zero, task / bundles, first, std::min(bundle, shape.inner - first));
+      }
+    });
+  });
+}
+
+/// Where step `step` of a bundle begins, in an array with `size` steps along the axis.
+Index locate(const AxisShape& shape, Index size, Index outer, Index step, Index first) {
+  return (outer * size + step) * shape.inner + first;
+}
+
+}  // namespace
+
+void argmax(DType type, const AxisShape& shape, const void* input, std::int64_t* output,
+            int threads) {
+  for_each_bundle(type, shape, threads, [&]<class T>(T, Index o, Index first, Index count) {
+    const T* values = static_cast<const T*>(input) + locate(shape, shape.size, o, 0, first);
+    std::int64_t* positions = output + locate(shape, 1, o, 0, first);
+    T best[bundle];
+    std::copy_n(values, count, best);
+    std::fill_n(positions, count, 0);
+    for (Index step = 1; step < shape.size; ++step) {
+      for (Index i = 0; i < count; ++i) {
+        const T value = values[step * shape.inner + i];
+        if (value <= best[i] || best[i] != best[i]) continue;
+        best[i] = value;
+        positions[i] = step;
+      }
+    }
+  });
+}
+
+void cumsum(DType type, const AxisShape& shape, bool reverse, const void* input, void* output,
+            int threads) {
+  for_each_bundle(type, shape, threads, [&]<class T>(T, Index o, Index first, Index count) {
+    using Total = std::conditional_t<std::is_floating_point_v<T>, double, std::uint64_t>;
+    Total totals[bundle];
+    std::fill_n(totals, count, Total{});
+    for (Index step = 0; step < shape.size; ++step) {
+      const Index at = locate(shape, shape.size, o, reverse ? shape.size - 1 - step : step, first);
+      for (Index i = 0; i < count; ++i) {
+        totals[i] += static_cast<Total>(static_cast<const T*>(input)[at + i]);
+        static_cast<T*>(output)[at + i] = static_cast<T>(totals[i]);
+      }
+    }
+  });
+}
+
+void gather(DType type, const AxisShape& shape, Index picks, const void* input,
+            const std::int64_t* indices, void* output, int threads) {
+  const AxisShape work{shape.outer, picks, shape.inner};
+  for_each_bundle(type, work, threads, [&]<class T>(T, Index o, Index first, Index count) {
+    const T* values = static_cast<const T*>(input) + locate(shape, shape.size, o, 0, first);
+    for (Index pick = 0; pick < picks; ++pick) {
+      const Index at = locate(shape, picks, o, pick, first);
+      for (Index i = 0; i < count; ++i) {
+        static_cast<T*>(output)[at + i] = values[indices[at + i] * shape.inner + i];
+      }
+    }
+  });
+}
+
+void scatter_add(DType type, const AxisShape& shape, Index picks, const void* values,
+                 const std::int64_t* indices, void* output, int threads) {
+  for_each_bundle(type, shape, threads, [&]<class T>(T, Index o, Index first, Index count) {
+    if constexpr (std::is_floating_point_v<T>) {  // only derivatives scatter
+      T* sums = static_cast<T*>(output) + locate(shape, shape.size, o, 0, first);
+      if (count == shape.inner) std::fill_n(sums, shape.size * count, T{});
+      for (Index step = 0; count < shape.inner && step < shape.size; ++step) {
+        std::fill_n(sums + step * shape.inner, count, T{});
+      }
+      for (Index pick = 0; pick < picks; ++pick) {
+        const Index at = locate(shape, picks, o, pick, first);
+        for (Index i = 0; i < count; ++i) {
+          sums[indices[at + i] * shape.inner + i] += static_cast<const T*>(values)[at + i];
+        }
+      }
+    }
+  });
+}
+
+std::optional<Index> clamp_indices(const std::int64_t* indices, Index count, Index limit,
+                                   std::int64_t* output) {
+  std::optional<Index> outside;
+  for (Index i = count - 1; i >= 0; --i) {
+    const bool inside = indices[i] >= 0 && indices[i] < limit;
+    if (!inside) outside = indices[i];
+    output[i] = inside ? indices[i] : 0;
+  }
+  return outside;
+}
+
+}  // namespace etch::detail::host

@@ -1,0 +1,90 @@
+// Runs a fused function over operands of any strides, with or without reductions.
+//
+// The space is cut into tiles that fit the first-level cache. Operands whose rows are contiguous
+// are used where they lie; the others pass through a buffer on the stack, as do the values that
+// are to be reduced. So the function itself is one plain vector loop (tile.hpp).
+#pragma once
+
+#include <etch/kernels/dtype.hpp>
+#include <etch/kernels/host/parallel.hpp>
+#include <etch/kernels/host/reduce.hpp>
+#include <etch/kernels/host/tile.hpp>
+#include <span>
+#include <vector>
+
+namespace etch::detail::host {
+
+inline constexpr int max_reductions = 4;
+
+struct LoopOperand {
+  enum class Role : std::uint8_t { uniform, input, output };
+
+  Role role = Role::input;
+  DType type = DType::f32;
+  Reducer reducer = Reducer::none;
+  Index strides[max_rank] = {};  // in elements; 0 along broadcast and reduced axes
+};
+
+struct LoopSpace {
+  int rank = 0;
+  Index sizes[max_rank] = {};
+  unsigned reduced_axes = 0;  // one bit per axis
+};
+
+class Loop {
+ public:
+  /// Without a kernel, the loop copies or reduces its first operand into its second.
+  explicit Loop(const TileKernel* kernel = nullptr) : kernel_(kernel) {}
+
+  /// Chooses the order and the tiles. Allocates only the first time.
+  void plan(const LoopSpace& space, std::span<const LoopOperand> operands, int threads);
+
+  /// Plans for `run_block`. The space has two axes and no reduction.
+  void plan_blocks(const LoopSpace& space, std::span<const LoopOperand> operands);
+
+  /// Depends on the thread count and the number of reductions, but not on the sizes.
+  [[nodiscard]] Index scratch_bytes() const;
+
+  void run(std::byte* const* data, const Workspace& workspace) const;
+
+  /// Runs one block on the calling thread. This is how a product's epilogue runs.
+  void run_block(std::byte* const* data, Index row, Index rows, Index column, Index columns) const;
+
+ private:
+  /// An axis of the space. The last two are the rows and columns of a tile.
+  struct Axis {
+    Index size = 1;
+    Index step = 1;  // the extent of a tile
+    bool reduced = false;
+    int source = -1;  // the axis whose strides it has
+  };
+  struct Operand : LoopOperand {
+    Index size = 0;
+    Index stage_offset = 0;
+    int accumulator = -1;
+    Reduction reduction = {};
+  };
+  class Worker;
+
+  void take(std::span<const LoopOperand> operands);
+  void order_axes(const LoopSpace& space);
+  void choose_rows();
+  void choose_tile();
+  void run_reductions(std::byte* const* data, const Workspace& workspace) const;
+  [[nodiscard]] Index stride(const Operand& operand, int axis) const;
+  [[nodiscard]] Index tiles(bool reduced) const;
+  [[nodiscard]] Kept kept() const;
+
+  const TileKernel* kernel_;
+  TileKernel::Function function_ = nullptr;
+  std::vector<Operand> operands_;
+  Axis axes_[max_rank + 2];
+  int rank_ = 0;
+  int reductions_ = 0;
+  Index capacity_ = 0;  // of a tile, in elements
+  bool transposes_ = false;
+  int threads_ = 1;
+  bool parallel_ = false;
+};
+
+}  // namespace etch::detail::host

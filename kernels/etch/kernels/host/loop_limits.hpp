@@ -1,0 +1,20 @@
+// Sizes that a `Loop`'s plan and its run must agree on.
+#pragma once
+
+#include <etch/kernels/config.hpp>
+
+namespace etch::detail::host {
+
+/// The stack buffer that holds one tile of every operand.
+inline constexpr Index stage_bytes = Index{48} * 1024;
+
+/// The most accumulators that one reduction has in one tile.
+inline constexpr Index max_kept = 256;
+
+/// Shorter rows that do not fill their last vector are run end to end, as one long row.
+inline constexpr Index short_row = 128;
+
+/// A reduction is split across threads while each has fewer tiles of results than this.
+inline constexpr Index tiles_per_thread = 4;
+
+}  // namespace etch::detail::host

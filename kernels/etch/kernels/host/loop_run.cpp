@@ -1,0 +1,252 @@
+// How a planned `Loop` runs its tiles.
+#include <algorithm>
+#include <cstring>
+#include <etch/kernels/host/copy.hpp>
+#include <etch/kernels/host/loop.hpp>
+#include <etch/kernels/host/loop_limits.hpp>
+
+namespace etch::detail::host {
+
+/// One thread's state: where it is in the space, and its stage.
+class Loop::Worker {
+ public:
+  Worker(const Loop& loop, std::byte* const* data)
+      : loop_(loop), data_(data), count_(loop.operands_.size()) {
+    for (std::size_t k = 0; k < count_; ++k) {
+      const Operand& operand = loop.operands_[k];
+      strides_[k] = {loop.stride(operand, loop.rank_ - 2), loop.stride(operand, loop.rank_ - 1)};
+      staged_[k] = {};
+    }
+  }
+
+  /// Moves to a tile, numbered separately along the kept and along the reduced axes.
+  void seek(Index kept_tile, Index reduced_tile) {
+    std::copy_n(data_, count_, corner_);
+    for (int a = loop_.rank_ - 1; a >= 0; --a) {
+      const Axis& axis = loop_.axes_[a];
+      Index& tile = axis.reduced ? reduced_tile : kept_tile;
+      Index position = 0;
+      if (tile != 0) {
+        const Index tiles = ceil_div(axis.size, axis.step);
+        position = tile % tiles * axis.step;
+        tile /= tiles;
+        advance(a, position);
+      }
+      if (a == loop_.rank_ - 1) columns_ = std::min(axis.step, axis.size - position);
+      if (a == loop_.rank_ - 2) rows_ = std::min(axis.step, axis.size - position);
+    }
+  }
+
+  /// Moves to a block of a space with two axes.
+  void seek_block(Index row, Index rows, Index column, Index columns) {
+    std::copy_n(data_, count_, corner_);
+    advance(0, row);
+    advance(1, column);
+    rows_ = rows;
+    columns_ = columns;
+  }
+
+  void run(Accumulator* accumulators = nullptr) {
+    const Index tail = columns_ % column_multiple;
+    if (loop_.function_ == nullptr) {
+      pass_through(accumulators);
+    } else if (tail == 0 || columns_ < short_row) {
+      apply(0, columns_, accumulators);
+    } else {
+      apply(0, columns_ - tail, accumulators);
+      apply(columns_ - tail, tail, accumulators);
+    }
+  }
+
+  /// Calls `f(operand, first of its accumulators)` for each reduction.
+  template <class F>
+  void each_reduction(const F& f) const {
+    for (std::size_t k = 0; k < count_; ++k) {
+      const Operand& operand = loop_.operands_[k];
+      if (operand.reducer != Reducer::none) f(k, operand.reduction, operand.accumulator * max_kept);
+    }
+  }
+
+  /// The number of results in the current tile.
+  [[nodiscard]] Index results() const {
+    const Kept kept = loop_.kept();
+    return kept == Kept::columns ? columns_ : kept == Kept::rows ? rows_ : 1;
+  }
+
+  void finish(const Accumulator* accumulators) const {
+    each_reduction([&](std::size_t k, const Reduction& reduction, Index first) {
+      const Index stride = loop_.kept() == Kept::columns ? strides_[k].column : strides_[k].row;
+      reduction.finish(corner_[k], stride, accumulators + first, results());
+    });
+  }
+
+ private:
+  /// What a stage buffer holds, so that a broadcast operand is not gathered for every tile.
+  struct Staged {
+    const std::byte* from;
+    Index rows;
+    Index columns;
+    bool operator==(const Staged&) const = default;
+  };
+
+  void advance(int axis, Index position) {
+    for (std::size_t k = 0; k < count_; ++k) {
+      const Operand& operand = loop_.operands_[k];
+      corner_[k] += position * loop_.stride(operand, axis) * operand.size;
+    }
+  }
+
+  std::byte* stage_of(std::size_t k) { return stage_ + loop_.operands_[k].stage_offset; }
+
+  void gather(std::size_t k, const std::byte* from, Index rows, Index columns) {
+    if (staged_[k] == Staged{from, rows, columns}) return;
+    staged_[k] = {from, rows, columns};
+    const Index size = loop_.operands_[k].size;
+    const Index count = rows * columns;
+    copy_matrix(stage_of(k), {columns, 1}, from, strides_[k], rows, columns, static_cast<int>(size));
+    const Index padding = round_up(count, column_multiple) - count;
+    std::memset(stage_of(k) + count * size, 0, static_cast<std::size_t>(padding * size));
+  }
+
+  void fold(std::size_t k, Fold tile, Index first_column) const {
+    const Operand& operand = loop_.operands_[k];
+    tile.accumulators += operand.accumulator * max_kept;
+    if (tile.kept == Kept::columns) tile.accumulators += first_column;
+    operand.reduction.fold(tile);
+  }
+
+  void pass_through(Accumulator* accumulators) {
+    if (accumulators == nullptr) {
+      copy_matrix(corner_[1], strides_[1], corner_[0], strides_[0], rows_, columns_,
+                  static_cast<int>(loop_.operands_[0].size));
+    } else if (strides_[0].column == 1) {
+      fold(1, {corner_[0], rows_, columns_, strides_[0].row, loop_.kept(), accumulators}, 0);
+    } else {
+      gather(0, corner_[0], rows_, columns_);
+      fold(1, {stage_of(0), rows_, columns_, columns_, loop_.kept(), accumulators}, 0);
+    }
+  }
+
+  /// Runs the function on some columns of the tile. Rows that end within a vector are laid end to
+  /// end; if the last one then does too, every operand is staged, where there is room to overrun.
+  void apply(Index first, Index columns, Accumulator* accumulators) {
+    const bool joined = columns % column_multiple != 0;
+    const bool ragged = rows_ * columns % column_multiple != 0;
+    Tile tile;
+    tile.rows = joined ? 1 : rows_;
+    tile.columns = joined ? round_up(rows_ * columns, column_multiple) : columns;
+    for (std::size_t k = 0; k < count_; ++k) {
+      const Operand& operand = loop_.operands_[k];
+      const Strides strides = strides_[k];
+      std::byte* corner = corner_[k] + first * strides.column * operand.size;
+      const bool contiguous = joined ? !ragged && strides.row == columns &&
+                                           (strides.column == 1 || columns == 1)
+                                     : strides.column == 1;
+      if (operand.role == LoopOperand::Role::uniform ||
+          (contiguous && operand.reducer == Reducer::none)) {
+        tile.data[k] = corner;
+        tile.row_bytes[k] = strides.row * operand.size;
+        continue;
+      }
+      const bool reads = operand.role == LoopOperand::Role::input;
+      const bool one_row = reads && !joined && strides.row == 0;
+      tile.data[k] = stage_of(k);
+      tile.row_bytes[k] = one_row ? 0 : columns * operand.size;
+      if (reads) gather(k, corner, one_row ? 1 : rows_, columns);
+    }
+    loop_.function_(tile);
+    for (std::size_t k = count_; k-- > 0 && loop_.operands_[k].role == LoopOperand::Role::output;) {
+      const Operand& operand = loop_.operands_[k];
+      if (operand.reducer != Reducer::none) {
+        fold(k, {stage_of(k), rows_, columns, columns, loop_.kept(), accumulators}, first);
+      } else if (tile.data[k] == stage_of(k)) {
+        copy_matrix(corner_[k] + first * strides_[k].column * operand.size, strides_[k], stage_of(k),
+                    {columns, 1}, rows_, columns, static_cast<int>(operand.size));
+      }
+    }
+  }
+
+  const Loop& loop_;
+  std::byte* const* data_;
+  std::size_t count_;
+  Index rows_ = 0;
+  Index columns_ = 0;
+  std::byte* corner_[max_operands];
+  Strides strides_[max_operands];
+  Staged staged_[max_operands];
+  alignas(64) std::byte stage_[stage_bytes];
+};
+
+void Loop::run(std::byte* const* data, const Workspace& workspace) const {
+  if (reductions_ > 0) {
+    run_reductions(data, workspace);
+    return;
+  }
+  parallel_for(parallel_ ? threads_ : 1, tiles(false), [&](Index begin, Index end, int) {
+    Worker worker(*this, data);
+    for (Index tile = begin; tile < end; ++tile) {
+      worker.seek(tile, 0);
+      worker.run();
+    }
+  });
+}
+
+/// Each tile of results has its own accumulators. Where those tiles are too few to occupy the
+/// threads, the reduced axes are cut into parts too, which are then merged in order.
+void Loop::run_reductions(std::byte* const* data, const Workspace& workspace) const {
+  const int threads = parallel_ ? threads_ : 1;
+  const Index kept_tiles = tiles(false);
+  const Index reduced_tiles = tiles(true);
+  if (kept_tiles == 0) return;
+  const Index parts = std::min<Index>(threads, ceil_div(tiles_per_thread * threads, kept_tiles));
+  auto* const shared = reinterpret_cast<Accumulator*>(workspace.scratch);
+  const auto partial = [&](Index unit) { return shared + unit * reductions_ * max_kept; };
+
+  parallel_for(threads, parts * kept_tiles, [&](Index begin, Index end, int) {
+    Worker worker(*this, data);
+    Accumulator own[max_reductions * max_kept];
+    for (Index unit = begin; unit < end; ++unit) {
+      const Index part = unit / kept_tiles;
+      Accumulator* accumulators = parts == 1 ? own : partial(unit);
+      worker.seek(unit % kept_tiles, 0);
+      worker.each_reduction([&](std::size_t, const Reduction& reduction, Index first) {
+        reduction.start(accumulators + first, worker.results());
+      });
+      const Index last = reduced_tiles * (part + 1) / parts;
+      for (Index tile = reduced_tiles * part / parts; tile < last; ++tile) {
+        if (tile > 0) worker.seek(unit % kept_tiles, tile);
+        worker.run(accumulators);
+      }
+      if (parts == 1) worker.finish(accumulators);
+    }
+  });
+  if (parts == 1) return;
+
+  Worker worker(*this, data);
+  for (Index tile = 0; tile < kept_tiles; ++tile) {
+    worker.seek(tile, 0);
+    for (Index part = 1; part < parts; ++part) {
+      worker.each_reduction([&](std::size_t, const Reduction& reduction, Index first) {
+        reduction.merge(partial(tile) + first, partial(part * kept_tiles + tile) + first,
+                        worker.results());
+      });
+    }
+    worker.finish(partial(tile));
+  }
+}
+
+void Loop::run_block(std::byte* const* data, Index row, Index rows, Index column,
+                     Index columns) const {
+  Worker worker(*this, data);
+  for (Index c = 0; c < columns; c += capacity_) {
+    const Index width = std::min(capacity_, columns - c);
+    Index height = capacity_ / width;
+    if (height > column_multiple) height -= height % column_multiple;
+    for (Index r = 0; r < rows; r += height) {
+      worker.seek_block(row + r, std::min(height, rows - r), column + c, width);
+      worker.run();
+    }
+  }
+}
+
+}  // namespace etch::detail::host

@@ -1,0 +1,71 @@
+// Presents the windows of a channels-last image to `Product` as a matrix, without unfolding them.
+#pragma once
+
+#include <etch/kernels/host/scratch.hpp>
+#include <etch/kernels/window.hpp>
+
+namespace etch::detail::host {
+
+inline constexpr int box_axes = window_axes + 1;  // the batch comes first
+
+/// A block of window positions that are neighbours in row-major order.
+struct Box {
+  Index begin[box_axes];
+  Index size[box_axes];
+  Index first;  // the row-major number of its first position
+  Index count;
+};
+
+/// Writes, in row-major order, each position's distance from the first.
+void fill_offsets(Index* table, const Index (&sizes)[box_axes], const Index (&strides)[box_axes]);
+
+/// Cuts a window's positions into boxes whose input fits the second-level cache.
+class Boxes {
+ public:
+  static constexpr Index max_positions = 1024;
+
+  /// The most input elements under one box. It does not depend on the batch or the input's size.
+  static Index input_budget(const Window& window);
+
+  /// Makes at least `wanted` boxes, where that leaves them large enough to be efficient.
+  Boxes(const Window& window, Index wanted);
+
+  [[nodiscard]] Index count() const { return count_; }
+  Box operator[](Index box) const;
+
+ private:
+  Index sizes_[box_axes];
+  int axis_ = 0;  // that is cut; those before it have one position per box, the later ones all
+  Index step_ = 1;
+  Index count_ = 1;
+};
+
+/// One group's input under one box: position `p`, tap `t` and channel `c` is at
+/// `data()[positions()[p] + taps()[t * channels + c]]`. A box that meets padding is copied.
+template <class T>
+class Patches {
+ public:
+  enum class Order : std::uint8_t { channels_last, taps_last };
+
+  Patches(Scratch& scratch, const Window& window);
+
+  /// With `taps_last`, the table is indexed as `c * taps + t`.
+  void select(const Window& window, const T* input, const Box& box, Index group, Order order);
+
+  [[nodiscard]] const T* data() const { return data_; }
+  [[nodiscard]] const Index* positions() const { return positions_; }
+  [[nodiscard]] const Index* taps() const { return taps_; }
+
+ private:
+  void fill_tables(const Window& window, const Box& box, const Index (&strides)[box_axes],
+                   Order order);
+
+  T* padded_;
+  Index* positions_;
+  Index* taps_;
+  const T* data_ = nullptr;
+  Index table_sizes_[box_axes] = {};  // of the box that the tables were last filled for
+  bool table_padded_ = false;
+};
+
+}  // namespace etch::detail::host

@@ -1,0 +1,131 @@
+#include <etch/kernels/host/clones.hpp>
+#include <etch/kernels/host/reduce.hpp>
+#include <etch/kernels/math.hpp>
+#include <limits>
+
+namespace etch::detail::host {
+namespace {
+
+template <Reducer R, class T>
+struct Folder {
+  static constexpr bool real = std::is_floating_point_v<T>;
+  using Limits = std::numeric_limits<T>;
+  using Wide = std::conditional_t<real, double, std::int64_t>;
+
+  static constexpr T identity() {
+    if (R == Reducer::sum) return 0;
+    if constexpr (real) return R == Reducer::max ? -Limits::infinity() : Limits::infinity();
+    return R == Reducer::max ? Limits::lowest() : Limits::max();
+  }
+
+  template <class V>
+  ETCH_INLINE static V combine(const V& a, const V& b) {
+    if constexpr (R == Reducer::max) return math::maximum(a, b);
+    if constexpr (R == Reducer::min) return math::minimum(a, b);
+    if constexpr (std::is_integral_v<V>) {  // wraps around, as the packs do
+      return static_cast<V>(static_cast<std::uint64_t>(a) + static_cast<std::uint64_t>(b));
+    } else {
+      return a + b;
+    }
+  }
+
+  template <class A>
+  ETCH_INLINE static auto& value_of(A& accumulator) {
+    if constexpr (real) {
+      return accumulator.real;
+    } else {
+      return accumulator.integer;
+    }
+  }
+
+  ETCH_INLINE static void add(Accumulator& accumulator, Wide value) {
+    value_of(accumulator) = combine(value_of(accumulator), value);
+  }
+
+  template <class T2, class L>
+  ETCH_INLINE static T across_lanes(const math::Pack<T2, L>& pack) {
+    T lanes[L::count];
+    math::store(lanes, pack);
+    if constexpr (L::count > 2) {
+      using Half = math::Lanes<L::count / 2, L::bytes / 2>;
+      return across_lanes(combine(math::load<Half>(lanes), math::load<Half>(lanes + Half::count)));
+    } else {
+      return combine(lanes[0], lanes[1]);
+    }
+  }
+
+  /// Combines `count` packs that lie `stride` elements apart, in four chains to hide latency.
+  template <class L>
+  ETCH_INLINE static math::Pack<T, L> fold_packs(const T* from, Index count, Index stride) {
+    math::Pack<T, L> chains[4] = {identity(), identity(), identity(), identity()};
+    Index i = 0;
+    for (; i + 4 <= count; i += 4) {
+ETCH_UNROLL
+      for (int k = 0; k < 4; ++k) {
+        chains[k] = combine(chains[k], math::load<L>(from + (i + k) * stride));
+      }
+    }
+    for (; i < count; ++i) chains[0] = combine(chains[0], math::load<L>(from + i * stride));
+    return combine(combine(chains[0], chains[1]), combine(chains[2], chains[3]));
+  }
+
+  ETCH_INLINE static Wide fold_elements(const T* from, Index count, Index stride) {
+    Wide total = identity();
+    for (Index i = 0; i < count; ++i) total = combine(total, Wide{from[i * stride]});
+    return total;
+  }
+
+  template <int Bytes>
+  ETCH_INLINE static void run(const Fold& tile) {
+    using L = math::Lanes<Bytes / (sizeof(T) == 8 ? 8 : 4), Bytes>;
+    const auto* values = static_cast<const T*>(tile.values);
+    const Index packed = tile.columns / L::count * L::count;
+    if (tile.kept == Kept::columns) {
+      for (Index c = 0; c < packed; c += L::count) {
+        T lanes[L::count];
+        math::store(lanes, fold_packs<L>(values + c, tile.rows, tile.row_stride));
+        for (int lane = 0; lane < L::count; ++lane) add(tile.accumulators[c + lane], lanes[lane]);
+      }
+      for (Index c = packed; c < tile.columns; ++c) {
+        add(tile.accumulators[c], fold_elements(values + c, tile.rows, tile.row_stride));
+      }
+      return;
+    }
+    for (Index r = 0; r < tile.rows; ++r) {
+      const T* row = values + r * tile.row_stride;
+      Accumulator& total = tile.accumulators[tile.kept == Kept::rows ? r : 0];
+      if (packed > 0) add(total, across_lanes(fold_packs<L>(row, packed / L::count, L::count)));
+      add(total, fold_elements(row + packed, tile.columns - packed, 1));
+    }
+  }
+
+  static void start(Accumulator* accumulators, Index count) {
+    for (Index i = 0; i < count; ++i) value_of(accumulators[i]) = identity();
+  }
+  static void merge(Accumulator* accumulators, const Accumulator* others, Index count) {
+    for (Index i = 0; i < count; ++i) add(accumulators[i], value_of(others[i]));
+  }
+  static void finish(void* to, Index stride, const Accumulator* accumulators, Index count) {
+    for (Index i = 0; i < count; ++i) {
+      static_cast<T*>(to)[i * stride] = static_cast<T>(value_of(accumulators[i]));
+    }
+  }
+};
+
+template <Reducer R>
+Reduction reduction_of(DType type) {
+  return with_type(type, []<class Given>(Given) {
+    using F = Folder<R, std::conditional_t<std::is_same_v<Given, bool>, std::uint8_t, Given>>;
+    return Reduction{F::start, clones<F, Fold>.active(), F::merge, F::finish};
+  });
+}
+
+}  // namespace
+
+Reduction reduction(Reducer reducer, DType type) {
+  if (reducer == Reducer::max) return reduction_of<Reducer::max>(type);
+  if (reducer == Reducer::min) return reduction_of<Reducer::min>(type);
+  return reduction_of<Reducer::sum>(type);
+}
+
+}  // namespace etch::detail::host

@@ -1,0 +1,123 @@
+// Plain kernels that say what the fast ones compute. They take the same layouts, and sum in double.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <etch/kernels/matmul_shape.hpp>
+#include <etch/kernels/window.hpp>
+#include <limits>
+#include <vector>
+
+namespace etch::detail::reference {
+
+template <class T>
+void matmul(const MatmulShape& shape, const T* a, const T* b, T* c) {
+  for (Index matrix = 0; matrix < shape.matrices(); ++matrix) {
+    const T* left = a + shape.offset(shape.a, matrix);
+    const T* right = b + shape.offset(shape.b, matrix);
+    for (Index i = 0; i < shape.rows; ++i) {
+      for (Index j = 0; j < shape.columns; ++j) {
+        double sum = 0;
+        for (Index k = 0; k < shape.depth; ++k) {
+          sum += double{left[i * shape.a.row + k * shape.a.column]} *
+                 right[k * shape.b.row + j * shape.b.column];
+        }
+        *c++ = static_cast<T>(sum);
+      }
+    }
+  }
+}
+
+/// Calls `f(position, tap, cell)` for each tap that lies on the image. Positions and cells are
+/// numbered across the whole batch.
+template <class F>
+void for_each_tap(const Window& window, const F& f) {
+  const auto& [d, h, w] = window.axes;
+  for (Index position = 0; position < window.batch * window.output_cells(); ++position) {
+    for (Index tap = 0; tap < window.taps(); ++tap) {
+      const Index x = w.source(position % w.output, tap % w.kernel);
+      const Index y = h.source(position / w.output % h.output, tap / w.kernel % h.kernel);
+      const Index z = d.source(position / w.output / h.output % d.output, tap / w.kernel / h.kernel);
+      const Index n = position / window.output_cells();
+      if (!w.holds(x) || !h.holds(y) || !d.holds(z)) continue;
+      f(position, tap, ((n * d.input + z) * h.input + y) * w.input + x);
+    }
+  }
+}
+
+/// Convolution is the sum of input[i] * weight[w] * output[o] over these triples (i, w, o). Each of
+/// the three kernels is its derivative in one of the factors.
+template <class F>
+void for_each_term(const Window& window, const F& f) {
+  const Index channels = window.channels / window.groups;
+  const Index filters = window.filters / window.groups;
+  for_each_tap(window, [&](Index position, Index tap, Index cell) {
+    for (Index filter = 0; filter < window.filters; ++filter) {
+      for (Index c = 0; c < channels; ++c) {
+        f(cell * window.channels + filter / filters * channels + c,
+          (filter * channels + c) * window.taps() + tap, position * window.filters + filter);
+      }
+    }
+  });
+}
+
+template <class T>
+void convolution(const Window& window, const T* input, const T* weights, T* output) {
+  std::vector<double> sums(window.batch * window.output_cells() * window.filters);
+  for_each_term(window, [&](Index i, Index w, Index o) { sums[o] += double{input[i]} * weights[w]; });
+  std::ranges::copy(sums, output);
+}
+
+template <class T>
+void input_gradient(const Window& window, const T* output, const T* weights, T* input) {
+  std::vector<double> sums(window.batch * window.input_cells() * window.channels);
+  for_each_term(window, [&](Index i, Index w, Index o) { sums[i] += double{output[o]} * weights[w]; });
+  std::ranges::copy(sums, input);
+}
+
+template <class T>
+void weight_gradient(const Window& window, const T* input, const T* output, T* weights) {
+  std::vector<double> sums(window.weights());
+  for_each_term(window, [&](Index i, Index w, Index o) { sums[w] += double{input[i]} * output[o]; });
+  std::ranges::copy(sums, weights);
+}
+
+/// Calls `f(element of the output, tap, element of the image)` for each channel of each tap.
+template <class F>
+void for_each_candidate(const Window& window, const F& f) {
+  for_each_tap(window, [&](Index position, Index tap, Index cell) {
+    for (Index c = 0; c < window.channels; ++c) {
+      f(position * window.channels + c, tap, cell * window.channels + c);
+    }
+  });
+}
+
+template <class T>
+void pool_choose(const Window& window, const T* input, T* choices, T* maxima) {
+  const Index count = window.batch * window.output_cells() * window.channels;
+  std::fill_n(choices, count, T(-1));
+  std::fill_n(maxima, count, -std::numeric_limits<T>::infinity());
+  for_each_candidate(window, [&](Index o, Index tap, Index i) {
+    if (choices[o] >= 0 && !(input[i] > maxima[o]) && !std::isnan(input[i])) return;
+    choices[o] = static_cast<T>(tap);
+    maxima[o] = input[i];
+  });
+}
+
+template <class T>
+void pool_pick(const Window& window, const T* input, const T* choices, T* output) {
+  std::fill_n(output, window.batch * window.output_cells() * window.channels, T{});
+  for_each_candidate(window, [&](Index o, Index tap, Index i) {
+    if (choices[o] == static_cast<T>(tap)) output[o] = input[i];
+  });
+}
+
+template <class T>
+void pool_place(const Window& window, const T* values, const T* choices, T* image) {
+  std::fill_n(image, window.batch * window.input_cells() * window.channels, T{});
+  for_each_candidate(window, [&](Index o, Index tap, Index i) {
+    if (choices[o] == static_cast<T>(tap)) image[i] += values[o];
+  });
+}
+
+}  // namespace etch::detail::reference

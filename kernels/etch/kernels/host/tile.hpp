@@ -1,0 +1,68 @@
+// The only part of a fused kernel that is instantiated in the user's file: a loop over one tile of
+// contiguous rows. Strides, tails, reductions and threads are `Loop`'s work, compiled once.
+#pragma once
+
+#include <cstddef>
+#include <etch/kernels/host/clones.hpp>
+
+namespace etch::detail::host {
+
+inline constexpr int max_operands = 24;
+
+/// The most lanes that any instruction set takes at once.
+inline constexpr Index column_multiple = 16;
+
+/// Operand `k` has row `r` at `data[k] + r * row_bytes[k]`. A uniform operand is one element.
+struct Tile {
+  Index rows;
+  Index columns;  // a multiple of `column_multiple`
+  std::byte* data[max_operands];
+  Index row_bytes[max_operands];
+};
+
+using TileKernel = Clones<Tile>;
+
+/// A fused function's access to its operands at one position.
+template <class L>
+struct Cursor {
+  template <class T>
+  using Value = math::Pack<T, L>;
+
+  std::byte* rows[max_operands];
+  Index column;
+
+  template <class T>
+  [[nodiscard]] ETCH_INLINE Value<T> uniform(int operand) const {
+    return *reinterpret_cast<const T*>(rows[operand]);
+  }
+  template <class T>
+  [[nodiscard]] ETCH_INLINE Value<T> load(int operand) const {
+    return math::load<L>(reinterpret_cast<const T*>(rows[operand]) + column);
+  }
+  template <class T>
+  ETCH_INLINE void store(int operand, const Value<T>& value) const {
+    math::store(reinterpret_cast<T*>(rows[operand]) + column, value);
+  }
+};
+
+/// `Function` gives its number of `operands`, the size of its `widest` type, and `apply(cursor)`.
+template <class Function>
+struct TileLoop {
+  template <int Bytes>
+  ETCH_INLINE static void run(const Tile& tile) {
+    using L = math::Lanes<Bytes / Function::widest, Bytes>;
+    const Index columns = tile.columns;
+    Cursor<L> cursor;
+    for (Index row = 0; row < tile.rows; ++row) {
+ETCH_UNROLL
+      for (int k = 0; k < Function::operands; ++k) {
+        cursor.rows[k] = tile.data[k] + row * tile.row_bytes[k];
+      }
+      for (cursor.column = 0; cursor.column < columns; cursor.column += L::count) {
+        Function::apply(cursor);
+      }
+    }
+  }
+};
+
+}  // namespace etch::detail::host

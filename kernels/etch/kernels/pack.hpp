@@ -1,0 +1,181 @@
+// Packs of elements, on GCC's vector extensions.
+//
+// Fused loops are instantiated in the user's file, which has no -march. These functions therefore
+// name no instruction set: they are inlined into one clone of the loop for each (host/clones.hpp).
+#pragma once
+
+#include <cstdint>
+#include <etch/kernels/config.hpp>
+#include <type_traits>
+
+#if defined(__x86_64__)
+#define ETCH_AVX2 gnu::target("avx2,fma")
+#define ETCH_AVX512 gnu::target("avx2,fma,avx512f,avx512dq,avx512bw,avx512vl")
+#else
+#define ETCH_AVX2
+#define ETCH_AVX512
+#endif
+
+namespace etch::detail::math {
+
+/// `Count` elements at once, where the widest type in use fills a register of `Bytes`.
+template <int Count, int Bytes>
+struct Lanes {
+  static constexpr int count = Count;
+  static constexpr int bytes = Bytes;
+  using Mask = std::conditional_t<Bytes / Count == 8, std::int64_t, std::int32_t>;
+};
+
+template <class T, int Count>
+struct VectorOf {
+  // NOLINTBEGIN(modernize-use-using): g++ drops these attributes from an alias.
+  typedef T Aligned __attribute__((vector_size(sizeof(T) * Count)));
+  typedef T Loose __attribute__((vector_size(sizeof(T) * Count), aligned(1), may_alias));
+  // NOLINTEND(modernize-use-using)
+};
+
+enum class Relation : std::uint8_t { less, less_equal, equal };
+
+// g++ decides how to hold the result of a comparison from the function that spells it. Outside an
+// AVX-512 function, a 64-byte one ends as scalar code, even once inlined into such a function.
+template <Relation R, class Raw, class Mask>
+[[ETCH_AVX512]] inline void compare_wide(const Raw& a, const Raw& b, Mask& mask) {
+  if constexpr (R == Relation::less) mask = __builtin_convertvector(a < b, Mask);
+  if constexpr (R == Relation::less_equal) mask = __builtin_convertvector(a <= b, Mask);
+  if constexpr (R == Relation::equal) mask = __builtin_convertvector(a == b, Mask);
+}
+
+/// One register of `T`. A pack of `bool` holds all ones or all zeros in each lane.
+template <class T, class L>
+struct Pack {
+  using Lane = std::conditional_t<std::is_same_v<T, bool>, typename L::Mask, T>;
+  using Raw = typename VectorOf<Lane, L::count>::Aligned;
+  using Mask = Pack<bool, L>;
+
+  Raw raw;
+
+  Pack() = default;
+  // Subtracting zero broadcasts a number and, unlike adding it, keeps the sign of -0.
+  ETCH_INLINE Pack(T number)
+      : raw(static_cast<Lane>(std::is_same_v<T, bool> ? -Lane(number) : Lane(number)) - Raw{}) {}
+
+  ETCH_INLINE static Pack of(const Raw& lanes) {
+    Pack pack;
+    pack.raw = lanes;
+    return pack;
+  }
+
+  template <Relation R>
+  [[nodiscard]] ETCH_INLINE Mask compare(const Pack& other) const {
+    using Result = typename Mask::Raw;
+    Mask mask;
+    if constexpr (L::bytes == 64) {
+      compare_wide<R>(raw, other.raw, mask.raw);
+    } else if constexpr (R == Relation::less) {
+      mask.raw = __builtin_convertvector(raw < other.raw, Result);
+    } else if constexpr (R == Relation::less_equal) {
+      mask.raw = __builtin_convertvector(raw <= other.raw, Result);
+    } else {
+      mask.raw = __builtin_convertvector(raw == other.raw, Result);
+    }
+    return mask;
+  }
+
+  ETCH_INLINE friend Pack operator+(const Pack& a, const Pack& b) { return of(a.raw + b.raw); }
+  ETCH_INLINE friend Pack operator-(const Pack& a, const Pack& b) { return of(a.raw - b.raw); }
+  ETCH_INLINE friend Pack operator*(const Pack& a, const Pack& b) { return of(a.raw * b.raw); }
+  ETCH_INLINE friend Pack operator/(const Pack& a, const Pack& b) { return of(a.raw / b.raw); }
+  ETCH_INLINE friend Pack operator&(const Pack& a, const Pack& b) { return of(a.raw & b.raw); }
+  ETCH_INLINE friend Pack operator|(const Pack& a, const Pack& b) { return of(a.raw | b.raw); }
+  ETCH_INLINE friend Pack operator^(const Pack& a, const Pack& b) { return of(a.raw ^ b.raw); }
+  ETCH_INLINE friend Pack operator<<(const Pack& a, int bits) { return of(a.raw << bits); }
+  ETCH_INLINE friend Pack operator>>(const Pack& a, int bits) { return of(a.raw >> bits); }
+  ETCH_INLINE friend Pack operator-(const Pack& a) { return of(-a.raw); }
+  ETCH_INLINE friend Pack operator!(const Pack& a) { return of(~a.raw); }
+
+  ETCH_INLINE friend Mask operator<(const Pack& a, const Pack& b) {
+    return a.template compare<Relation::less>(b);
+  }
+  ETCH_INLINE friend Mask operator<=(const Pack& a, const Pack& b) {
+    return a.template compare<Relation::less_equal>(b);
+  }
+  ETCH_INLINE friend Mask operator==(const Pack& a, const Pack& b) {
+    return a.template compare<Relation::equal>(b);
+  }
+};
+
+/// The same bits as lanes of another type of the same size.
+template <class To, class From, class L>
+ETCH_INLINE Pack<To, L> bits_as(const Pack<From, L>& x) {
+  return Pack<To, L>::of(reinterpret_cast<typename Pack<To, L>::Raw>(x.raw));
+}
+
+/// Each lane, converted as `static_cast` would.
+template <class To, class From, class L>
+ETCH_INLINE Pack<To, L> convert(const Pack<From, L>& x) {
+  using Result = Pack<To, L>;
+  constexpr bool from_byte = std::is_same_v<From, std::uint8_t>;
+  constexpr bool to_byte = std::is_same_v<To, std::uint8_t>;
+  if constexpr (std::is_same_v<To, From>) {
+    return x;
+  } else if constexpr (std::is_same_v<From, bool>) {
+    return convert<To>(bits_as<typename L::Mask>(x) & 1);
+  } else if constexpr ((from_byte && sizeof(To) != 2) || (to_byte && sizeof(From) > 2)) {
+    // g++ vectorises an integer conversion only if it doubles or halves the width.
+    return convert<To>(convert<std::int16_t>(x));
+  } else if constexpr (std::is_same_v<To, bool>) {
+    return !(x == From{});
+  } else if constexpr ((sizeof(From) == 2 && !to_byte && !std::is_same_v<To, std::int32_t>) ||
+                       (sizeof(To) == 2 && !from_byte && !std::is_same_v<From, std::int32_t>)) {
+    return convert<To>(convert<std::int32_t>(x));
+  } else {
+    return Result::of(__builtin_convertvector(x.raw, typename Result::Raw));
+  }
+}
+
+template <class L, class T>
+ETCH_INLINE Pack<T, L> load(const T* from) {
+  if constexpr (std::is_same_v<T, bool>) {
+    const auto bytes = load<L>(reinterpret_cast<const std::uint8_t*>(from));
+    return bits_as<bool>(-convert<typename L::Mask>(bytes));
+  } else {
+    using Loose = typename VectorOf<T, L::count>::Loose;
+    Pack<T, L> pack;
+    pack.raw = *reinterpret_cast<const Loose*>(from);
+    return pack;
+  }
+}
+
+template <class T, class L>
+ETCH_INLINE void store(T* to, const Pack<T, L>& x) {
+  if constexpr (std::is_same_v<T, bool>) {
+    store(reinterpret_cast<std::uint8_t*>(to), convert<std::uint8_t>(x));
+  } else {
+    using Loose = typename VectorOf<T, L::count>::Loose;
+    *reinterpret_cast<Loose*>(to) = x.raw;
+  }
+}
+
+/// `a` where `mask` is set, and `b` elsewhere.
+template <class T, class L>
+ETCH_INLINE Pack<T, L> select(const Pack<bool, L>& mask, const Pack<T, L>& a, const Pack<T, L>& b) {
+  constexpr int size = sizeof(typename Pack<T, L>::Lane);
+  using Bits = std::conditional_t<size == 8, std::int64_t,
+                                  std::conditional_t<size == 4, std::int32_t, std::uint8_t>>;
+  using Raw = typename Pack<Bits, L>::Raw;
+  const Raw chosen = __builtin_convertvector(mask.raw, Raw);
+  const Raw bits = (reinterpret_cast<Raw>(a.raw) & chosen) | (reinterpret_cast<Raw>(b.raw) & ~chosen);
+  return Pack<T, L>::of(reinterpret_cast<typename Pack<T, L>::Raw>(bits));
+}
+
+/// Whether any lane of `mask` is set.
+template <class L>
+ETCH_INLINE bool any(const Pack<bool, L>& mask) {
+  typename L::Mask lanes[L::count];
+  store(lanes, bits_as<typename L::Mask>(mask));
+  typename L::Mask all = 0;
+  for (int lane = 0; lane < L::count; ++lane) all |= lanes[lane];
+  return all != 0;
+}
+
+}  // namespace etch::detail::math

@@ -1,0 +1,231 @@
+// The maths functions on packs: within 4 units in the last place, with the C library's
+// infinities and NaNs.
+#pragma once
+
+#include <etch/kernels/math_constants.hpp>
+#include <etch/kernels/pack.hpp>
+#include <etch/kernels/scalar_math.hpp>
+#include <limits>
+#include <numbers>
+
+namespace etch::detail::math {
+
+template <class T>
+inline constexpr T infinity = std::numeric_limits<T>::infinity();
+
+/// Replaces each element of `values` by the scalar function's result. For rare arguments only.
+template <class T, class F, class... Rest>
+[[gnu::noinline]] void each_element(int count, F function, T* values, const Rest*... rest) {
+  for (int i = 0; i < count; ++i) values[i] = function(values[i], rest[i]...);
+}
+
+template <class T, class L, int Terms>
+ETCH_INLINE Pack<T, L> polynomial(const Series<T, Terms>& series, const Pack<T, L>& x) {
+  Pack<T, L> sum = series.terms[Terms - 1];
+ETCH_UNROLL
+  for (int k = Terms - 2; k >= 0; --k) sum.raw = sum.raw * x.raw + series.terms[k];
+  return sum;
+}
+
+template <class T, class L>
+ETCH_INLINE Pack<T, L> abs(const Pack<T, L>& x) {
+  if constexpr (Real<T>) {
+    using Bits = typename Constants<T>::Bits;
+    return bits_as<T>(bits_as<Bits>(x) & std::numeric_limits<Bits>::max());
+  } else {
+    return select(x < T{}, -x, x);
+  }
+}
+
+/// `x`, negated where `sign` is negative.
+template <class T, class L>
+ETCH_INLINE Pack<T, L> times_sign(const Pack<T, L>& x, const Pack<T, L>& sign) {
+  using Bits = typename Constants<T>::Bits;
+  return bits_as<T>(bits_as<Bits>(x) ^ (bits_as<Bits>(sign) & std::numeric_limits<Bits>::min()));
+}
+
+/// `x`, or `limit` where it is larger. NaN stays.
+template <class T, class L>
+ETCH_INLINE Pack<T, L> at_most(const Pack<T, L>& x, T limit) {
+  return select(limit < x, Pack<T, L>(limit), x);
+}
+
+// Vector extensions have no square root, and the compilers' builtins differ: name the instruction.
+#if defined(__x86_64__)
+#define ETCH_SQRT_INSTRUCTION(suffix) asm("vsqrt" suffix " {%1, %0|%0, %1}" : "=v"(x) : "v"(x))
+template <class T, class Raw>
+[[ETCH_AVX512]] inline void sqrt_avx512(Raw& x) {
+  if constexpr (sizeof(T) == 4) ETCH_SQRT_INSTRUCTION("ps");
+  if constexpr (sizeof(T) == 8) ETCH_SQRT_INSTRUCTION("pd");
+}
+template <class T, class Raw>
+[[ETCH_AVX2]] inline void sqrt_avx2(Raw& x) {
+  if constexpr (sizeof(T) == 4) ETCH_SQRT_INSTRUCTION("ps");
+  if constexpr (sizeof(T) == 8) ETCH_SQRT_INSTRUCTION("pd");
+}
+#undef ETCH_SQRT_INSTRUCTION
+#endif
+
+template <class T, class L>
+ETCH_INLINE Pack<T, L> sqrt(const Pack<T, L>& x) {
+  typename Pack<T, L>::Raw raw = x.raw;
+  if constexpr (sizeof(raw) < 16) {
+    for (int lane = 0; lane < L::count; ++lane) raw[lane] = math::sqrt(T(raw[lane]));
+  } else {
+#if defined(__x86_64__)
+    if constexpr (L::bytes == 64) sqrt_avx512<T>(raw);
+    if constexpr (L::bytes == 32) sqrt_avx2<T>(raw);
+    if constexpr (L::bytes == 16 && sizeof(T) == 4) raw = __builtin_ia32_sqrtps(raw);
+    if constexpr (L::bytes == 16 && sizeof(T) == 8) raw = __builtin_ia32_sqrtpd(raw);
+#elif defined(__aarch64__)
+    if constexpr (sizeof(T) == 4) asm("fsqrt %0.4s, %1.4s" : "=w"(raw) : "w"(raw));
+    if constexpr (sizeof(T) == 8) asm("fsqrt %0.2d, %1.2d" : "=w"(raw) : "w"(raw));
+#else
+    for (int lane = 0; lane < L::count; ++lane) raw[lane] = math::sqrt(T(raw[lane]));
+#endif
+  }
+  return Pack<T, L>::of(raw);
+}
+
+/// The whole number nearest to a value, as a real and as an integer.
+template <class T, class L>
+struct Rounded {
+  using Bits = typename Constants<T>::Bits;
+  // Adding this leaves no room for a fraction, and the integer in the low bits.
+  static constexpr T shift = T(Bits{3} << (Constants<T>::fraction_bits - 1));
+
+  Pack<T, L> real;
+  Pack<Bits, L> integer;
+
+  ETCH_INLINE explicit Rounded(const Pack<T, L>& x) {
+    const Pack<T, L> shifted = abs(x + shift);  // abs keeps -ffast-math from cancelling the shift
+    real = shifted - shift;
+    integer = bits_as<Bits>(shifted) - bits_as<Bits>(Pack<T, L>(shift));
+  }
+  ETCH_INLINE explicit Rounded(const Pack<Bits, L>& n)
+      : real(bits_as<T>(n + bits_as<Bits>(Pack<T, L>(shift))) - shift), integer(n) {}
+};
+
+template <class T, class Bits, class L>
+ETCH_INLINE Pack<T, L> power_of_two(const Pack<Bits, L>& n) {
+  return bits_as<T>((n + Constants<T>::bias) << Constants<T>::fraction_bits);
+}
+
+/// exp(x - n ln 2) - 1, for the `n` nearest to x / ln 2.
+template <class T, class L>
+ETCH_INLINE Pack<T, L> reduced_expm1(const Pack<T, L>& x, const Pack<T, L>& n) {
+  using C = Constants<T>;
+  const Pack<T, L> r = x - n * C::ln2[0] - n * C::ln2[1];
+  return r + r * r * polynomial(C::exp, r);
+}
+
+template <class T, class L>
+ETCH_INLINE Pack<T, L> exp(const Pack<T, L>& x) {
+  const Pack<T, L> bounded = times_sign(at_most(abs(x), Constants<T>::exp_limit), x);
+  const Rounded<T, L> n(bounded * std::numbers::log2e_v<T>);
+  const auto half = n.integer >> 1;  // two factors reach the subnormals and infinity
+  return (reduced_expm1(bounded, n.real) + 1) * power_of_two<T>(half) *
+         power_of_two<T>(n.integer - half);
+}
+
+template <class T, class L>
+ETCH_INLINE Pack<T, L> tanh(const Pack<T, L>& x) {
+  const Pack<T, L> twice = at_most(abs(x), T(20)) * 2;
+  const Rounded<T, L> n(twice * std::numbers::log2e_v<T>);
+  const Pack<T, L> scale = power_of_two<T>(n.integer);
+  const Pack<T, L> expm1 = scale * reduced_expm1(twice, n.real) + (scale - 1);
+  return times_sign(expm1 / (expm1 + 2), x);
+}
+
+template <class T, class L>
+ETCH_INLINE Pack<T, L> log(const Pack<T, L>& x) {
+  using C = Constants<T>;
+  using Bits = typename C::Bits;
+  using P = Pack<T, L>;
+  const auto subnormal = x < std::numeric_limits<T>::min();
+  const auto bits = bits_as<Bits>(select(subnormal, x * T(Bits{1} << C::fraction_bits), x));
+
+  // x = 2^e m with m in [sqrt(1/2), sqrt(2)), and log m = 2 atanh(s) for s = (m - 1) / (m + 1).
+  const auto e = (bits - bits_as<Bits>(P(std::numbers::sqrt2_v<T> / 2))) >> C::fraction_bits;
+  const P f = bits_as<T>(bits - (e << C::fraction_bits)) - 1;
+  const P s = f / (f + 2);
+  const P log_m = f - s * (f - s * s * polynomial(C::log, s * s));
+  const P exponent = Rounded<T, L>(e).real - select(subnormal, P(C::fraction_bits), P(0));
+  const P result = exponent * C::ln2[0] + (exponent * C::ln2[1] + log_m);
+
+  const P below = select(x == 0, P(-infinity<T>), P(std::numeric_limits<T>::quiet_NaN()));
+  return select(0 < x, select(x < infinity<T>, result, x), below);
+}
+
+template <class T, class L>
+ETCH_INLINE Pack<T, L> log1p(const Pack<T, L>& x) {
+  const Pack<T, L> sum = x + 1;
+  const Pack<T, L> lost = (x - (sum - 1)) / sum;  // what rounding `sum` took from the logarithm
+  return log(sum) + select(lost == lost, lost, Pack<T, L>(0));  // NOLINT(misc-redundant-expression)
+}
+
+/// sin(x + `Quarters` pi / 2).
+template <int Quarters, class T, class L>
+ETCH_INLINE Pack<T, L> shifted_sine(const Pack<T, L>& x) {
+  using C = Constants<T>;
+  if (any(C::sine_limit < abs(x))) {
+    T values[L::count];
+    store(values, x);
+    each_element(L::count, [](T v) { return Quarters == 0 ? math::sin(v) : math::cos(v); }, values);
+    return load<L>(values);
+  }
+  const Rounded<T, L> n(x * (2 * std::numbers::inv_pi_v<T>));
+  Pack<T, L> r = x;
+ETCH_UNROLL
+  for (int part = 0; part < 4; ++part) r = r - n.real * C::half_pi[part];
+  const Pack<T, L> square = r * r;
+  const Pack<T, L> sine = r - r * square * polynomial(C::sine, square);
+  const Pack<T, L> cosine = 1 - square * polynomial(C::cosine, square);
+  const auto quadrant = n.integer + Quarters;
+  const Pack<T, L> value = select((quadrant & 1) == 0, sine, cosine);
+  return select((quadrant & 2) == 0, value, -value);
+}
+
+template <class T, class L>
+ETCH_INLINE Pack<T, L> sin(const Pack<T, L>& x) {
+  return shifted_sine<0>(x);
+}
+
+template <class T, class L>
+ETCH_INLINE Pack<T, L> cos(const Pack<T, L>& x) {
+  return shifted_sine<1>(x);
+}
+
+template <class T, class L>
+ETCH_INLINE Pack<T, L> erf(const Pack<T, L>& x) {
+  using C = Constants<T>;
+  const Pack<T, L> a = at_most(abs(x), C::erf_limit);
+  const Pack<T, L> near = a * polynomial(C::erf_near, a * a);
+  const Pack<T, L> far = 1 - exp(-(a * a)) * polynomial(C::erf_far, (a - 2) / (a + 2));
+  return times_sign(select(a < 1, near, far), x);
+}
+
+/// exp(y log x) magnifies the logarithm's rounding, so floats go through doubles. Doubles, and
+/// bases that are not positive and finite, go to the C library.
+template <class T, class L>
+ETCH_INLINE Pack<T, L> pow(const Pack<T, L>& x, const Pack<T, L>& y) {
+  T bases[L::count];
+  T exponents[L::count];
+  store(bases, x);
+  store(exponents, y);
+  if constexpr (std::is_same_v<T, float>) {
+    if (!any(!((0 < x) & (x < infinity<T>)&(abs(y) < infinity<T>)))) {
+      using Wide = Lanes<L::bytes / 8, L::bytes>;
+      for (int lane = 0; lane < L::count; lane += Wide::count) {
+        const auto logarithm = log(convert<double>(load<Wide>(bases + lane)));
+        const auto power = exp(convert<double>(load<Wide>(exponents + lane)) * logarithm);
+        store(bases + lane, convert<float>(power));
+      }
+      return load<L>(bases);
+    }
+  }
+  each_element(L::count, [](T a, T b) { return math::pow(a, b); }, bases, exponents);
+  return load<L>(bases);
+}
+
+}  // namespace etch::detail::math

@@ -1,0 +1,178 @@
+#include "execution.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "../sizes.hpp"
+
+namespace etch::detail {
+namespace {
+
+using Place = Buffer::Place;
+
+/// Writes element `i` of an array from the way that a graph holds constants.
+void store_constant(std::byte* array, std::size_t i, DType type, Index bits) {
+  with_type(type, [&]<class T>(T) {
+    const T value = is_floating(type) ? static_cast<T>(std::bit_cast<double>(bits)) : static_cast<T>(bits);
+    std::memcpy(array + i * sizeof(T), &value, sizeof(T));
+  });
+}
+
+[[noreturn]] void throw_too_short(const char* op, const Bindings& bindings) {
+  throw Error(std::string(op) + ": with " + bindings.text() + ", the input is too short");
+}
+
+/// Throws unless a stripe of `part`'s size lies within `whole`.
+void check_stripe(const Geometry& geometry, const dsl::Node& node, const View& whole, const View& part) {
+  const dsl::Stripe stripe = dsl::read_stripe(geometry.program.plan.words, node.attribute);
+  const Index count = part.sizes[stripe.axis];
+  const Index first = geometry.bindings(stripe.start);
+  const auto holds = [&](Index cell) { return cell >= 0 && cell < whole.sizes[stripe.axis]; };
+  if (count != 0 && !(holds(first) && holds(first + (count - 1) * stripe.step))) {
+    throw_too_short("slice", geometry.bindings);
+  }
+}
+
+/// Static shapes were checked by the compiler. This checks what depends on the call.
+void check_sizes(const Geometry& geometry) {
+  const Program& program = geometry.program;
+  for (dsl::NodeId id = 1; id < program.plan.node_count(); ++id) {
+    const dsl::Node& node = program.node(id);
+    const View sizes = geometry.sizes(id);
+    Index count = 1;
+    for (const Index size : sizes.extents()) {
+      if (size < 0) throw_too_short(dsl::rules[node.op].name, geometry.bindings);
+      count = checked_product(count, size);
+    }
+    if (node.op == dsl::opcode<dsl::Slice>) {
+      check_stripe(geometry, node, geometry.sizes(node.operands[0]), sizes);
+    } else if (node.op == dsl::opcode<dsl::Pad>) {
+      check_stripe(geometry, node, sizes, geometry.sizes(node.operands[0]));
+    }
+  }
+  for (const Index shape : program.plan.section(dsl::Section::nonempty)) {
+    if (geometry.bindings(program.plan.shape(shape).dims[0]) > 0) continue;
+    throw Error("amax, amin or argmax: with " + geometry.bindings.text() +
+                ", the axis has no elements, and so no extreme");
+  }
+}
+
+}  // namespace
+
+Execution::Execution(const CompiledPlan& plan)
+    : program_(plan.plan),
+      arena_(program_),
+      bindings_(plan.plan),
+      views_(program_.arrays.size()),
+      bytes_(program_.buffers.size()),
+      bases_(program_.buffers.size()) {
+  for (const Step& step : program_.steps) {
+    launchers_.push_back(make_launcher(program_, step, plan.kernels));
+    if (step.frozen) ++frozen_steps_;
+  }
+}
+
+void Execution::bind(const Bindings& bindings, int threads) {
+  if (threads == threads_ && isa_ == host::active_isa() && bindings_.same_sizes(bindings)) return;
+  threads_ = 0;
+  bindings_ = bindings;
+  if (std::exchange(isa_, host::active_isa()) != isa_) frozen_done_ = false;
+  const Geometry geometry{program_, bindings_, views_, threads};
+  check_sizes(geometry);
+  bind_views();
+  bind_constants();
+  for (std::size_t s = 0; s < launchers_.size(); ++s) {
+    scratch_bytes_ = std::max(scratch_bytes_, launchers_[s]->bind(geometry));
+    if (const auto bytes = launchers_[s]->output_bytes()) {
+      bytes_[program_.arrays[program_.steps[s].work.outputs[0]].buffer] = *bytes;
+    }
+  }
+  if (arena_.fit(bytes_)) memory_ = nullptr;
+  threads_ = threads;
+}
+
+void Execution::bind_views() {
+  for (ArrayId a = 0; a < views_.size(); ++a) {
+    const Array& array = program_.arrays[a];
+    const dsl::Node& node = program_.node(array.node);
+    if (!array.parent) {
+      const View sizes = sizes_view(program_.shape(array.node), bindings_);
+      views_[a] = dense_view(sizes, program_.buffer_of(a).order);
+      bytes_[array.buffer] = sizes.count() * size_of(node.type);
+    } else if (const auto view = apply_view(program_.plan, node, views_[*array.parent], bindings_)) {
+      views_[a] = *view;
+    } else {
+      throw Error("reshape: with " + bindings_.text() + ", the planned strides do not hold");
+    }
+  }
+}
+
+void Execution::bind_constants() {
+  const auto cells = [this](BufferId b) {
+    const bool constant = program_.buffers[b].place == Place::constant;
+    return constant ? static_cast<std::size_t>(ceil_div(bytes_[b], sizeof(Number))) : 0;
+  };
+  std::size_t total = 1;
+  for (BufferId b = 0; b < bytes_.size(); ++b) total += cells(b);
+  constants_.resize(total);
+
+  Number* next = constants_.data();
+  for (BufferId b = 0; b < bytes_.size(); next += cells(b++)) {
+    if (program_.buffers[b].place != Place::constant) continue;
+    const dsl::Node& node = program_.node(program_.buffers[b].node);
+    bases_[b] = reinterpret_cast<std::byte*>(next);
+    if (node.op == dsl::opcode<dsl::Literal>) {
+      const auto elements = program_.plan.list(node.attribute);
+      for (std::size_t i = 0; i < elements.size(); ++i) store_constant(bases_[b], i, node.type, elements[i]);
+    } else if (node.op == dsl::opcode<dsl::ElementCount>) {
+      const Index count = sizes_view(program_.plan.shape(node.attribute), bindings_).count();
+      store_constant(bases_[b], 0, node.type, dsl::constant_bits(node.type, static_cast<double>(count)));
+    } else {
+      store_constant(bases_[b], 0, node.type, node.attribute);
+    }
+  }
+}
+
+void Execution::attach(Block& memory) {
+  if (!reserve(memory, arena_.bytes() + scratch_bytes_) && data_of(*memory) == memory_) return;
+  memory_ = data_of(*memory);
+  frozen_done_ = false;
+  for (BufferId b = 0; b < bases_.size(); ++b) {
+    if (program_.buffers[b].place == Place::arena) bases_[b] = memory_ + arena_.offset(b);
+  }
+}
+
+void Execution::run_step(std::size_t step) {
+  std::byte* data[2 * host::max_operands];
+  std::size_t count = 0;
+  const auto add = [&](ArrayId array) {
+    const BufferId buffer = program_.arrays[array].buffer;
+    data[count++] = bases_[program_.buffers[buffer].shares.value_or(buffer)] +
+                    views_[array].offset * size_of(program_.node_of(array).type);
+  };
+  program_.steps[step].for_each_work([&](const Work& work) {
+    std::ranges::for_each(work.inputs, add);
+    std::ranges::for_each(work.outputs, add);
+  });
+  launchers_[step]->run(data, {threads_, memory_ + arena_.bytes()});
+}
+
+void Execution::run_frozen() {
+  for (std::size_t s = 0; !frozen_done_ && s < frozen_steps_; ++s) run_step(s);
+  frozen_done_ = true;
+}
+
+void Execution::run() {
+  run_frozen();
+  for (std::size_t s = frozen_steps_; s < launchers_.size(); ++s) run_step(s);
+}
+
+void Execution::shrink() {
+  arena_.shrink();
+  scratch_bytes_ = 0;
+  threads_ = 0;
+  memory_ = nullptr;
+}
+
+}  // namespace etch::detail

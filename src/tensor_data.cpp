@@ -1,0 +1,88 @@
+// Reading, writing and filling a tensor's elements on the host.
+#include <algorithm>
+#include <cstring>
+#include <etch/kernels/host/copy.hpp>
+#include <etch/kernels/host/parallel.hpp>
+#include <etch/kernels/host/random_fill.hpp>
+#include <etch/nn/init.hpp>
+
+namespace etch::detail {
+namespace {
+
+Index bytes_of(const Handle& handle, const TensorInfo& info) {
+  return element_count(info, handle.sizes) * size_of(info.type);
+}
+
+}  // namespace
+
+const void* read_data(const Handle& handle, const TensorInfo& info) {
+  if (handle.storage != nullptr) return data_of(*handle.storage);
+  if (handle.has_number) return &handle.number;
+  return shared_zeros(bytes_of(handle, info));
+}
+
+void* fresh_data(Handle& handle, const TensorInfo& info) {
+  if (info.shape.rank == 0) {
+    handle.has_number = true;
+    return &handle.number;
+  }
+  release(std::exchange(handle.storage, allocate_storage(bytes_of(handle, info))));
+  return data_of(*handle.storage);
+}
+
+void* write_data(Handle& handle, const TensorInfo& info) {
+  if (info.shape.rank == 0) return fresh_data(handle, info);
+  if (handle.storage != nullptr && !is_shared(*handle.storage)) return data_of(*handle.storage);
+  const Handle old = handle;
+  void* data = fresh_data(handle, info);
+  const auto bytes = static_cast<std::size_t>(bytes_of(handle, info));
+  return old.storage == nullptr ? std::memset(data, 0, bytes)
+                                : std::memcpy(data, data_of(*old.storage), bytes);
+}
+
+void assign_data(Handle& handle, const TensorInfo& info, const Sizes& sizes, const void* data,
+                 Index count) {
+  take_sizes(info, sizes, handle.sizes);
+  if (info.name_count == 1 && sizes.begin() == sizes.end()) {
+    // The count rises with the size, so search for the first size that holds enough.
+    Index& size = handle.sizes[0];
+    Index high = 1;
+    const auto holds = [&](Index candidate) { return element_count(info, &candidate) >= count; };
+    while (high < (Index{1} << 40) && !holds(high)) high *= 2;
+    while (size < high) {
+      const Index middle = size + (high - size) / 2;
+      if (holds(middle)) {
+        high = middle;
+      } else {
+        size = middle + 1;
+      }
+    }
+  }
+  if (element_count(info, handle.sizes) != count) throw_bad_count(info, handle.sizes, count);
+  void* elements = fresh_data(handle, info);
+  if (count > 0) std::memcpy(elements, data, static_cast<std::size_t>(bytes_of(handle, info)));
+}
+
+void fill_data(Handle& handle, const TensorInfo& info, const Number& element) {
+  host::copy_matrix(fresh_data(handle, info), {}, &element, {0, 0}, 1,
+                    element_count(info, handle.sizes), size_of(info.type));
+}
+
+void draw_data(Handle& handle, const TensorInfo& info, Distribution distribution, Rng& rng) {
+  host::random_fill(info.type, distribution, rng.seed.item(), rng.draws.item(),
+                    fresh_data(handle, info), element_count(info, handle.sizes),
+                    host::default_threads());
+  rng.draws = rng.draws.item() + 1;
+}
+
+void draw_weights(Handle& handle, const TensorInfo& info, Index fan_in, Rng& rng) {
+  draw_data(handle, info, Distribution::uniform, rng);
+  const double bound = fan_in > 0 ? 1 / std::sqrt(static_cast<double>(fan_in)) : 0;
+  with_type(info.type, [&]<class T>(T) {
+    const std::span elements(static_cast<T*>(write_data(handle, info)),
+                             static_cast<std::size_t>(element_count(info, handle.sizes)));
+    for (T& element : elements) element = static_cast<T>((2 * static_cast<double>(element) - 1) * bound);
+  });
+}
+
+}  // namespace etch::detail
