@@ -71,14 +71,11 @@ struct Concatenate {
   }
 };
 
-template <class Any>
-using AlwaysShape = dsl::Shape;
-
 template <int Axis, class... Tensors>
 constexpr auto check_concat() {
   using T = CommonElement<Tensors...>;
   using Types = decltype(check_elements<Domain::any, Tensors...>());
-  using Rule = Infer<concat_rule<AlwaysShape<Tensors>...>, Ints<Axis>, ShapeOf<Tensors>...>;
+  using Rule = Infer<concat_rule<decltype(ShapeOf<Tensors>::value)...>, Ints<Axis>, ShapeOf<Tensors>...>;
   static_assert(Rule::avoids(Fault::axis), "concat: the axis is out of range");
   static_assert(Rule::avoids(Fault::mismatch), "concat: the shapes differ along another axis");
   static_assert(Rule::avoids(Fault::runtime_extent),
