@@ -24,11 +24,6 @@ host::LoopOperand operand_of(Role role, DType type, const View& view) {
   return operand;
 }
 
-Reducer reducer_of(dsl::Opcode op) {
-  if (op == dsl::opcode<dsl::Max>) return Reducer::max;
-  return op == dsl::opcode<dsl::Min> ? Reducer::min : Reducer::sum;
-}
-
 class LoopLauncher final : public Launcher {
  public:
   LoopLauncher(const Work& work, const host::TileKernel* const* kernels)
@@ -118,7 +113,7 @@ void plan_loop(host::Loop& loop, const Work& work, const Geometry& geometry,
   for (const ArrayId output : work.outputs) {
     const dsl::Node& node = program.node_of(output);
     operands[count] = operand_of(Role::output, node.type, arrange(geometry.views[output]));
-    if (program.is_reduced(work, output)) operands[count].reducer = reducer_of(node.op);
+    if (program.is_reduced(work, output)) operands[count].reducer = dsl::rules[node.op].reducer;
     ++count;
   }
   if (product) {

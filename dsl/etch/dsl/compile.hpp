@@ -41,8 +41,9 @@ class GroupWriter {
     const int inputs = operands_;
     for (NodeId id = group.first; id != no_node; id = fusion_.places.data[id].next) {
       if (!fusion_.is_stored(id)) continue;
+      const Opcode op = kinds[nodes_[id].op] == Kind::reduction ? nodes_[id].op : 0;
       code_[length_++] =
-          encode({Action::store, 0, nodes_[id].type, 0, operands_, slots_.data[id].number, 0});
+          encode({Action::store, op, nodes_[id].type, 0, operands_, slots_.data[id].number, 0});
       operand_nodes_[operands_++] = id;
     }
     records.push(last);

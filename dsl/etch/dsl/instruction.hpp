@@ -17,7 +17,7 @@ enum class Action : std::uint8_t {
   load,     // operand `a`, at the current position
   uniform,  // operand `a`, which is a scalar
   compute,  // `op` on the results of instructions `a`, `b` and `c`
-  store,    // the result of instruction `b` to operand `a`
+  store,    // the result of instruction `b` to operand `a`, through the reduction `op` if it is one
 };
 
 struct Instruction {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <etch/kernels/reducer.hpp>
 #include <type_traits>
 
 namespace etch::detail::dsl {
@@ -81,6 +82,7 @@ template <Kind K, Derivative D>
 struct Primitive {
   static constexpr Kind kind = K;
   static constexpr Derivative derivative = D;
+  static constexpr Reducer reducer = Reducer::none;
   /// Whether max(f(x)) is f(max(x)) with the same derivative: f never falls, and where it maps
   /// different values to one, its slope is 0.
   static constexpr bool commutes_with_max = false;

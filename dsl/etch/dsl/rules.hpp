@@ -15,7 +15,7 @@ struct Rules {
   using Rule = Value (*)(Value y, int k, Value d);
 
   const char* name;
-  Kind kind;
+  Reducer reducer;
   bool commutes_with_max;
   bool differentiable;
   Rule tangent;    // from the operand's tangent to the node's
@@ -42,7 +42,7 @@ constexpr Value linear_tangent(Value y, int k, Value d) {
 
 template <class Op>
 constexpr Rules rules_of() {
-  Rules rules{Op::name, Op::kind, Op::commutes_with_max, Op::derivative != Derivative::none, {}, {}};
+  Rules rules{Op::name, Op::reducer, Op::commutes_with_max, Op::derivative != Derivative::none, {}, {}};
   if constexpr (Op::derivative == Derivative::pointwise) {
     rules.tangent = rules.transpose = pointwise_rule<Op>;
   } else if constexpr (Op::derivative == Derivative::linear) {
@@ -64,7 +64,7 @@ struct RuleTable<TypeList<Ops...>> {
   static constexpr Kind kinds[] = {Ops::kind...};
 };
 
-/// Both are indexed by opcode. The passes read only the kinds, which is quicker from a plain array.
+/// Both are indexed by opcode.
 inline constexpr const auto& rules = RuleTable<Primitives>::rules;
 inline constexpr const auto& kinds = RuleTable<Primitives>::kinds;
 

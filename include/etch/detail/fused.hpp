@@ -38,7 +38,7 @@ struct Instruction {
     } else if constexpr (parts.action == dsl::Action::uniform) {
       result = cursor.template uniform<Element>(operand);
     } else if constexpr (parts.action == dsl::Action::store) {
-      cursor.template store<Element>(operand, x);
+      cursor.template store<Op::reducer, Element>(operand, x);
     } else if constexpr (parts.arity == 1) {
       result = math::convert<Element>(Op::apply(x));
     } else if constexpr (parts.arity == 2) {

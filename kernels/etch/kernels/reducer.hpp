@@ -1,10 +1,24 @@
 #pragma once
 
 #include <cstdint>
+#include <etch/kernels/math.hpp>
 
 namespace etch::detail {
 
 /// How a fused kernel's output combines the values that share its position.
 enum class Reducer : std::uint8_t { none, sum, max, min };
+
+template <Reducer R, class V>
+ETCH_KERNEL V combine(const V& a, const V& b) {
+  if constexpr (R == Reducer::max) {
+    return math::maximum(a, b);
+  } else if constexpr (R == Reducer::min) {
+    return math::minimum(a, b);
+  } else if constexpr (std::is_integral_v<V>) {  // wraps around, as the packs do
+    return static_cast<V>(static_cast<std::uint64_t>(a) + static_cast<std::uint64_t>(b));
+  } else {
+    return a + b;
+  }
+}
 
 }  // namespace etch::detail

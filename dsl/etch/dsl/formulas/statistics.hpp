@@ -57,7 +57,8 @@ constexpr Value extremum(Opcode op, Value x, AxisSet axes) {
   for (int axis = 0; axis < shape.rank; ++axis) {
     if (contains(axes, axis)) x.graph->require_elements(shape.dims[axis]);
   }
-  if (op != opcode<Argmax>) return reduce(op, x, axes);
+  const DType ordered = x.type() == DType::boolean ? DType::u8 : x.type();
+  if (op != opcode<Argmax>) return cast(reduce(op, cast(x, ordered), axes), x.type());
   if (std::has_single_bit(axes)) return argmax(x, std::countr_zero(axes));
   return argmax(reshape(x, {1, {shape.count(0, shape.rank)}}), 0);
 }

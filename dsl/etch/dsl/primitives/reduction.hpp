@@ -73,6 +73,7 @@ constexpr Value argmax(Value x, int axis) {
 
 struct Sum : Primitive<Kind::reduction, Derivative::linear> {
   static constexpr const char* name = "sum";
+  static constexpr Reducer reducer = Reducer::sum;
   static constexpr Value transpose(Value y, int /*k*/, Value d) {
     return broadcast(d, y.operand(0).shape_id());
   }
@@ -93,10 +94,12 @@ struct Extremum : Primitive<Kind::reduction, Derivative::both> {
 
 struct Max : Extremum {
   static constexpr const char* name = "amax";
+  static constexpr Reducer reducer = Reducer::max;
 };
 
 struct Min : Extremum {
   static constexpr const char* name = "amin";
+  static constexpr Reducer reducer = Reducer::min;
 };
 
 /// The attribute is the axis.

@@ -82,6 +82,7 @@ class Loop {
   int rank_ = 0;
   int reductions_ = 0;
   Index capacity_ = 0;  // of a tile, in elements
+  Index lookahead_ = 0;
   bool transposes_ = false;
   int threads_ = 1;
   bool parallel_ = false;

@@ -8,6 +8,14 @@ namespace etch::detail::host {
 /// The stack buffer that holds one tile of every operand.
 inline constexpr Index stage_bytes = Index{48} * 1024;
 
+/// Above this many elements a loop waits for memory. It then prefetches a page ahead, which also
+/// keeps memory busy between tiles.
+inline constexpr Index streaming_elements = Index{1} << 21;
+inline constexpr Index streaming_lookahead = 4096;
+
+/// The partial results that the function keeps for a long row: enough to hide a store's latency.
+inline constexpr Index partials_per_row = 64;
+
 /// The most accumulators that one reduction has in one tile.
 inline constexpr Index max_kept = 256;
 

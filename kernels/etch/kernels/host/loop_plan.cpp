@@ -121,6 +121,8 @@ void Loop::plan(const LoopSpace& space, std::span<const LoopOperand> operands, i
     return operand.role != LoopOperand::Role::uniform && operand.reducer == Reducer::none;
   }));
   for (int a = 0; a < rank_; ++a) elements *= axes_[a].size;
+  const bool streams = elements >= streaming_elements && !transposes_ && kernel_ != nullptr;
+  lookahead_ = streams ? streaming_lookahead : 0;
   threads_ = threads;
   parallel_ = threads_for_elements(threads, elements) > 1;
 }

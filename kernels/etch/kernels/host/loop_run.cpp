@@ -132,7 +132,15 @@ class Loop::Worker {
   void apply(Index first, Index columns, Accumulator* accumulators) {
     const bool joined = columns % column_multiple != 0;
     const bool ragged = rows_ * columns % column_multiple != 0;
+    // Where it can, the function reduces as it goes, to this many rows and columns.
+    const Kept kept = accumulators == nullptr ? Kept::rows : loop_.kept();
+    const bool folds = accumulators != nullptr && !joined &&
+                       (kept == Kept::columns ? rows_ > 1 : columns > partials_per_row);
+    const Index partial_rows = folds && kept != Kept::rows ? 1 : rows_;
+    const Index partial_columns = folds && kept != Kept::columns ? partials_per_row : columns;
     Tile tile;
+    tile.fold_mask = !folds ? 0 : kept == Kept::columns ? ~Index{0} : partials_per_row - 1;
+    tile.lookahead = loop_.lookahead_;
     tile.rows = joined ? 1 : rows_;
     tile.columns = joined ? round_up(rows_ * columns, column_multiple) : columns;
     for (std::size_t k = 0; k < count_; ++k) {
@@ -153,12 +161,16 @@ class Loop::Worker {
       tile.data[k] = stage_of(k);
       tile.row_bytes[k] = one_row ? 0 : columns * operand.size;
       if (reads) gather(k, corner, one_row ? 1 : rows_, columns);
+      if (folds && operand.reducer != Reducer::none) {
+        tile.row_bytes[k] = partial_rows == 1 ? 0 : partial_columns * operand.size;
+        operand.reduction.clear(stage_of(k), partial_rows * partial_columns);
+      }
     }
     loop_.function_(tile);
     for (std::size_t k = count_; k-- > 0 && loop_.operands_[k].role == LoopOperand::Role::output;) {
       const Operand& operand = loop_.operands_[k];
       if (operand.reducer != Reducer::none) {
-        fold(k, {stage_of(k), rows_, columns, columns, loop_.kept(), accumulators}, first);
+        fold(k, {stage_of(k), partial_rows, partial_columns, partial_columns, kept, accumulators}, first);
       } else if (tile.data[k] == stage_of(k)) {
         copy_matrix(corner_[k] + first * strides_[k].column * operand.size, strides_[k], stage_of(k),
                     {columns, 1}, rows_, columns, static_cast<int>(operand.size));

@@ -1,5 +1,5 @@
-// Splits work across threads. The split depends only on the sizes and the thread count, so a
-// result never depends on timing.
+// Splits work across threads. The pieces depend only on the sizes and the thread count, and a
+// piece's result not on who runs it, so results never depend on timing.
 #pragma once
 
 #include <cstddef>
@@ -17,26 +17,22 @@ struct Workspace {
 /// The threads that OpenMP would use: OMP_NUM_THREADS, or the cores this process may run on.
 int default_threads();
 
-/// Calls `body(context, worker)` once for each worker in [0, threads), and waits for them.
-void run_workers(int threads, void (*body)(const void* context, int worker), const void* context);
+using Piece = void (*)(const void* context, Index begin, Index end, int worker);
 
-/// Gives each worker one run of [0, count), as `body(begin, end, worker)`.
+void run_pieces(int threads, Index count, Piece body, const void* context);
+
+/// Cuts [0, count) into pieces, and calls `body(begin, end, worker)` for each. A worker begins with
+/// its own run of them, which its cache may hold from the last kernel, and then helps the others.
 template <class Body>
 void parallel_for(int threads, Index count, const Body& body) {
   if (threads <= 1 || count <= 1) {
     if (count > 0) body(Index{0}, count, 0);
     return;
   }
-  const auto share = [&](int worker) {
-    const Index begin = count * worker / threads;
-    const Index end = count * (worker + 1) / threads;
-    if (begin < end) body(begin, end, worker);
+  const Piece call = [](const void* context, Index begin, Index end, int worker) {
+    (*static_cast<const Body*>(context))(begin, end, worker);
   };
-  // Always the whole team: OpenMP allocates when the size changes.
-  run_workers(
-      threads,
-      [](const void* context, int worker) { (*static_cast<decltype(&share)>(context))(worker); },
-      &share);
+  run_pieces(threads, count, call, &body);
 }
 
 /// The threads worth waking to read or write this many elements: all or one.

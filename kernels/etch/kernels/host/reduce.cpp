@@ -1,4 +1,5 @@
 #include <etch/kernels/host/clones.hpp>
+#include <etch/kernels/host/copy.hpp>
 #include <etch/kernels/host/reduce.hpp>
 #include <etch/kernels/math.hpp>
 #include <limits>
@@ -18,17 +19,6 @@ struct Folder {
     return R == Reducer::max ? Limits::lowest() : Limits::max();
   }
 
-  template <class V>
-  ETCH_INLINE static V combine(const V& a, const V& b) {
-    if constexpr (R == Reducer::max) return math::maximum(a, b);
-    if constexpr (R == Reducer::min) return math::minimum(a, b);
-    if constexpr (std::is_integral_v<V>) {  // wraps around, as the packs do
-      return static_cast<V>(static_cast<std::uint64_t>(a) + static_cast<std::uint64_t>(b));
-    } else {
-      return a + b;
-    }
-  }
-
   template <class A>
   ETCH_INLINE static auto& value_of(A& accumulator) {
     if constexpr (real) {
@@ -39,18 +29,18 @@ struct Folder {
   }
 
   ETCH_INLINE static void add(Accumulator& accumulator, Wide value) {
-    value_of(accumulator) = combine(value_of(accumulator), value);
+    value_of(accumulator) = combine<R>(value_of(accumulator), value);
   }
 
-  template <class T2, class L>
-  ETCH_INLINE static T across_lanes(const math::Pack<T2, L>& pack) {
+  template <class L>
+  ETCH_INLINE static T across_lanes(const math::Pack<T, L>& pack) {
     T lanes[L::count];
     math::store(lanes, pack);
     if constexpr (L::count > 2) {
       using Half = math::Lanes<L::count / 2, L::bytes / 2>;
-      return across_lanes(combine(math::load<Half>(lanes), math::load<Half>(lanes + Half::count)));
+      return across_lanes(combine<R>(math::load<Half>(lanes), math::load<Half>(lanes + Half::count)));
     } else {
-      return combine(lanes[0], lanes[1]);
+      return combine<R>(lanes[0], lanes[1]);
     }
   }
 
@@ -62,16 +52,16 @@ struct Folder {
     for (; i + 4 <= count; i += 4) {
 ETCH_UNROLL
       for (int k = 0; k < 4; ++k) {
-        chains[k] = combine(chains[k], math::load<L>(from + (i + k) * stride));
+        chains[k] = combine<R>(chains[k], math::load<L>(from + (i + k) * stride));
       }
     }
-    for (; i < count; ++i) chains[0] = combine(chains[0], math::load<L>(from + i * stride));
-    return combine(combine(chains[0], chains[1]), combine(chains[2], chains[3]));
+    for (; i < count; ++i) chains[0] = combine<R>(chains[0], math::load<L>(from + i * stride));
+    return combine<R>(combine<R>(chains[0], chains[1]), combine<R>(chains[2], chains[3]));
   }
 
   ETCH_INLINE static Wide fold_elements(const T* from, Index count, Index stride) {
     Wide total = identity();
-    for (Index i = 0; i < count; ++i) total = combine(total, Wide{from[i * stride]});
+    for (Index i = 0; i < count; ++i) total = combine<R>(total, Wide{from[i * stride]});
     return total;
   }
 
@@ -99,6 +89,10 @@ ETCH_UNROLL
     }
   }
 
+  static void clear(void* values, Index count) {
+    const T value = identity();
+    copy_matrix(values, {}, &value, {0, 0}, 1, count, sizeof(T));
+  }
   static void start(Accumulator* accumulators, Index count) {
     for (Index i = 0; i < count; ++i) value_of(accumulators[i]) = identity();
   }
@@ -116,7 +110,7 @@ template <Reducer R>
 Reduction reduction_of(DType type) {
   return with_type(type, []<class Given>(Given) {
     using F = Folder<R, std::conditional_t<std::is_same_v<Given, bool>, std::uint8_t, Given>>;
-    return Reduction{F::start, clones<F, Fold>.active(), F::merge, F::finish};
+    return Reduction{F::clear, F::start, clones<F, Fold>.active(), F::merge, F::finish};
   });
 }
 

@@ -27,6 +27,7 @@ struct Fold {
 
 /// One reducer on one element type.
 struct Reduction {
+  void (*clear)(void* values, Index count);  // to the value that changes no result
   void (*start)(Accumulator* accumulators, Index count);
   void (*fold)(const Fold& tile);
   void (*merge)(Accumulator* accumulators, const Accumulator* others, Index count);

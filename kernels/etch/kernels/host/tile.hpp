@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <etch/kernels/host/clones.hpp>
+#include <etch/kernels/reducer.hpp>
 
 namespace etch::detail::host {
 
@@ -15,7 +16,10 @@ inline constexpr Index column_multiple = 16;
 /// Operand `k` has row `r` at `data[k] + r * row_bytes[k]`. A uniform operand is one element.
 struct Tile {
   Index rows;
-  Index columns;  // a multiple of `column_multiple`
+  Index columns;    // a multiple of `column_multiple`
+  Index lookahead;  // how many bytes beyond each load to prefetch
+  /// If not 0, an output that is to be reduced combines column `c` with what is at `c & fold_mask`.
+  Index fold_mask;
   std::byte* data[max_operands];
   Index row_bytes[max_operands];
 };
@@ -30,6 +34,8 @@ struct Cursor {
 
   std::byte* rows[max_operands];
   Index column;
+  Index lookahead;
+  Index fold_mask;
 
   template <class T>
   [[nodiscard]] ETCH_INLINE Value<T> uniform(int operand) const {
@@ -37,11 +43,23 @@ struct Cursor {
   }
   template <class T>
   [[nodiscard]] ETCH_INLINE Value<T> load(int operand) const {
-    return math::load<L>(reinterpret_cast<const T*>(rows[operand]) + column);
+    const T* element = reinterpret_cast<const T*>(rows[operand]) + column;
+    // As an integer, since the address may lie beyond the array.
+    const auto ahead = reinterpret_cast<std::uintptr_t>(element) + static_cast<std::uintptr_t>(lookahead);
+    __builtin_prefetch(reinterpret_cast<const void*>(ahead));  // NOLINT(performance-no-int-to-ptr)
+    return math::load<L>(element);
   }
-  template <class T>
+  template <Reducer R, class T>
   ETCH_INLINE void store(int operand, const Value<T>& value) const {
-    math::store(reinterpret_cast<T*>(rows[operand]) + column, value);
+    T* row = reinterpret_cast<T*>(rows[operand]);
+    if constexpr (R != Reducer::none) {
+      if (fold_mask != 0) {
+        T* partial = row + (column & fold_mask);
+        math::store(partial, combine<R>(math::load<L>(partial), value));
+        return;
+      }
+    }
+    math::store(row + column, value);
   }
 };
 
@@ -53,6 +71,8 @@ struct TileLoop {
     using L = math::Lanes<Bytes / Function::widest, Bytes>;
     const Index columns = tile.columns;
     Cursor<L> cursor;
+    cursor.lookahead = tile.lookahead;
+    cursor.fold_mask = tile.fold_mask;
     for (Index row = 0; row < tile.rows; ++row) {
 ETCH_UNROLL
       for (int k = 0; k < Function::operands; ++k) {

@@ -22,7 +22,14 @@ struct Split {
         step(std::min(filters, even_block(filters, 2 * widest_panel, widest_panel))),
         blocks_per_group(ceil_div(filters, std::max<Index>(step, 1))),
         blocks(window.groups * blocks_per_group),
-        parts(blocks % threads == 0 || blocks >= Index{6} * threads ? 1 : ceil_div(threads, blocks)) {}
+        parts(count_parts(window, threads)) {}
+
+  /// Each part costs a copy of the weights. Small ones allow spare parts, which even out the load.
+  [[nodiscard]] Index count_parts(const Window& window, int threads) const {
+    if (threads == 1 || blocks == 0) return 1;
+    if (window.weights() <= Index{32} * 1024) return ceil_div(Index{8} * threads, blocks);
+    return blocks % threads == 0 || blocks >= Index{6} * threads ? 1 : ceil_div(threads, blocks);
+  }
 
   [[nodiscard]] Index group(Index block) const { return block / blocks_per_group; }
   [[nodiscard]] Index column(Index block) const { return block % blocks_per_group * step; }
@@ -71,7 +78,7 @@ void WeightGradient<T>::run(const Window& window, const T* input, const T* outpu
       workspace.threads, static_cast<double>(window.batch * window.output_cells()) *
                              static_cast<double>(window.weights()));
   const Split split(window, threads);
-  const Boxes boxes(window, split.parts == 1 ? 1 : 4 * split.parts);
+  const Boxes boxes(window, split.parts == 1 ? 1 : 2 * split.parts);
   const Multiplier<T> kernel = multiplier<T>();
   const auto part_sums = [&](Index task) {
     return reinterpret_cast<T*>(workspace.scratch) + task * split.block_size();
