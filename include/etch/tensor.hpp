@@ -84,19 +84,19 @@ class Tensor : public detail::ExpressionBase {
     requires(std::is_arithmetic_v<Number> && rank == 0 &&
              (std::is_floating_point_v<T> || !std::is_floating_point_v<Number>))
   constexpr Tensor(Number number) {
-    handle().set_number(static_cast<T>(number));
+    handle_.set_number(static_cast<T>(number));
   }
 
   /// From nested braces, which also give the run-time extents.
   constexpr Tensor(typename detail::Nested<T, (rank > 0 ? rank : 1)>::Braces elements)
     requires(rank > 0)
   {
-    detail::assign_braces<T>(handle(), info(), elements);
+    detail::assign_braces<T>(handle_, info(), elements);
   }
 
   /// Copies elements in row-major order. A lone run-time extent need not be given.
   explicit Tensor(std::span<const T> elements, const Sizes& sizes = {}) {
-    detail::assign_data(handle(), info(), sizes, elements.data(),
+    detail::assign_data(handle_, info(), sizes, elements.data(),
                         static_cast<detail::Index>(elements.size()));
   }
 
@@ -107,12 +107,12 @@ class Tensor : public detail::ExpressionBase {
     using From = detail::Access::Value<X>;
     if constexpr (decltype(detail::check_assignment<From, Tensor>())::value) {
       if constexpr (std::is_base_of_v<From, X>) {
-        handle() = detail::Access::handle(x);
+        handle_ = detail::Access::handle(x);
       } else {
-        detail::evaluate<detail::Access::Tree<X>>(handle(), detail::Access::handles(x));
+        detail::evaluate<detail::Access::Tree<X>>(handle_, detail::Access::handles(x));
       }
       if constexpr (!std::is_same_v<From, Tensor>) {
-        detail::convert(handle(), detail::info_for<From>(), info(),
+        detail::convert(handle_, detail::info_for<From>(), info(),
                         detail::conversion(detail::ShapeOf<From>::value, info()));
       }
     }
@@ -125,7 +125,7 @@ class Tensor : public detail::ExpressionBase {
       if (dim.is_static()) return dim.offset;
     }
     detail::advice::runtime_sizes_are_unknown_under_jit_so_use_sizes_of();
-    return detail::extent_at(info(), handle().sizes, axis);
+    return detail::extent_at(info(), handle_.sizes, axis);
   }
 
   /// The value of a tensor of one element.
@@ -142,7 +142,7 @@ class Tensor : public detail::ExpressionBase {
     static_assert(one_per_axis, "Tensor: an element needs one index for each axis");
     const T* elements = data();
     const detail::Index position[detail::max_rank + 1] = {static_cast<detail::Index>(indices)...};
-    return elements[detail::element_offset(info(), handle().sizes, position)];
+    return elements[detail::element_offset(info(), handle_.sizes, position)];
   }
 
   /// The elements in row-major order, valid until the tensor changes.
@@ -155,24 +155,22 @@ class Tensor : public detail::ExpressionBase {
   /// The elements for writing, valid until the tensor is next used.
   [[nodiscard]] constexpr std::span<T> mutable_values() & {
     detail::advice::values_are_unknown_under_jit_so_return_the_tensor_or_use_where();
-    return {static_cast<T*>(detail::write_data(handle(), info())), count()};
+    return {static_cast<T*>(detail::write_data(handle_, info())), count()};
   }
   std::span<T> mutable_values() && = delete;
 
  private:
   static constexpr const detail::TensorInfo& info() { return detail::info_of<T, Shape>; }
-  [[nodiscard]] constexpr detail::Handle& handle() { return leaves_.handles[0]; }
-  [[nodiscard]] constexpr const detail::Handle& handle() const { return leaves_.handles[0]; }
 
   [[nodiscard]] std::size_t count() const {
-    return static_cast<std::size_t>(detail::element_count(info(), handle().sizes));
+    return static_cast<std::size_t>(detail::element_count(info(), handle_.sizes));
   }
   [[nodiscard]] constexpr const T* data() const {
     detail::advice::values_are_unknown_under_jit_so_return_the_tensor_or_use_where();
-    return static_cast<const T*>(detail::read_data(handle(), info()));
+    return static_cast<const T*>(detail::read_data(handle_, info()));
   }
 
-  detail::Handles<1> leaves_;
+  detail::Handle handle_;
 };
 
 template <class Ops, class T, auto... E>

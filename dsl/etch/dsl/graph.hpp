@@ -22,6 +22,11 @@ struct Node {
   NodeId operands[max_arity];
 };
 
+/// Something of the tracer's that must last as long as the graph.
+struct Attachment {
+  Attachment* next;
+};
+
 class Graph {
  public:
   Vector<Node> nodes{1};
@@ -29,6 +34,8 @@ class Graph {
   Vector<Index> requirements;  // pairs of a name and the size that it must have
   Vector<Index> nonempty;      // shapes of one run-time extent that must not be 0
   Vector<Index> spellings;     // a name, then its text with a closing 0; for messages
+  Attachment* attachments = nullptr;
+  int attachment_count = 0;
 
   /// The node with these contents. A duplicate has the same operands, so each node is filed under
   /// one of them and only that short list is searched: cheaper than hashing, when constant evaluated.

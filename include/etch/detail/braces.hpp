@@ -41,9 +41,9 @@ constexpr void for_each_element(const Item& item, const Put& put) {
 /// The first leaf holds the number of elements, and the others one each.
 template <DType Type>
 constexpr dsl::Value emit_literal(Cursor& cursor) {
-  const Index count = cursor.next_handle().number.i64;
+  const Index count = cursor.next_leaf().number.i64;
   dsl::Vector<Index> elements;
-  for (Index i = 0; i < count; ++i) elements.push(constant_bits(cursor.next_handle(), Type));
+  for (Index i = 0; i < count; ++i) elements.push(constant_bits(cursor.next_leaf(), Type));
   dsl::Graph* graph = cursor.graph;
   const dsl::ListId shape = graph->pool.intern({1, {dsl::fixed(count)}});
   const dsl::ListId list = graph->pool.intern(elements.data, elements.size);

@@ -22,6 +22,7 @@ struct Words {
 constexpr int write_plan(void (*trace)(dsl::Function&), Index* words, int capacity) {
   dsl::Function function;
   trace(function);
+  free_recipes(function.graph.attachments, function.graph.attachment_count);
   dsl::compile(function);
   const int size = function.graph.pool.words.size;
   const Index* from = function.graph.pool.words.data;

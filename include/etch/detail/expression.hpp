@@ -63,20 +63,36 @@ constexpr void evaluate(Handle& result, const Handle* leaves, Host executor = {}
   }
 }
 
+/// In constant evaluation, g++ 12 copies an array member without calling its constructors.
 template <int Count>
 struct Handles {
   Handle handles[Count];
+
+  constexpr Handles() = default;
+  constexpr Handles(const Handles& other) {
+    for (int k = 0; k < Count; ++k) handles[k] = other.handles[k];
+  }
+  constexpr Handles(Handles&& other) noexcept {
+    for (int k = 0; k < Count; ++k) handles[k] = static_cast<Handle&&>(other.handles[k]);
+  }
+  constexpr Handles& operator=(const Handles&) = default;
+  constexpr Handles& operator=(Handles&&) noexcept = default;
+  constexpr ~Handles() = default;
 };
 
 /// The library's way into tensors and expressions.
 struct Access {
   template <class X>
   static constexpr auto* handles(X& x) {
-    return x.leaves_.handles;
+    if constexpr (requires { x.handle_; }) {
+      return &x.handle_;
+    } else {
+      return x.leaves_.handles;
+    }
   }
   template <class X>
   static constexpr auto& handle(X& x) {
-    return x.leaves_.handles[0];
+    return x.handle_;
   }
   template <class X>
   struct Types {

@@ -74,8 +74,10 @@ class Handle : public Contents {
     has_number = true;
   }
 
- private:
+  /// The contents, with one more owner.
   [[nodiscard]] constexpr Contents share() const noexcept;
+
+ private:
   /// While tracing: false for a tensor that exists outside the trace.
   [[nodiscard]] constexpr bool is_visible() const { return __builtin_constant_p(node) != 0; }
   constexpr Contents take() noexcept;
@@ -85,13 +87,33 @@ class Handle : public Contents {
 class Cursor;
 
 /// An expression of constants. It cannot be recorded until it meets a value that knows the graph.
-struct Recipe {
+///
+/// Handles own it until then. Afterwards the graph does, because nvcc's constant evaluator skips
+/// the destructors of some locals, and a count would then never reach zero.
+struct Recipe : dsl::Attachment {
   int owners;
   dsl::Value (*emit)(Cursor& leaves);
-  Handle* leaves;
+  Contents* leaves;  // each owns its recipe
   int count;
   dsl::NodeId node;  // once recorded
 };
+
+/// Frees a list of recipes and those that only they own. g++ 12 miscomputes a recursive `delete`.
+constexpr void free_recipes(dsl::Attachment* list, int count) {
+  for (; count > 0; --count) {
+    auto* recipe = static_cast<Recipe*>(list);
+    list = recipe->next;
+    for (int k = 0; recipe->node == dsl::no_node && k < recipe->count; ++k) {
+      Recipe* inner = recipe->leaves[k].recipe;
+      if (!recipe->leaves[k].has_recipe || inner->node != dsl::no_node || --inner->owners > 0) continue;
+      inner->next = list;
+      list = inner;
+      ++count;
+    }
+    delete[] recipe->leaves;
+    delete recipe;
+  }
+}
 
 constexpr Contents Handle::share() const noexcept {
   if (!__builtin_is_constant_evaluated()) {
@@ -113,9 +135,8 @@ constexpr Contents Handle::take() noexcept {
 constexpr void Handle::drop() noexcept {
   if (!__builtin_is_constant_evaluated()) {
     release(storage);
-  } else if (has_recipe && --recipe->owners == 0) {
-    delete[] recipe->leaves;
-    delete recipe;
+  } else if (has_recipe && recipe->node == dsl::no_node && --recipe->owners == 0) {
+    free_recipes(recipe, 1);
   }
 }
 

@@ -15,7 +15,7 @@ constexpr dsl::Value add_input(dsl::Function& function, const TensorInfo& info) 
   return function.add_input(info.type, info.shape);
 }
 
-constexpr Index constant_bits(const Handle& handle, DType type) {
+constexpr Index constant_bits(const Contents& handle, DType type) {
   if (!handle.has_number) return 0;
   switch (type) {
     case DType::f32: return dsl::constant_bits(type, handle.number.f32);
@@ -28,29 +28,38 @@ constexpr Index constant_bits(const Handle& handle, DType type) {
   return handle.number.i64;
 }
 
-constexpr dsl::Value value_of(dsl::Graph* graph, const Handle& handle, const TensorInfo& info);
+constexpr dsl::Value value_of(dsl::Graph* graph, const Contents& handle, const TensorInfo& info);
 
 /// Gives an expression's leaves in order: those that it holds, or a new input for each.
 class Cursor {
  public:
   dsl::Graph* graph;
 
-  constexpr Cursor(dsl::Graph* target, const Handle* leaves) : graph(target), leaves_(leaves) {}
+  constexpr Cursor(dsl::Graph* target, const Handle* leaves)
+      : graph(target), from_(From::handles), handles_(leaves) {}
+  constexpr Cursor(dsl::Graph* target, const Recipe& recipe)
+      : graph(target), from_(From::recipe), contents_(recipe.leaves) {}
   constexpr explicit Cursor(dsl::Function& function)
-      : graph(&function.graph), function_(&function), makes_inputs_(true) {}
+      : graph(&function.graph), from_(From::inputs), function_(&function) {}
 
   constexpr dsl::Value next(const TensorInfo& info) {
-    return makes_inputs_ ? add_input(*function_, info) : value_of(graph, *leaves_++, info);
+    return from_ == From::inputs ? add_input(*function_, info) : value_of(graph, next_leaf(), info);
   }
-  constexpr const Handle& next_handle() { return *leaves_++; }
+  constexpr const Contents& next_leaf() {
+    if (from_ == From::recipe) return *contents_++;
+    return *handles_++;
+  }
 
  private:
-  const Handle* leaves_ = nullptr;
+  enum class From : std::uint8_t { handles, recipe, inputs };
+
+  From from_;
+  const Handle* handles_ = nullptr;
+  const Contents* contents_ = nullptr;
   dsl::Function* function_ = nullptr;
-  bool makes_inputs_ = false;
 };
 
-constexpr dsl::Value value_of(dsl::Graph* graph, const Handle& handle, const TensorInfo& info) {
+constexpr dsl::Value value_of(dsl::Graph* graph, const Contents& handle, const TensorInfo& info) {
   // A size that was written out, or that a static extent gave, binds its name for the whole call.
   for (int k = 0; k < info.name_count; ++k) {
     if (handle.sizes[k] != 0) graph->require(info.names[k]->id, handle.sizes[k]);
@@ -62,8 +71,11 @@ constexpr dsl::Value value_of(dsl::Graph* graph, const Handle& handle, const Ten
     return info.shape.rank == 0 ? constant : dsl::broadcast(constant, constant.intern(info.shape));
   }
   if (handle.recipe->node == dsl::no_node) {
-    Cursor leaves(graph, handle.recipe->leaves);
+    Cursor leaves(graph, *handle.recipe);
     handle.recipe->node = dsl::reshape(handle.recipe->emit(leaves), info.shape).id;
+    handle.recipe->next = graph->attachments;
+    graph->attachments = handle.recipe;
+    ++graph->attachment_count;
   }
   return dsl::reshape({graph, handle.recipe->node}, info.shape);
 }
@@ -76,8 +88,9 @@ constexpr void record(Handle& result, dsl::Value (*emit)(Cursor&), const Handle*
     result.become(emit(cursor));
     return;
   }
-  auto* recipe = new Recipe{1, emit, new Handle[static_cast<std::size_t>(count)], count, dsl::no_node};
-  for (int k = 0; k < count; ++k) recipe->leaves[k] = leaves[k];
+  auto* recipe = new Recipe{{}, 1, emit, nullptr, count, dsl::no_node};
+  recipe->leaves = new Contents[static_cast<std::size_t>(count)];
+  for (int k = 0; k < count; ++k) recipe->leaves[k] = leaves[k].share();
   result.replace({nullptr, {}, false, true, dsl::no_node, nullptr, recipe, {}});
 }
 
