@@ -31,7 +31,7 @@ constexpr auto check_captureless() {
 
 template <class Source, class... Frozen>
 constexpr bool assigns_only_state() {
-  const std::tuple<Frozen...> frozen{};
+  const std::tuple<Frozen...> frozen;
   const Leaves<leaf_count<Frozen...>> leaves(frozen);
   for (int k = 0; k < leaf_count<Frozen...>; ++k) {
     if (plan_of<Source>.assigns(k) && !leaves.refs[k].state) return false;

@@ -82,6 +82,9 @@ struct Gradient {
   }
 };
 
+template <detail::Mode M, class F>
+struct detail::Innermost<Gradient<M, F>> : Innermost<F> {};
+
 /// The function that gives the gradient of a scalar function in its first argument, a tree. The
 /// gradient has that tree's type, with zeros for integers and `State`.
 template <class F>

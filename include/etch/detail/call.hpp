@@ -1,6 +1,7 @@
 // How a function of trees is called, traced and run. `jit` and the transforms share this.
 #pragma once
 
+#include <etch/detail/duplicate.hpp>
 #include <etch/detail/leaves.hpp>
 #include <etch/detail/make.hpp>
 
@@ -39,11 +40,18 @@ constexpr std::size_t length_of(TypeList<Ts...> /*list*/) {
   return sizeof...(Ts);
 }
 
+/// A transform takes what the function inside it takes.
+template <class F>
+struct Innermost {
+  using Type = F;
+};
+
 /// The function's own parameters; or, if it is generic, the arguments' types as tensors.
 template <class F, class... Arguments>
 constexpr auto parameters_of() {
-  if constexpr (requires { declared_parameters(&F::operator()); }) {
-    return decltype(declared_parameters(&F::operator())){};
+  using Inner = typename Innermost<F>::Type;
+  if constexpr (requires { declared_parameters(&Inner::operator()); }) {
+    return decltype(declared_parameters(&Inner::operator())){};
   } else {
     return TypeList<typename Deduce<Arguments>::Type...>{};
   }
@@ -122,9 +130,11 @@ constexpr auto call_owned(const F& f, P&... arguments) {
   if constexpr (std::is_void_v<Result>) {
     f(arguments...);
     return Nothing{};
+  } else if constexpr (std::is_same_v<Result, decltype(f(arguments...))>) {
+    return f(arguments...);
   } else {
     decltype(auto) result = f(arguments...);
-    return Result(recast<Result>(result));
+    return duplicate<Result>(recast<Result>(result));
   }
 }
 

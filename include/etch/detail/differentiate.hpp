@@ -112,7 +112,7 @@ constexpr Transformed<M, ValueOf<F, X, Rest...>, X> differentiate(const F& f, co
                                                                   Rest&... rest) {
   using Plain = std::remove_cv_t<X>;
   using Value = ValueOf<F, X, Rest...>;
-  Owned<X> varied(recast<Owned<X>>(x));
+  auto varied = duplicate<Owned<X>>(recast<Owned<X>>(x));
   const Leaves<leaf_count<X>> inputs(varied);
   Differentiation sweep(inputs.all(), Leaves<leaf_count<Seed, Rest...>>(seed, rest...).all());
   const Value value = call_owned(f, as_lvalue<Plain>(recast<Plain>(varied)), rest...);
@@ -131,9 +131,9 @@ constexpr Transformed<M, ValueOf<F, X, Rest...>, X> differentiate(const F& f, co
     sweep.reverse(Leaves<1>(objective_of(value)).all(), Leaves<1>(one).all(), results.all());
   }
   if constexpr (M == Mode::gradient) {
-    return Owned<X>(std::move(derivative));  // not the local itself, which nvcc mishandles
+    return duplicate(derivative);
   } else {
-    return {value, std::move(derivative)};
+    return {Duplicate<Value>{value}, Duplicate<decltype(derivative)>{derivative}};
   }
 }
 

@@ -45,7 +45,7 @@ struct BatchNorm {
 
   void init(Rng& /*rng*/) {
     weight = ones<Vector>();
-    running_var = weight;
+    running_var = ones<Vector>();
   }
 
   template <Expression X, class Mode = detail::Absent>

@@ -1,0 +1,20 @@
+find_package(Catch2 2.13 REQUIRED)
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+find_package(Threads REQUIRED)
+
+add_library(test_main OBJECT support/main.cpp)
+target_link_libraries(test_main PUBLIC Catch2::Catch2 Threads::Threads)
+target_include_directories(test_main PUBLIC .)
+target_compile_definitions(test_main PUBLIC CATCH_CONFIG_FAST_COMPILE)
+target_compile_options(test_main PRIVATE -O0)
+
+# One program for each folder. Only the kernels' tests need the optimiser's full effort.
+foreach(folder kernels dsl runtime api allocation)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  etch_program(${folder}_test ${sources})
+  target_link_libraries(${folder}_test PRIVATE test_main)
+  if(NOT folder STREQUAL "kernels")
+    target_compile_options(${folder}_test PRIVATE -O1)
+  endif()
+  add_test(NAME ${folder} COMMAND ${folder}_test)
+endforeach()

@@ -1,0 +1,64 @@
+#include <catch2/catch.hpp>
+#include <mutex>
+
+#include "counter.hpp"
+#include "support/small_net.hpp"
+
+using namespace etch;
+using test::allocations_in;
+using Small = test::SmallNet<float>;
+
+TEST_CASE("the counters see allocations and locks") {
+  CHECK(allocations_in([] { static_cast<void>(ones<Tensor<float, 100>>()); }) >= 2);
+  CHECK(allocations_in([] { static_cast<void>(Error("this message is too long for any small buffer")); }) >= 2);
+  const auto before = test::lock_calls();
+  std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  CHECK((before < 0 || test::lock_calls() > before));
+}
+
+TEST_CASE("a warm training step allocates nothing") {
+  const int threads = GENERATE(1, 2);
+  const bool prepared = GENERATE(false, true);
+  CAPTURE(threads, prepared);
+  Rng rng{1};
+  auto net = nn::init<Small::Net>(rng);
+  Small::Adam adam;
+  const std::array batches{Small::samples(rng, 128), Small::samples(rng, 37), Small::samples(rng, 1)};
+  auto step = jit(Small::step, Host{threads});
+  if (prepared) {
+    step.prepare(net, adam, batches[0].first, batches[0].second);
+  } else {
+    step(net, adam, batches[0].first, batches[0].second);
+  }
+
+  const auto locks = test::lock_calls();
+  float loss = 0;
+  const auto calls = allocations_in([&] {
+    for (int i = 0; i < 7; ++i) {
+      adam.lr = 1e-3 / (i + 1);
+      loss = step(net, adam, batches[i % 3].first, batches[i % 3].second).item();
+    }
+  });
+  CHECK((threads > 1 || test::lock_calls() == locks));
+  CHECK(calls == 0);
+  CHECK(loss > 0);
+}
+
+TEST_CASE("results are pooled, and shorter signals allocate nothing") {
+  using Signal = Tensor<float, batch, 4, length>;
+  using Weight = Tensor<float, 4, 4, 3>;
+  constexpr auto filter = [](const Weight& w, const Signal& x) {
+    return tanh(conv1d<Dilation<50>, PadBefore<100>>(x, w));
+  };
+  Rng rng{1};
+  auto frozen = jit(filter, Host{GENERATE(1, 2)}).freeze(normal<Weight>(rng));
+  std::vector<Signal> signals;
+  for (const int count : {3000, 1, 0, 777}) signals.push_back(normal<Signal>(rng, {batch = 9, length = count}));
+  frozen.prepare(signals[0]);
+  std::int64_t samples = 0;
+  CHECK(allocations_in([&] {
+          for (const Signal& signal : signals) samples += frozen(signal).extent(2);
+        }) == 0);
+  CHECK(samples == 3778);
+}

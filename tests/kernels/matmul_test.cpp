@@ -1,0 +1,50 @@
+#include <etch/kernels/host/matmul.hpp>
+#include <etch/kernels/host/reference.hpp>
+
+#include "support/dice.hpp"
+
+using namespace etch::detail;
+using namespace test;
+
+namespace {
+
+/// Chooses strides, transposed or with gaps, and gives the number of elements under them.
+Index lay_out(MatmulShape::Operand& operand, const MatmulShape& shape, Index rows, Index columns,
+              Dice& dice) {
+  const Index step = dice.pick<Index>({1, 1, 1, 2});
+  const Index gap = dice.pick<Index>({0, 0, 3});
+  const bool transposed = dice.one_in(2);
+  operand.row = transposed ? step : step * columns + gap;
+  operand.column = transposed ? step * rows + gap : step;
+  Index size = transposed ? columns * operand.column : rows * operand.row;
+  for (int axis = shape.batch_rank - 1; axis >= 0; --axis) {
+    if (dice.one_in(3)) continue;
+    operand.batch[axis] = size;
+    size *= shape.batch[axis];
+  }
+  return size + 1;
+}
+
+}  // namespace
+
+TEMPLATE_TEST_CASE("matmul matches its reference", "", float, double) {
+  using T = TestType;
+  for_each_seed(200, [](Dice& dice) {
+    MatmulShape shape;
+    Index* const sides[] = {&shape.rows, &shape.depth, &shape.columns};
+    for (Index* side : sides) *side = dice.one_in(4) ? dice.between(0, 3) : dice.between(4, 70);
+    if (dice.one_in(2)) *sides[dice.below(3)] = dice.between(250, 1700);
+    shape.batch_rank = dice.below(3);
+    for (int axis = 0; axis < shape.batch_rank; ++axis) shape.batch[axis] = dice.between(1, 3);
+    const auto a = dice.reals<T>(lay_out(shape.a, shape, shape.rows, shape.depth, dice));
+    const auto b = dice.reals<T>(lay_out(shape.b, shape, shape.depth, shape.columns, dice));
+
+    const auto threads = static_cast<int>(dice.between(1, 3));
+    std::vector<T> got(shape.matrices() * shape.rows * shape.columns, NAN);
+    std::vector<T> want(got.size());
+    Scratch scratch(host::Matmul<T>::scratch_bytes(threads), threads);
+    host::Matmul<T>::run(shape, a.data(), b.data(), got.data(), scratch);
+    reference::matmul(shape, a.data(), b.data(), want.data());
+    CHECK(largest_error(got, want) <= sum_tolerance<T>(shape.depth));
+  });
+}
