@@ -1,5 +1,5 @@
 find_package(Catch2 2.13 REQUIRED)
-find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
 find_package(Threads REQUIRED)
 
 add_library(test_main OBJECT support/main.cpp)
@@ -17,4 +17,47 @@ foreach(folder kernels dsl runtime api allocation)
     target_compile_options(${folder}_test PRIVATE -O1)
   endif()
   add_test(NAME ${folder} COMMAND ${folder}_test)
+endforeach()
+target_link_libraries(allocation_test PRIVATE ${CMAKE_DL_LIBS})
+
+add_test(NAME quickstart COMMAND quickstart)
+
+# The tests below drive compilers and programs from Python, and use every core themselves.
+function(python_test name)
+  add_test(NAME ${name} COMMAND Python3::Interpreter -B -m ${ARGN}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT ETCH_BUILD=${PROJECT_BINARY_DIR} RUN_SERIAL ON)
+endfunction()
+
+function(skipped_test name reason)
+  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E echo "skipped: ${reason}")
+  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "skipped")
+endfunction()
+
+foreach(program train packaging conformance_runner)
+  python_test(${program} unittest programs.test_${program})
+endforeach()
+
+find_program(ETCH_GXX NAMES g++)
+find_program(ETCH_CLANG NAMES clang++-21 clang++-20 clang++-19)
+find_program(ETCH_NVCC NAMES nvcc)
+foreach(compiler GXX CLANG NVCC)
+  string(TOLOWER compile_errors_${compiler} name)
+  if(ETCH_${compiler})
+    python_test(${name} compile_errors.main ${PROJECT_BINARY_DIR} ${ETCH_${compiler}})
+  else()
+    skipped_test(${name} "the compiler is not installed")
+  endif()
+endforeach()
+
+set(ETCH_CASES
+    ${PROJECT_SOURCE_DIR}/../shared/cases
+    CACHE PATH "The folder of reference cases, which is not part of the project")
+foreach(set pytorch onnx reports)
+  if(EXISTS ${ETCH_CASES}/${set}/cases.json)
+    python_test(conformance_${set} conformance.main ${ETCH_CASES}/${set} --group core --build
+                ${PROJECT_BINARY_DIR})
+  else()
+    skipped_test(conformance_${set} "there are no cases in ${ETCH_CASES}/${set}")
+  endif()
 endforeach()

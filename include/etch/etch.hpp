@@ -8,6 +8,8 @@
 #include <etch/detail/make.hpp>
 #include <etch/detail/tree.hpp>
 #include <etch/detail/call.hpp>
+#include <etch/detail/broadcast.hpp>
+#include <etch/ops/operators.hpp>
 #include <etch/ops/pointwise.hpp>
 #include <etch/ops/reduce.hpp>
 #include <etch/ops/shape.hpp>

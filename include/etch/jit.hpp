@@ -56,7 +56,11 @@ class Jit {
 
   /// Runs the step. Tensors that it assigns are updated in place. If it throws, nothing has changed.
   template <class... Args>
-  Result<Args...> operator()(Args&&... arguments) {
+  std::conditional_t<false,
+                     decltype(std::declval<const detail::Probe<F>&>()(
+                         detail::probe_argument<Frozen&>()..., detail::probe_argument<Args>()...)),
+                     Result<Args...>>
+  operator()(Args&&... arguments) {
     using namespace detail;
     using R = Result<Args...>;
     using P = Parameters<Args...>;

@@ -28,7 +28,7 @@ constexpr bool is_extent(E extent) {
 /// The extents that a tensor works with: its own, unless its type is refused.
 template <class T, auto... E>
 constexpr auto check_tensor() {
-  constexpr bool element = Element<T>;
+  constexpr bool element = Element<T> || (std::is_convertible_v<decltype(E), Invalid> || ...);
   constexpr bool extents = (is_extent(E) && ...);
   constexpr bool few_axes = sizeof...(E) <= max_rank;
   static_assert(element, "Tensor: elements are float, double, int32_t, int64_t, uint8_t or bool");

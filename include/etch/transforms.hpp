@@ -15,7 +15,6 @@ struct Signature {
   using Checked = Parameters;
   using Value = Tensor<float, Invalid{}>;
   using Point = Value;
-  using Flaw = void;
 };
 
 template <class F, class X, class... Rest, class A, class... Others>
@@ -24,19 +23,28 @@ struct Signature<F, TypeList<X, Rest...>, TypeList<A, Others...>> {
   using Point = std::conditional_t<may_assign<X, A>(), X, const X>;
   using Checked = TypeList<Point, Rest...>;
   using Value = ValueOf<F, X, Rest...>;
-  using Flaw = FlawOf<X, Value>;
 
   template <Mode M, class Seed>
   static constexpr Transformed<M, Value, X> run(const F& f, const Seed& seed,
                                                 std::remove_reference_t<A>& x,
                                                 std::remove_reference_t<Others>&... rest) {
-    return transform<M>(f, seed, as_lvalue<Point>(pass<Point>(x)),
-                        as_lvalue<Rest>(pass<Rest>(rest))...);
+    if constexpr (decltype(check_tree<FlawOf<X, Value>>())::value) {
+      return transform<M>(f, seed, as_lvalue<Point>(pass<Point>(x)),
+                          as_lvalue<Rest>(pass<Rest>(rest))...);
+    }
+    return {};  // the check has failed
   }
 };
 
 template <class F, class... Args>
 using SignatureOf = Signature<F, decltype(parameters_of<F, Args...>()), TypeList<Args...>>;
+
+template <Mode M, class F, class... Args>
+using ResultOf = Transformed<M, typename SignatureOf<F, Args...>::Value, typename SignatureOf<F, Args...>::Point>;
+
+/// A signature's parameters, and then that of a tangent or a cotangent.
+template <class Signature, class Seed>
+using With = decltype(typename Signature::Checked{} & TypeList<Seed>{});
 
 template <class Value>
 struct Objective {
@@ -66,16 +74,17 @@ struct Gradient {
 
   // The result type is spelled out: `auto` would make compiling itself a cycle.
   template <class... Args>
-  constexpr detail::Transformed<M, typename detail::SignatureOf<F, Args...>::Value,
-                                typename detail::SignatureOf<F, Args...>::Point>
+  constexpr std::conditional_t<
+      false,
+      decltype(std::declval<const detail::Probe<F>&>()(
+          std::declval<std::remove_const_t<typename detail::Deduce<Args>::Type>&>()...)),
+      detail::ResultOf<M, F, Args...>>
   operator()(Args&&... arguments) const {
     using namespace detail;
     using S = SignatureOf<F, Args...>;
     if constexpr (decltype(check_call<typename S::Checked, TypeList<Args...>>())::value) {
       if constexpr (decltype(check_objective<typename Objective<typename S::Value>::Type>())::value) {
-        if constexpr (decltype(check_tree<typename S::Flaw>())::value) {
-          return S::template run<M>(function, Nothing{}, arguments...);
-        }
+        return S::template run<M>(function, Nothing{}, arguments...);
       }
     }
     return {};  // a check has failed
@@ -99,31 +108,28 @@ constexpr Gradient<detail::Mode::value_and_gradient, F> value_and_grad(F functio
   return {function};
 }
 
-// The two differ only in the mode and in the type of the seed.
-#define ETCH_PRODUCT(name, mode, Seed)                                                            \
-  template <class F, class X, class Vector, class... Rest>                                        \
-  constexpr detail::Transformed<detail::Mode::mode,                                               \
-                                typename detail::SignatureOf<F, X, Rest...>::Value,               \
-                                typename detail::SignatureOf<F, X, Rest...>::Point>               \
-  name(const F& f, X&& x, const Vector& vector, Rest&&... rest) {                                 \
-    using namespace detail;                                                                       \
-    using S = SignatureOf<F, X, Rest...>;                                                         \
-    using Wanted = const Owned<typename S::Seed>;                                                 \
-    using Parameters = decltype(typename S::Checked{} & TypeList<Wanted>{});                      \
-    if constexpr (decltype(check_call<Parameters, TypeList<X, Rest..., Vector>>())::value) {      \
-      if constexpr (decltype(check_tree<typename S::Flaw>())::value) {                            \
-        return S::template run<Mode::mode>(f, pass<Wanted>(vector), x, rest...);                  \
-      }                                                                                           \
-    }                                                                                             \
-    return {};                                                                                    \
+/// Gives `{f(x, rest...), the cotangent times the Jacobian in x}`.
+template <class F, class X, class Seed, class... Rest>
+constexpr detail::ResultOf<detail::Mode::reverse, F, X, Rest...> vjp(const F& f, X&& x, const Seed& cotangent, Rest&&... rest) {
+  using namespace detail;
+  using S = SignatureOf<F, X, Rest...>;
+  using Wanted = const Owned<typename S::Value>;
+  if constexpr (decltype(check_call<With<S, Wanted>, TypeList<X, Rest..., Seed>>())::value) {
+    return S::template run<Mode::reverse>(f, pass<Wanted>(cotangent), x, rest...);
   }
+  return {};  // the check has failed
+}
 
-/// `vjp(f, x, cotangent, rest...)` gives `{f(x, rest...), the cotangent times the Jacobian}`.
-ETCH_PRODUCT(vjp, reverse, Value)
-
-/// `jvp(f, x, tangent, rest...)` gives `{f(x, rest...), the Jacobian times the tangent}`.
-ETCH_PRODUCT(jvp, forward, Point)
-
-#undef ETCH_PRODUCT
+/// Gives `{f(x, rest...), the Jacobian in x times the tangent}`.
+template <class F, class X, class Seed, class... Rest>
+constexpr detail::ResultOf<detail::Mode::forward, F, X, Rest...> jvp(const F& f, X&& x, const Seed& tangent, Rest&&... rest) {
+  using namespace detail;
+  using S = SignatureOf<F, X, Rest...>;
+  using Wanted = const Owned<typename S::Point>;
+  if constexpr (decltype(check_call<With<S, Wanted>, TypeList<X, Rest..., Seed>>())::value) {
+    return S::template run<Mode::forward>(f, pass<Wanted>(tangent), x, rest...);
+  }
+  return {};  // the check has failed
+}
 
 }  // namespace etch

@@ -57,6 +57,23 @@ constexpr auto parameters_of() {
   }
 }
 
+template <class F>
+inline constexpr bool is_generic =
+    std::is_same_v<F, typename Innermost<F>::Type> && !requires { &F::operator(); };
+
+struct TakesAnything {
+  void operator()(const auto&... /*arguments*/) const;
+};
+
+/// What a call operator calls first thing in its return type, so that a mistake in a generic
+/// function is reported from there, and not from several templates further down.
+template <class F>
+using Probe = std::conditional_t<is_generic<F>, F, TakesAnything>;
+
+/// A deduced parameter of the function, in an unevaluated call.
+template <class Argument>
+typename Deduce<Argument>::Type& probe_argument();
+
 template <class Parameter, class Argument>
 constexpr bool may_assign() {
   using Given = std::remove_reference_t<Argument>;

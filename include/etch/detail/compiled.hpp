@@ -44,14 +44,11 @@ inline constexpr auto draft = make_plan<Source::capacity>(Source::trace);
 template <class Source>
 constexpr auto exact_plan() {
   constexpr int size = draft<Source>.size;
-  if constexpr (size > Source::capacity) {
-    return make_plan<size>(Source::trace);
-  } else {
-    Words<size> words{size, {}};
-    const Index* from = draft<Source>.data;
-    for (int i = 0; i < size; ++i) words.data[i] = from[i];
-    return words;
-  }
+  Words<size> words{size, {}};
+  if (size > Source::capacity) write_plan(Source::trace, words.data, size);
+  const Index* from = draft<Source>.data;
+  for (int i = 0; i < size && size <= Source::capacity; ++i) words.data[i] = from[i];
+  return words;
 }
 
 template <class Source>

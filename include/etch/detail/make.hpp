@@ -2,6 +2,7 @@
 //
 // Each op calls a check that is an `auto` function of just its operands' tensor types and options,
 // and holds the static_asserts. That keeps a mistake to one short error that shows the shapes.
+// Any function or macro between the two would add three lines to clang's, so there is none.
 #pragma once
 
 #include <etch/tensor.hpp>
@@ -13,9 +14,9 @@ using dsl::Fault;
 template <class X>
 concept Operand = Expression<X> || std::is_arithmetic_v<X>;
 
-/// Tensors and numbers, but not numbers alone.
-template <class... Xs>
-concept Operands = (Operand<Xs> && ...) && (Expression<Xs> || ...);
+/// A second operand: not a number if the first is one too.
+template <class B, class A>
+concept Beside = Operand<B> && (Expression<A> || Expression<B>);
 
 template <class X>
 struct Describe {

@@ -53,29 +53,54 @@ constexpr auto check_axes() {
 
 }  // namespace detail
 
-// A function between the op and its check would lengthen every error, hence the macro.
-#define ETCH_REDUCTION(name)                                                 \
-  template <auto... Axes, Expression X>                                      \
-  constexpr auto name(const X& x) {                                          \
-    using namespace detail;                                                  \
-    return make(check_reduction<Statistic::name, Spec<X>, Axes...>(), x);    \
-  }
-
 /// The total. Integers and bools give int64.
-ETCH_REDUCTION(sum)
-ETCH_REDUCTION(mean)
-/// The largest element, or NaN if there is one. Ties share the derivative.
-ETCH_REDUCTION(amax)
-/// The smallest element, or NaN if there is one. Ties share the derivative.
-ETCH_REDUCTION(amin)
-/// The variance. It also takes `correction<N>`.
-ETCH_REDUCTION(var)
-/// log(sum(exp(x))), without overflow.
-ETCH_REDUCTION(logsumexp)
-/// The position of the first maximum along one axis, or among all elements.
-ETCH_REDUCTION(argmax)
+template <auto... Axes, Expression X>
+constexpr auto sum(const X& x) {
+  using namespace detail;
+  return make(check_reduction<Statistic::sum, Spec<X>, Axes...>(), x);
+}
 
-#undef ETCH_REDUCTION
+/// The average.
+template <auto... Axes, Expression X>
+constexpr auto mean(const X& x) {
+  using namespace detail;
+  return make(check_reduction<Statistic::mean, Spec<X>, Axes...>(), x);
+}
+
+/// The largest element, or NaN if there is one. Ties share the derivative.
+template <auto... Axes, Expression X>
+constexpr auto amax(const X& x) {
+  using namespace detail;
+  return make(check_reduction<Statistic::amax, Spec<X>, Axes...>(), x);
+}
+
+/// The smallest element, or NaN if there is one. Ties share the derivative.
+template <auto... Axes, Expression X>
+constexpr auto amin(const X& x) {
+  using namespace detail;
+  return make(check_reduction<Statistic::amin, Spec<X>, Axes...>(), x);
+}
+
+/// The variance. It also takes `correction<N>`.
+template <auto... Axes, Expression X>
+constexpr auto var(const X& x) {
+  using namespace detail;
+  return make(check_reduction<Statistic::var, Spec<X>, Axes...>(), x);
+}
+
+/// log(sum(exp(x))), without overflow.
+template <auto... Axes, Expression X>
+constexpr auto logsumexp(const X& x) {
+  using namespace detail;
+  return make(check_reduction<Statistic::logsumexp, Spec<X>, Axes...>(), x);
+}
+
+/// The position of the first maximum along one axis, or among all elements.
+template <auto... Axes, Expression X>
+constexpr auto argmax(const X& x) {
+  using namespace detail;
+  return make(check_reduction<Statistic::argmax, Spec<X>, Axes...>(), x);
+}
 
 /// Running totals along an axis. Integers and bools give int64.
 template <int Axis, Expression X>

@@ -65,40 +65,64 @@ constexpr auto check_max_pool() {
 
 }  // namespace detail
 
-// A function between the op and its check would lengthen every error, hence the macros.
-#define ETCH_CONV(name, axes)                                                                    \
-  template <class... Options, Expression X, Expression Weight, Expression... Bias>               \
-    requires(sizeof...(Bias) <= 1)                                                               \
-  constexpr auto name(const X& x, const Weight& weight, const Bias&... bias) {                   \
-    using namespace detail;                                                                      \
-    return make(check_conv<axes, SettingsOf<Options...>, Spec<X>, Spec<Weight>, Spec<Bias>...>(), \
-                x, weight, bias...);                                                             \
-  }
-#define ETCH_MAX_POOL(name, axes)                                                   \
-  template <class... Options, Expression X>                                         \
-  constexpr auto name(const X& x) {                                                 \
-    return detail::make(detail::check_max_pool<axes, detail::Spec<X>, Options...>(), x); \
-  }                                                                                 \
-  template <int Size, class... Options, Expression X>                               \
-  constexpr auto name(const X& x) {                                                 \
-    using namespace detail;                                                         \
-    return make(check_max_pool<axes, Spec<X>, Kernel<Size>, Options...>(), x);      \
-  }
-
 /// Cross-correlation with a weight [out, in / groups, kernel...], plus a bias [out] if one is given.
 /// Options: `Stride`, `Padding`, `PadBefore`, `PadAfter`, `SamePadding`, `Dilation`, `Groups`.
-ETCH_CONV(conv1d, 1)
-ETCH_CONV(conv2d, 2)
-ETCH_CONV(conv3d, 3)
+template <class... Options, Expression X, Expression W, Expression... B>
+  requires(sizeof...(B) <= 1)
+constexpr auto conv1d(const X& x, const W& weight, const B&... bias) {
+  using namespace detail;
+  using Given = SettingsOf<Options...>;
+  return make(check_conv<1, Given, Spec<X>, Spec<W>, Spec<B>...>(), x, weight, bias...);
+}
 
-/// Each window's maximum: `max_pool2d<3>(x)`, or `max_pool2d<Kernel<3, 2>>(x)`. NaN passes, and the
+/// As `conv1d`, over 2 axes.
+template <class... Options, Expression X, Expression W, Expression... B>
+  requires(sizeof...(B) <= 1)
+constexpr auto conv2d(const X& x, const W& weight, const B&... bias) {
+  using namespace detail;
+  using Given = SettingsOf<Options...>;
+  return make(check_conv<2, Given, Spec<X>, Spec<W>, Spec<B>...>(), x, weight, bias...);
+}
+
+/// As `conv1d`, over 3 axes.
+template <class... Options, Expression X, Expression W, Expression... B>
+  requires(sizeof...(B) <= 1)
+constexpr auto conv3d(const X& x, const W& weight, const B&... bias) {
+  using namespace detail;
+  using Given = SettingsOf<Options...>;
+  return make(check_conv<3, Given, Spec<X>, Spec<W>, Spec<B>...>(), x, weight, bias...);
+}
+
+/// Each window's maximum: `max_pool1d<3>(x)`. NaN passes, and the
 /// first maximum takes the whole derivative.
 /// Options: `Stride` (the kernel's size by default), `Padding`, `Dilation`, `CeilMode`.
-ETCH_MAX_POOL(max_pool1d, 1)
-ETCH_MAX_POOL(max_pool2d, 2)
-ETCH_MAX_POOL(max_pool3d, 3)
+template <int Size, class... Options, Expression X>
+constexpr auto max_pool1d(const X& x) {
+  return detail::make(detail::check_max_pool<1, detail::Spec<X>, Kernel<Size>, Options...>(), x);
+}
+template <class... Options, Expression X>
+constexpr auto max_pool1d(const X& x) {
+  return detail::make(detail::check_max_pool<1, detail::Spec<X>, Options...>(), x);
+}
 
-#undef ETCH_CONV
-#undef ETCH_MAX_POOL
+/// As `max_pool1d`, over 2 axes. `Kernel<3, 2>` may stand in place of the size.
+template <int Size, class... Options, Expression X>
+constexpr auto max_pool2d(const X& x) {
+  return detail::make(detail::check_max_pool<2, detail::Spec<X>, Kernel<Size>, Options...>(), x);
+}
+template <class... Options, Expression X>
+constexpr auto max_pool2d(const X& x) {
+  return detail::make(detail::check_max_pool<2, detail::Spec<X>, Options...>(), x);
+}
+
+/// As `max_pool1d`, over 3 axes. `Kernel<3, 2>` may stand in place of the size.
+template <int Size, class... Options, Expression X>
+constexpr auto max_pool3d(const X& x) {
+  return detail::make(detail::check_max_pool<3, detail::Spec<X>, Kernel<Size>, Options...>(), x);
+}
+template <class... Options, Expression X>
+constexpr auto max_pool3d(const X& x) {
+  return detail::make(detail::check_max_pool<3, detail::Spec<X>, Options...>(), x);
+}
 
 }  // namespace etch

@@ -1,0 +1,33 @@
+#!/usr/bin/env python3
+"""Alternates etch with its peers, and compares each side's best round."""
+
+import argparse
+import json
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def timings(program: Path, workload: str) -> list[tuple[float, str]]:
+    lines = subprocess.check_output([program, workload], text=True).splitlines()
+    return [(record["ms"], record["peer"]) for record in map(json.loads, lines)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workloads", nargs="*", default=["cnn_train", "fused_reduce"])
+    parser.add_argument("--rounds", type=int, default=3)
+    arguments = parser.parse_args()
+    for workload in arguments.workloads:
+        own: list[tuple[float, str]] = []
+        peers: list[tuple[float, str]] = []
+        for _ in range(arguments.rounds):
+            own += timings(ROOT / "scripts/bench", workload)
+            peers += timings(ROOT / "benchmarks/peers/run", workload)
+        (ms, _), (peer_ms, peer) = min(own), min(peers)
+        print(f"{workload}: etch {ms:.2f} ms, {peer} {peer_ms:.2f} ms, ratio {peer_ms / ms:.2f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,129 @@
+"""Programs with one mistake each, on the line marked `// <-`, and what its error must say."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Mistake:
+    name: str
+    words: list[str]
+    body: str
+    before: str = ""
+    # Refusals of untraceable code come from the constant evaluator, whose messages are long.
+    short: bool = True
+
+    def source(self) -> str:
+        head = "#include <etch/etch.hpp>\nusing namespace etch;\n"
+        tensors = "Tensor<float, 3, 4> a; Tensor<float, 5, 2> b; Tensor<float, batch, 3, 8, 9> x;"
+        return f"{head}{self.before}\nint main() {{\n  {tensors}\n  {self.body}\n}}\n"
+
+
+def line(name: str, statement: str, *words: str) -> Mistake:
+    return Mistake(name, list(words), f"{statement}  // <-")
+
+
+def untraceable(name: str, statement: str, advice: str, before: str = "") -> Mistake:
+    return Mistake(name, [advice], f"{statement}  // <-", before, short=False)
+
+
+MODEL = """using Images = Tensor<float, batch, 3, 8, 9>;
+struct Net {
+  ETCH_MODULE(Net, (nn::Conv2d<3, 4, 3>, conv), (nn::BatchNorm<4>, norm),
+              (nn::Linear<100, 2>, head));
+  constexpr auto operator()(const Images& x, auto mode) {
+    Tensor h = relu(norm(conv(x), mode));
+    return MISTAKE;  // <-
+  }
+};
+constexpr auto loss = [](Net& net, const Images& x) { return sum(net(x, nn::training)); };"""
+
+TRAINING = """Net net; optim::Adam<Net> adam;
+  auto step = jit([](Net& net, optim::Adam<Net>& adam, const Images& x) {
+    auto [value, gradients] = value_and_grad(loss)(net, x);
+    adam.step(net, gradients);
+    return value;
+  });
+  return step(net, adam, x).item() > 0;"""
+
+
+def in_model(name: str, expression: str, *words: str) -> Mistake:
+    return Mistake(name, list(words), TRAINING, MODEL.replace("MISTAKE", expression))
+
+
+STRAY = "struct Net { ETCH_MODULE(Net, (Scalar<float>, w), (nn::ReLU, act)); float rate = 1; };"
+A, B = "Tensor<float, 3, 4>", "Tensor<float, 5, 2>"
+X = "3, 8, 9>"
+ON_A = f"[](const {A}& t)"
+
+MISTAKES = [
+    line("broadcast", "eval(a + b);", "operator+", A, B, "do not broadcast"),
+    line("one_error_only", f"{A} c = relu(matmul(a, b) + a) * 2; sum<1>(c);", "matmul", A, B),
+    line("mixed_types", "eval(a * cast<double>(a));", "operator*", "Tensor<double, 3, 4>", "cast<"),
+    line("real_number", "eval(cast<std::int32_t>(a) * 0.5);", "operator*", "3, 4>"),
+    line("integer_exp", "eval(exp(cast<std::int32_t>(a)));", "exp", "3, 4>", "float"),
+    line("where_condition", "eval(where(a, a, a));", "where", A, "bool"),
+    line("assignment", "b = a * 2;", "assign", A, B),
+    line("assignment_type", "Tensor<double, 3, 4> c = a;", "assign", A, "Tensor<double, 3, 4>"),
+    line("names", "eval(Tensor<float, batch>{} + Tensor<float, length>{});", "Batch", "Length"),
+    line("element", "Tensor<short, 3> c; eval(c + c);", "Tensor", "short", "elements are"),
+    line("item", "a.item();", "item", A),
+    line("axis", "eval(sum<2>(a));", "sum", A, "out of range"),
+    line("softmax_axis", "eval(softmax<-3>(a));", "softmax", A, "-3"),
+    line("reshape", "eval(reshape<5, 2>(a));", "reshape", A, "5, 2"),
+    line("permute", "eval(permute<1, 1>(a));", "permute", A, "twice"),
+    line("concat", "eval(concat<0>(a, b));", "concat", A, B),
+    line("gather", "eval(gather<0>(a, a));", "gather", A, "int64"),
+    line("runtime_step", "eval(slice<0, 0, to_end, 2>(x));", "slice", X, "run-time"),
+    line("runtime_stride", "eval(max_pool1d<2>(Tensor<float, 1, 1, length>{}));", "run-time"),
+    line("channels", "eval(conv2d(x, Tensor<float, 4, 2, 3, 3>{}));", "conv2d", X, "4, 2, 3, 3>"),
+    line("option", "eval(conv2d<CeilMode>(x, Tensor<float, 4, 3, 3, 3>{}));", "conv2d", "CeilMode"),
+    line("option_twice", "eval(max_pool2d<2, Stride<1>, Stride<2>>(x));", "max_pool", "Stride<2>"),
+    line("option_length", "eval(max_pool2d<2, Stride<1, 2, 3>>(x));", "Stride<1, 2, 3>"),
+    line("loss_option", "eval(mse_loss<Stride<2>>(a, a));", "mse_loss", "Stride<2>"),
+    line("reduction_option", "eval(sum<0, correction<1>>(a));", "sum", "Correction<1>"),
+    line("labels", "cross_entropy(a, Tensor<std::int64_t, 4>{});", "cross_entropy", A, "4>"),
+    line("layer_option", "nn::Linear<4, 2, Stride<2>> layer; eval(layer(a));", "Linear", "Stride<2>"),
+    line("norm_channels", "nn::BatchNorm<7> norm; norm(x, nn::training);", "BatchNorm", X, "7>"),
+    line("norm_mode", "nn::BatchNorm<3> norm; norm(x);", "BatchNorm", "nn::training"),
+    line(
+        "sequential",
+        "nn::Sequential<nn::ReLU, nn::Linear<4, 6>, nn::Linear<7, 2>> net; net(a, nn::training);",
+        "linear",
+        "Tensor<float, 3, 6>",
+        "Tensor<float, 2, 7>",
+    ),
+    in_model("model_shape", "head(flatten<1>(h))", "linear", "168>", "Tensor<float, 2, 100>"),
+    in_model("model_type", "h + cast<double>(h)", "operator+", "Tensor<double", "4, 6, 7>"),
+    line("in_generic_grad", "grad([](auto& p, auto& q) { return sum(p + q); })(a, b);", A, B),
+    line("in_generic_jit", "jit([](auto& p, auto& q) { return matmul(p, q); })(a, b);", A, B),
+    line("jit_argument", f"jit({ON_A} {{ return t + 1; }})(b);", "argument", A, B),
+    line("jit_const", f"jit([]({A}& t) {{ t += 1; }})(std::as_const(a));", "non-const", A),
+    line("jit_capture", f"jit([a](const {A}& t) {{ return t + a; }})(a);", "jit", "captures"),
+    line("plain_number", f"jit([]({A}& t, float r) {{ t *= r; }})(a, 1.0F);", "float", "Scalar<T>"),
+    Mistake("stray_member", ["Net", "outside ETCH_MODULE"], "jit([](Net&) {})(Net{});  // <-", STRAY),
+    line("not_scalar", f"grad({ON_A} {{ return t * t; }})(a);", "grad", A, "scalar"),
+    line("tangent", f"jvp({ON_A} {{ return t * t; }}, a, b);", "jvp", A, B),
+    line("frozen_write", f"jit([]({A}& t) {{ t += 1; }}).freeze(a)();", "freeze", "State"),
+    untraceable("jit_item", f"jit({ON_A} {{ return t * sum(t).item(); }})(a);", "values_are_unknown"),
+    untraceable(
+        "jit_branch",
+        f"jit({ON_A} {{ return sum(t) > 0 ? t : {A}{{}}; }})(a);",
+        "return_the_tensor_or_use_where",
+    ),
+    untraceable(
+        "jit_extent",
+        "jit([](const Tensor<float, batch, 3, 8, 9>& t) { return t / t.extent(0); })(x);",
+        "use_sizes_of",
+    ),
+    untraceable(
+        "jit_global",
+        f"jit({ON_A} {{ return t + global; }})(a);",
+        "pass_it_as_an_argument",
+        f"{A} global;",
+    ),
+    untraceable(
+        "capture_outside_jit",
+        f"grad([&](const {A}& t) {{ return sum(t * a); }})(a);",
+        "Pass what it captures as further arguments",
+    ),
+]
