@@ -89,13 +89,12 @@ IdxArray read_idx(const std::string& path) {
     if (count > max_bytes) throw file_error(path, "its header claims more than the limit of 4 GiB");
   }
 
-  array.bytes = reader.read(count);
+  array.bytes = reader.read(count + 1);  // so that zlib reaches the end, and checks its sum
   if (array.bytes.size() < count) {
     throw file_error(path, "the file is truncated: its header promises " + std::to_string(count) +
                                " bytes, and " + std::to_string(array.bytes.size()) + " follow");
   }
-  // Reading to the end also makes zlib compare its checksum.
-  if (!reader.read(1).empty()) {
+  if (array.bytes.size() > count) {
     throw file_error(path, "the file is damaged: it holds more than the " + std::to_string(count) +
                                " bytes that its header promises");
   }
