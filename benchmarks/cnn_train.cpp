@@ -8,9 +8,10 @@ namespace {
 
 using Images = Tensor<float, batch, 1, 28, 28>;
 using Labels = Tensor<std::int64_t, batch>;
-using Net = nn::Sequential<nn::Conv2d<1, 32, 3, Padding<1>>, nn::ReLU, nn::MaxPool2d<2>,
-                           nn::Conv2d<32, 64, 3, Padding<1>>, nn::ReLU, nn::MaxPool2d<2>,
-                           nn::Flatten<>, nn::Linear<64 * 7 * 7, 128>, nn::ReLU, nn::Linear<128, 10>>;
+using Net =
+    nn::Sequential<nn::Conv2d<1, 32, 3, Padding<1>>, nn::ReLU, nn::MaxPool2d<2>,
+                   nn::Conv2d<32, 64, 3, Padding<1>>, nn::ReLU, nn::MaxPool2d<2>, nn::Flatten<>,
+                   nn::Linear<64 * 7 * 7, 128>, nn::ReLU, nn::Linear<128, 10>>;
 
 constexpr auto loss = [](const Net& net, const Images& x, const Labels& y) {
   return cross_entropy(net(x), y);

@@ -11,7 +11,8 @@ Step fused_reduce() {
   const Matrix a = normal<Matrix>(rng);
   const Matrix b = normal<Matrix>(rng);
   const Row c = normal<Row>(rng);
-  auto reduce = jit(
-      [](const Matrix& a, const Matrix& b, const Row& c) { return sum<1>(square(relu(a * b + c))); });
+  auto reduce = jit([](const Matrix& a, const Matrix& b, const Row& c) {
+    return sum<1>(square(relu(a * b + c)));
+  });
   return [a, b, c, reduce]() mutable { reduce(a, b, c); };
 }

@@ -53,7 +53,8 @@ void run(const std::vector<std::string>& arguments) {
   for (std::size_t k = 0; k < arguments.size(); ++k) {
     const std::string& argument = arguments[k];
     if (argument == "--help") {
-      std::printf("usage: scripts/bench [WORKLOAD...] [--seconds S]\nworkloads:%s\n", listed.c_str());
+      std::printf("usage: scripts/bench [WORKLOAD...] [--seconds S]\nworkloads:%s\n",
+                  listed.c_str());
       return;
     }
     if (argument == "--seconds") {

@@ -47,7 +47,9 @@ void release(Storage* storage) noexcept {
   }
 }
 
-bool is_shared(const Storage& storage) { return storage.owners.load(std::memory_order_acquire) > 1; }
+bool is_shared(const Storage& storage) {
+  return storage.owners.load(std::memory_order_acquire) > 1;
+}
 
 Index capacity_of(const Storage& storage) { return storage.capacity; }
 

@@ -81,7 +81,8 @@ void draw_weights(Handle& handle, const TensorInfo& info, Index fan_in, Rng& rng
   with_type(info.type, [&]<class T>(T) {
     const std::span elements(static_cast<T*>(write_data(handle, info)),
                              static_cast<std::size_t>(element_count(info, handle.sizes)));
-    for (T& element : elements) element = static_cast<T>((2 * static_cast<double>(element) - 1) * bound);
+    for (T& element : elements)
+      element = static_cast<T>((2 * static_cast<double>(element) - 1) * bound);
   });
 }
 

@@ -39,7 +39,8 @@ Index extent_at(const TensorInfo& info, const Index* sizes, int axis) {
                 std::to_string(axis));
   }
   const dsl::Dim& dim = info.shape.dims[dsl::axis_of(info.shape.rank, axis)];
-  return std::max<Index>(0, evaluate_dim(dim, [&](dsl::NameId id) { return sizes[info.find(id)]; }));
+  return std::max<Index>(0,
+                         evaluate_dim(dim, [&](dsl::NameId id) { return sizes[info.find(id)]; }));
 }
 
 Index element_count(const TensorInfo& info, const Index* sizes) {

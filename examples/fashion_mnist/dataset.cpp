@@ -36,8 +36,8 @@ std::string find_file(const std::string& folder, Split split, const std::string&
     found.push_back(entry.path());
   }
   if (found.empty()) {
-    const std::string cause = error ? "cannot read its folder: " + error.message()
-                                    : "no such file, with or without .gz";
+    const std::string cause =
+        error ? "cannot read its folder: " + error.message() : "no such file, with or without .gz";
     const bool packaged = folder == fashion_mnist_folder;
     throw file_error(fs::path(folder) / usual,
                      cause + (packaged ? "; install dataset-fashion-mnist, or give --data" : ""));
@@ -47,13 +47,15 @@ std::string find_file(const std::string& folder, Split split, const std::string&
     throw file_error(found.front(), "\"" + found.back().string() +
                                         "\" could be meant too; keep one data set in the folder");
   }
-  const auto file = std::ranges::find_if(found, [](const fs::path& p) { return !fs::is_directory(p); });
+  const auto file =
+      std::ranges::find_if(found, [](const fs::path& p) { return !fs::is_directory(p); });
   return file != found.end() ? file->string() : find_file(found.front(), split, kind);
 }
 
 std::string shape_text(const IdxArray& array) {
   std::string text;
-  for (const std::size_t extent : array.shape) text += (text.empty() ? "" : ", ") + std::to_string(extent);
+  for (const std::size_t extent : array.shape)
+    text += (text.empty() ? "" : ", ") + std::to_string(extent);
   return "[" + text + "]";
 }
 
@@ -72,7 +74,8 @@ Dataset Dataset::read(const std::string& folder, Split split) {
     throw file_error(label_path, "its shape is " + shape_text(labels) + ", but \"" + image_path +
                                      "\" holds " + std::to_string(images.shape[0]) + " images");
   }
-  const auto bad = std::ranges::find_if(labels.bytes, [](int label) { return label >= class_count; });
+  const auto bad =
+      std::ranges::find_if(labels.bytes, [](int label) { return label >= class_count; });
   if (bad != labels.bytes.end()) {
     throw file_error(label_path, "sample " + std::to_string(bad - labels.bytes.begin()) +
                                      " has label " + std::to_string(*bad) +

@@ -16,7 +16,8 @@ constexpr std::size_t max_bytes = std::size_t{4} << 30;
 
 class Reader {
  public:
-  explicit Reader(const std::string& path) : path_(path), file_(gzopen(path.c_str(), "rb"), gzclose) {
+  explicit Reader(const std::string& path)
+      : path_(path), file_(gzopen(path.c_str(), "rb"), gzclose) {
     if (!file_) throw file_error(path, std::generic_category().message(errno));
   }
 
@@ -40,7 +41,8 @@ class Reader {
     int code = Z_OK;
     gzerror(file_.get(), &code);
     if (code == Z_ERRNO) throw file_error(path_, std::generic_category().message(errno));
-    if (code == Z_BUF_ERROR) throw file_error(path_, "the file is truncated: its gzip data ends early");
+    if (code == Z_BUF_ERROR)
+      throw file_error(path_, "the file is truncated: its gzip data ends early");
     if (code != Z_OK) throw file_error(path_, "the file is damaged: its gzip data is corrupt");
   }
 

@@ -19,10 +19,10 @@ using Pixels = Tensor<std::uint8_t, batch, 1, image_side, image_side>;
 using Labels = Tensor<std::int64_t, batch>;
 
 // PyTorch's nn.Sequential of the same layers loads the saved weights. It takes pixels / 255.
-using Net = nn::Sequential<nn::Conv2d<1, 32, 3, Padding<1>>, nn::ReLU, nn::MaxPool2d<2>,
-                           nn::Conv2d<32, 64, 3, Padding<1>>, nn::ReLU, nn::MaxPool2d<2>,
-                           nn::Flatten<>, nn::Linear<64 * 7 * 7, 128>, nn::ReLU,
-                           nn::Linear<128, class_count>>;
+using Net =
+    nn::Sequential<nn::Conv2d<1, 32, 3, Padding<1>>, nn::ReLU, nn::MaxPool2d<2>,
+                   nn::Conv2d<32, 64, 3, Padding<1>>, nn::ReLU, nn::MaxPool2d<2>, nn::Flatten<>,
+                   nn::Linear<64 * 7 * 7, 128>, nn::ReLU, nn::Linear<128, class_count>>;
 
 constexpr std::size_t batch_size = 64;
 constexpr double peak_rate = 2e-3;

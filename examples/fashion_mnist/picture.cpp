@@ -29,8 +29,8 @@ constexpr Colour right_colour{110, 220, 130};
 constexpr Colour wrong_colour{255, 110, 100};
 constexpr Colour truth_colour{200, 200, 200};
 
-constexpr std::string_view garments[class_count] = {"T-SHIRT", "TROUSER", "PULLOVER", "DRESS", "COAT",
-                                                    "SANDAL",  "SHIRT",   "SNEAKER",  "BAG",   "BOOT"};
+constexpr std::string_view garments[class_count] = {
+    "T-SHIRT", "TROUSER", "PULLOVER", "DRESS", "COAT", "SANDAL", "SHIRT", "SNEAKER", "BAG", "BOOT"};
 
 /// Each octal digit of a glyph is one row of three dots, from the top.
 constexpr std::string_view alphabet = "0123456789ABCDEGHIKLNOPRSTUV-";
@@ -45,12 +45,14 @@ struct Canvas {
   std::vector<Colour> pixels = std::vector<Colour>(width * height, background);
 
   void square(std::size_t x, std::size_t y, std::size_t side, Colour colour) {
-    for (std::size_t row = y; row < y + side; ++row) std::fill_n(&pixels[row * width + x], side, colour);
+    for (std::size_t row = y; row < y + side; ++row)
+      std::fill_n(&pixels[row * width + x], side, colour);
   }
 
   void image(std::size_t x, std::size_t y, std::span<const std::uint8_t> grey) {
     for (std::size_t i = 0; i < grey.size(); ++i) {
-      square(x + i % image_side * zoom, y + i / image_side * zoom, zoom, {grey[i], grey[i], grey[i]});
+      square(x + i % image_side * zoom, y + i / image_side * zoom, zoom,
+             {grey[i], grey[i], grey[i]});
     }
   }
 
@@ -73,7 +75,8 @@ void write_predictions(const std::string& path, const Dataset& data,
     return fashion ? garments[label] : alphabet.substr(static_cast<std::size_t>(label), 1);
   };
   const std::size_t count = std::min(data.size(), columns * max_rows);
-  Canvas canvas{columns * cell_width + margin, (count + columns - 1) / columns * cell_height + margin};
+  Canvas canvas{columns * cell_width + margin,
+                (count + columns - 1) / columns * cell_height + margin};
   for (std::size_t sample = 0; sample < count; ++sample) {
     const std::size_t x = margin + sample % columns * cell_width;
     const std::size_t y = margin + sample / columns * cell_height;

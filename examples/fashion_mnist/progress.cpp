@@ -15,7 +15,11 @@ double seconds() {
 }  // namespace
 
 Progress::Progress(int epoch, int epochs, std::size_t samples)
-    : epoch_(epoch), epochs_(epochs), total_(samples), start_(seconds()), terminal_(isatty(2) == 1) {}
+    : epoch_(epoch),
+      epochs_(epochs),
+      total_(samples),
+      start_(seconds()),
+      terminal_(isatty(2) == 1) {}
 
 void Progress::advance(std::size_t samples, double loss) {
   constexpr std::size_t width = 24;

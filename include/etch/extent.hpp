@@ -25,7 +25,9 @@ template <class Tag>
 struct Runtime : detail::ExtentArithmetic {
   /// Gives the name a size, as in `zeros<Images>({batch = 64})`.
   // NOLINTNEXTLINE(misc-unconventional-assign-operator)
-  constexpr detail::Size operator=(std::int64_t size) const { return {&detail::tag_name<Tag>, size}; }
+  constexpr detail::Size operator=(std::int64_t size) const {
+    return {&detail::tag_name<Tag>, size};
+  }
 };
 
 namespace detail {

@@ -19,7 +19,8 @@ struct JitResult<F, TypeList<P...>, TypeList<A...>> {
 };
 
 template <class Result, class... P>
-FlawOf<P..., std::conditional_t<std::is_void_v<Result>, Nothing, Result>>* call_flaw(TypeList<P...>);
+FlawOf<P..., std::conditional_t<std::is_void_v<Result>, Nothing, Result>>* call_flaw(
+    TypeList<P...>);
 
 template <class F>
 constexpr auto check_captureless() {
@@ -54,7 +55,8 @@ class Jit {
  public:
   explicit Jit(Host executor, const Frozen&... frozen) : runner_(executor), frozen_(frozen...) {}
 
-  /// Runs the step. Tensors that it assigns are updated in place. If it throws, nothing has changed.
+  /// Runs the step. Tensors that it assigns are updated in place. If it throws, nothing has
+  /// changed.
   template <class... Args>
   std::conditional_t<false,
                      decltype(std::declval<const detail::Probe<F>&>()(
@@ -129,9 +131,12 @@ class Jit {
       constexpr bool constant = assigns_only_state<Source, AsTree<Frozen>...>();
       static_assert(constant, "freeze: the function assigns a frozen tensor that is not State");
     }
-    const auto run = [&](Handle* const* in, Handle* const* out) { action(compiled<Source>, in, out); };
+    const auto run = [&](Handle* const* in, Handle* const* out) {
+      action(compiled<Source>, in, out);
+    };
     const auto with_all = [&](auto&... all) { return run_with_handles<R>(run, pass<P>(all)...); };
-    return std::apply([&](Frozen&... frozen) { return with_all(frozen..., arguments...); }, frozen_);
+    return std::apply([&](Frozen&... frozen) { return with_all(frozen..., arguments...); },
+                      frozen_);
   }
 
   detail::Runner runner_;

@@ -40,7 +40,8 @@ template <class F, class... Args>
 using SignatureOf = Signature<F, decltype(parameters_of<F, Args...>()), TypeList<Args...>>;
 
 template <Mode M, class F, class... Args>
-using ResultOf = Transformed<M, typename SignatureOf<F, Args...>::Value, typename SignatureOf<F, Args...>::Point>;
+using ResultOf = Transformed<M, typename SignatureOf<F, Args...>::Value,
+                             typename SignatureOf<F, Args...>::Point>;
 
 /// A signature's parameters, and then that of a tangent or a cotangent.
 template <class Signature, class Seed>
@@ -83,7 +84,8 @@ struct Gradient {
     using namespace detail;
     using S = SignatureOf<F, Args...>;
     if constexpr (decltype(check_call<typename S::Checked, TypeList<Args...>>())::value) {
-      if constexpr (decltype(check_objective<typename Objective<typename S::Value>::Type>())::value) {
+      if constexpr (decltype(check_objective<
+                             typename Objective<typename S::Value>::Type>())::value) {
         return S::template run<M>(function, Nothing{}, arguments...);
       }
     }
@@ -110,7 +112,9 @@ constexpr Gradient<detail::Mode::value_and_gradient, F> value_and_grad(F functio
 
 /// Gives `{f(x, rest...), the cotangent times the Jacobian in x}`.
 template <class F, class X, class Seed, class... Rest>
-constexpr detail::ResultOf<detail::Mode::reverse, F, X, Rest...> vjp(const F& f, X&& x, const Seed& cotangent, Rest&&... rest) {
+constexpr detail::ResultOf<detail::Mode::reverse, F, X, Rest...> vjp(const F& f, X&& x,
+                                                                     const Seed& cotangent,
+                                                                     Rest&&... rest) {
   using namespace detail;
   using S = SignatureOf<F, X, Rest...>;
   using Wanted = const Owned<typename S::Value>;
@@ -122,7 +126,9 @@ constexpr detail::ResultOf<detail::Mode::reverse, F, X, Rest...> vjp(const F& f,
 
 /// Gives `{f(x, rest...), the Jacobian in x times the tangent}`.
 template <class F, class X, class Seed, class... Rest>
-constexpr detail::ResultOf<detail::Mode::forward, F, X, Rest...> jvp(const F& f, X&& x, const Seed& tangent, Rest&&... rest) {
+constexpr detail::ResultOf<detail::Mode::forward, F, X, Rest...> jvp(const F& f, X&& x,
+                                                                     const Seed& tangent,
+                                                                     Rest&&... rest) {
   using namespace detail;
   using S = SignatureOf<F, X, Rest...>;
   using Wanted = const Owned<typename S::Point>;

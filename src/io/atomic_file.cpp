@@ -24,7 +24,8 @@ AtomicFile::AtomicFile(std::string path) : path_(std::move(path)), target_(path_
 
   static std::atomic<unsigned> counter;
   while (descriptor_ < 0) {
-    temporary_ = target_ + "." + std::to_string(getpid()) + "-" + std::to_string(counter++) + ".tmp";
+    temporary_ =
+        target_ + "." + std::to_string(getpid()) + "-" + std::to_string(counter++) + ".tmp";
     descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (descriptor_ < 0 && errno != EEXIST) fail();
   }

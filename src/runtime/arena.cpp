@@ -47,7 +47,8 @@ void ArenaLayout::place() {
     offsets_[b] = offset;
     total_ = std::max(total_, offset + capacities_[b]);
     placed.insert(
-        std::ranges::upper_bound(placed, offset, {}, [this](BufferId p) { return offsets_[p]; }), b);
+        std::ranges::upper_bound(placed, offset, {}, [this](BufferId p) { return offsets_[p]; }),
+        b);
   }
 }
 

@@ -71,7 +71,8 @@ bool Bindings::same_sizes(const Bindings& other) const {
 
 std::string Bindings::spelling(const Entry& entry) {
   std::string text;
-  for (const Index* letter = entry.spelling; *letter != 0; ++letter) text += static_cast<char>(*letter);
+  for (const Index* letter = entry.spelling; *letter != 0; ++letter)
+    text += static_cast<char>(*letter);
   return text;
 }
 

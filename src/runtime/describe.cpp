@@ -13,7 +13,9 @@ std::string ops_of(const Program& program, const Work& work) {
   if (work.kind == Work::Kind::pack) return "pack_weights";
   if (work.kind == Work::Kind::primitive) return dsl::rules[program.node(work.node).op].name;
   std::string ops;
-  const auto add = [&](dsl::Opcode op) { ops.append(ops.empty() ? "" : " ").append(dsl::rules[op].name); };
+  const auto add = [&](dsl::Opcode op) {
+    ops.append(ops.empty() ? "" : " ").append(dsl::rules[op].name);
+  };
   if (work.kernel != dsl::no_kernel) {
     const auto kernels = program.plan.section(dsl::Section::kernels);
     for (const Index code : program.plan.list(kernels[2 * static_cast<std::size_t>(work.kernel)])) {

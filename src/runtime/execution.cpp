@@ -14,7 +14,8 @@ using Place = Buffer::Place;
 /// Writes element `i` of an array from the way that a graph holds constants.
 void store_constant(std::byte* array, std::size_t i, DType type, Index bits) {
   with_type(type, [&]<class T>(T) {
-    const T value = is_floating(type) ? static_cast<T>(std::bit_cast<double>(bits)) : static_cast<T>(bits);
+    const T value =
+        is_floating(type) ? static_cast<T>(std::bit_cast<double>(bits)) : static_cast<T>(bits);
     std::memcpy(array + i * sizeof(T), &value, sizeof(T));
   });
 }
@@ -24,7 +25,8 @@ void store_constant(std::byte* array, std::size_t i, DType type, Index bits) {
 }
 
 /// Throws unless a stripe of `part`'s size lies within `whole`.
-void check_stripe(const Geometry& geometry, const dsl::Node& node, const View& whole, const View& part) {
+void check_stripe(const Geometry& geometry, const dsl::Node& node, const View& whole,
+                  const View& part) {
   const dsl::Stripe stripe = dsl::read_stripe(geometry.program.plan.words, node.attribute);
   const Index count = part.sizes[stripe.axis];
   const Index first = geometry.bindings(stripe.start);
@@ -100,7 +102,8 @@ void Execution::bind_views() {
       const View sizes = sizes_view(program_.shape(array.node), bindings_);
       views_[a] = dense_view(sizes, program_.buffer_of(a).order);
       bytes_[array.buffer] = sizes.count() * size_of(node.type);
-    } else if (const auto view = apply_view(program_.plan, node, views_[*array.parent], bindings_)) {
+    } else if (const auto view =
+                   apply_view(program_.plan, node, views_[*array.parent], bindings_)) {
       views_[a] = *view;
     } else {
       throw Error("reshape: with " + bindings_.text() + ", the planned strides do not hold");
@@ -124,10 +127,12 @@ void Execution::bind_constants() {
     bases_[b] = reinterpret_cast<std::byte*>(next);
     if (node.op == dsl::opcode<dsl::Literal>) {
       const auto elements = program_.plan.list(node.attribute);
-      for (std::size_t i = 0; i < elements.size(); ++i) store_constant(bases_[b], i, node.type, elements[i]);
+      for (std::size_t i = 0; i < elements.size(); ++i)
+        store_constant(bases_[b], i, node.type, elements[i]);
     } else if (node.op == dsl::opcode<dsl::ElementCount>) {
       const Index count = sizes_view(program_.plan.shape(node.attribute), bindings_).count();
-      store_constant(bases_[b], 0, node.type, dsl::constant_bits(node.type, static_cast<double>(count)));
+      store_constant(bases_[b], 0, node.type,
+                     dsl::constant_bits(node.type, static_cast<double>(count)));
     } else {
       store_constant(bases_[b], 0, node.type, node.attribute);
     }

@@ -12,13 +12,15 @@ Instance::Instance(const CompiledPlan& plan, bool pools)
   for (BufferId b = 0; b < program.buffers.size(); ++b) {
     const Buffer& buffer = program.buffers[b];
     if (buffer.place == Buffer::Place::input) {
-      inputs_.push_back({dsl::names_of(shape_of(buffer.node)), false,
-                         program.plan.assigns(static_cast<int>(b))});
+      inputs_.push_back(
+          {dsl::names_of(shape_of(buffer.node)), false, program.plan.assigns(static_cast<int>(b))});
     } else if (buffer.place == Buffer::Place::update || buffer.place == Buffer::Place::result) {
       const bool update = buffer.place == Buffer::Place::update;
-      const auto nodes = program.plan.section(update ? dsl::Section::updates : dsl::Section::results);
+      const auto nodes =
+          program.plan.section(update ? dsl::Section::updates : dsl::Section::results);
       const dsl::Shape shape = shape_of(nodes[buffer.slot]);
-      (update ? updates_ : results_).push_back({b, buffer.slot, dsl::names_of(shape), shape.rank == 0});
+      (update ? updates_ : results_)
+          .push_back({b, buffer.slot, dsl::names_of(shape), shape.rank == 0});
     }
   }
   last_handles_.resize(inputs_.size());
@@ -62,13 +64,16 @@ void Instance::choose_block(Output& result) {
   const auto is_free = [&](const Block& block) { return can_hold(block.get(), bytes); };
   const auto capacity = [](const Block& block) { return block ? capacity_of(*block) : -1; };
   Block* block = std::ranges::find_if(result.blocks, is_free);
-  if (block == std::end(result.blocks)) block = std::ranges::min_element(result.blocks, {}, capacity);
+  if (block == std::end(result.blocks))
+    block = std::ranges::min_element(result.blocks, {}, capacity);
   reserve(*block, bytes);
   result.chosen = block->get();
 }
 
 void Instance::locate(Output& output, const Handle* in_place) {
-  Storage* storage = output.chosen != nullptr ? output.chosen : output.scalar ? nullptr : in_place->storage;
+  Storage* storage = output.chosen != nullptr ? output.chosen
+                     : output.scalar          ? nullptr
+                                              : in_place->storage;
   execution_.locate(output.buffer, storage == nullptr ? reinterpret_cast<std::byte*>(&output.number)
                                                       : data_of(*storage));
 }
@@ -101,7 +106,8 @@ void Instance::deliver(Output& output, Handle& handle, bool keeps_block) {
     handle.number = output.number;
     handle.has_number = true;
   }
-  for (int k = 0; k < output.names.count; ++k) handle.sizes[k] = bindings_.size_of(output.names.ids[k]);
+  for (int k = 0; k < output.names.count; ++k)
+    handle.sizes[k] = bindings_.size_of(output.names.ids[k]);
   if (output.chosen == nullptr) return;
   retain(output.chosen);
   release(std::exchange(handle.storage, output.chosen));

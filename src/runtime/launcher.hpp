@@ -16,7 +16,9 @@ struct Geometry {
   const std::vector<View>& views;  // of each array
   int threads;
 
-  [[nodiscard]] View sizes(dsl::NodeId node) const { return sizes_view(program.shape(node), bindings); }
+  [[nodiscard]] View sizes(dsl::NodeId node) const {
+    return sizes_view(program.shape(node), bindings);
+  }
 };
 
 class Launcher {

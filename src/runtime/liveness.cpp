@@ -33,7 +33,8 @@ void reuse_inputs(Program& program, std::size_t position) {
   std::vector<ArrayId> dying;
   for (const ArrayId input : loop.inputs) {
     const Buffer& buffer = program.buffer_of(input);
-    if (buffer.place == Place::arena && buffer.last_step == position && !program.arrays[input].parent) {
+    if (buffer.place == Place::arena && buffer.last_step == position &&
+        !program.arrays[input].parent) {
       dying.push_back(input);
     }
   }

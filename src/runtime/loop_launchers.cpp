@@ -107,8 +107,8 @@ void plan_loop(host::Loop& loop, const Work& work, const Geometry& geometry,
   for (const ArrayId input : work.inputs) {
     const dsl::Node& node = program.node_of(input);
     const bool uniform = node.shape == dsl::empty_list && work.kernel != dsl::no_kernel;
-    operands[count++] =
-        operand_of(uniform ? Role::uniform : Role::input, node.type, arrange(geometry.views[input]));
+    operands[count++] = operand_of(uniform ? Role::uniform : Role::input, node.type,
+                                   arrange(geometry.views[input]));
   }
   for (const ArrayId output : work.outputs) {
     const dsl::Node& node = program.node_of(output);

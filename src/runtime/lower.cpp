@@ -22,7 +22,9 @@ bool has_window(const dsl::Node& node) {
                    dsl::PoolPick, dsl::PoolPlace>(node);
 }
 
-bool packs_weights(const dsl::Node& node) { return is_one_of<dsl::Conv, dsl::ConvInputGradient>(node); }
+bool packs_weights(const dsl::Node& node) {
+  return is_one_of<dsl::Conv, dsl::ConvInputGradient>(node);
+}
 
 /// The order that a kernel needs operand `k` in, unless it takes any strides.
 std::optional<AxisOrder> needed_order(const dsl::Node& node, int rank, int k) {
@@ -117,7 +119,8 @@ class Lowering {
     if (view(array).is_dense(order)) return array;
     const auto [entry, is_new] = copies_.try_emplace({array, order});
     if (is_new) {
-      entry->second = copy(array, {.order = order, .frozen = fact(program_.arrays[array].node).frozen});
+      entry->second =
+          copy(array, {.order = order, .frozen = fact(program_.arrays[array].node).frozen});
     }
     return entry->second;
   }
@@ -125,9 +128,10 @@ class Lowering {
   void add_source(NodeId id) {
     const dsl::Node& node = program_.node(id);
     const bool input = node.op == opcode<dsl::Input>;
-    fact(id).array = program_.add_buffer({.place = input ? Place::input : Place::constant,
-                                          .slot = input ? static_cast<std::size_t>(node.attribute) : 0,
-                                          .node = id});
+    fact(id).array =
+        program_.add_buffer({.place = input ? Place::input : Place::constant,
+                             .slot = input ? static_cast<std::size_t>(node.attribute) : 0,
+                             .node = id});
   }
 
   /// A view is made at its first use: its operand's group may run after the view's own position.
@@ -135,7 +139,9 @@ class Lowering {
     if (const auto array = fact(id).array) return *array;
     const dsl::Node& node = program_.node(static_cast<NodeId>(id));
     ArrayId parent = array_of(node.operands[0]);
-    const auto apply = [&] { return apply_view(program_.plan, node, view(parent), program_.nominal); };
+    const auto apply = [&] {
+      return apply_view(program_.plan, node, view(parent), program_.nominal);
+    };
     if (!apply()) parent = dense(parent, row_major);
     program_.nominal_views.push_back(apply().value_or(View{}));
     program_.arrays.push_back({static_cast<NodeId>(id), program_.arrays[parent].buffer, parent});
@@ -174,14 +180,16 @@ class Lowering {
     work.outputs = {is_one_of<dsl::Pad, dsl::Concat>(node) ? add_free_buffer(id, work.inputs)
                                                            : add_buffer(id, order)};
     fact(id).array = work.outputs[0];
-    if (node.op == opcode<dsl::PoolChoose>) work.outputs.push_back(fact(id).maxima = add_buffer(id, order));
+    if (node.op == opcode<dsl::PoolChoose>)
+      work.outputs.push_back(fact(id).maxima = add_buffer(id, order));
     program_.steps.push_back({work, std::nullopt, fact(id).frozen});
   }
 
   /// Gives the records that follow.
   std::span<const Index> add_group(std::span<const Index> record) {
     const auto last = static_cast<NodeId>(record[0]);
-    Work work{Work::Kind::loop, last, static_cast<int>(record[1]), static_cast<dsl::ListId>(record[2])};
+    Work work{Work::Kind::loop, last, static_cast<int>(record[1]),
+              static_cast<dsl::ListId>(record[2])};
     const auto inputs = record.subspan(dsl::group_header, static_cast<std::size_t>(record[3]));
     const auto outputs =
         record.subspan(dsl::group_header + inputs.size(), static_cast<std::size_t>(record[4]));

@@ -14,7 +14,8 @@ using dsl::opcode;
 /// A node's window, with the sizes of the image that it slides over and of the one that it makes.
 Window window_of(const Geometry& geometry, dsl::NodeId id) {
   const dsl::Node& node = geometry.program.node(id);
-  const bool backward = node.op == opcode<dsl::ConvInputGradient> || node.op == opcode<dsl::PoolPlace>;
+  const bool backward =
+      node.op == opcode<dsl::ConvInputGradient> || node.op == opcode<dsl::PoolPlace>;
   const bool weights = node.op == opcode<dsl::ConvWeightGradient>;
   const View input = geometry.sizes(backward ? id : node.operands[0]);
   const View output = geometry.sizes(backward ? node.operands[0] : weights ? node.operands[1] : id);
@@ -127,7 +128,8 @@ class ConvLauncher final : public ProductLauncher<T> {
     this->bind_epilogue(geometry);
     return this->op() == opcode<dsl::ConvWeightGradient>
                ? host::WeightGradient<T>::scratch_bytes(window_, geometry.threads)
-               : host::Convolution<T>::scratch_bytes(window_, direction_of(this->op()), geometry.threads);
+               : host::Convolution<T>::scratch_bytes(window_, direction_of(this->op()),
+                                                     geometry.threads);
   }
 
   void run(std::byte* const* data, const host::Workspace& workspace) const override {

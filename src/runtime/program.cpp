@@ -28,10 +28,8 @@ ArrayId Program::add_buffer(const Buffer& buffer) {
 
 Step Program::copy_step(ArrayId from, Buffer to) {
   to.node = arrays[from].node;
-  const Work copy{.node = to.node,
-                  .space = node(to.node).shape,
-                  .inputs = {from},
-                  .outputs = {add_buffer(to)}};
+  const Work copy{
+      .node = to.node, .space = node(to.node).shape, .inputs = {from}, .outputs = {add_buffer(to)}};
   return {copy, std::nullopt, to.frozen};
 }
 

@@ -91,8 +91,12 @@ struct Program {
   [[nodiscard]] const dsl::Node& node_of(ArrayId array) const { return node(arrays[array].node); }
   [[nodiscard]] dsl::Shape shape(dsl::NodeId id) const { return plan.shape(node(id).shape); }
   [[nodiscard]] Buffer& buffer_of(ArrayId array) { return buffers[arrays[array].buffer]; }
-  [[nodiscard]] const Buffer& buffer_of(ArrayId array) const { return buffers[arrays[array].buffer]; }
-  [[nodiscard]] std::size_t input_count() const { return plan.section(dsl::Section::updates).size(); }
+  [[nodiscard]] const Buffer& buffer_of(ArrayId array) const {
+    return buffers[arrays[array].buffer];
+  }
+  [[nodiscard]] std::size_t input_count() const {
+    return plan.section(dsl::Section::updates).size();
+  }
 
   /// Whether an output of a loop is combined along the loop's reduced axes.
   [[nodiscard]] bool is_reduced(const Work& work, ArrayId output) const {

@@ -14,8 +14,8 @@ constexpr Index kept_bytes = Index{64} << 20;
 
 Host resolved(Host executor) {
   if (executor.threads < 0 || executor.threads > max_threads) {
-    throw Error("Host: threads is " + std::to_string(executor.threads) + ", but must be from 0 to " +
-                std::to_string(max_threads));
+    throw Error("Host: threads is " + std::to_string(executor.threads) +
+                ", but must be from 0 to " + std::to_string(max_threads));
   }
   return {executor.threads > 0 ? executor.threads : host::default_threads()};
 }
@@ -74,7 +74,8 @@ Plan Runner::describe(const CompiledPlan& plan, Handle* const* inputs) const {
   return instance.execution().describe();
 }
 
-void run_once(const CompiledPlan& plan, Host executor, Handle* const* inputs, Handle* const* results) {
+void run_once(const CompiledPlan& plan, Host executor, Handle* const* inputs,
+              Handle* const* results) {
   thread_local std::unordered_map<const CompiledPlan*, Instance> instances;
   thread_local Block memory;
   Instance& instance = instances.try_emplace(&plan, plan, false).first->second;

@@ -59,7 +59,8 @@ class Scheduler {
       const Buffer& buffer = program_.buffers[b];
       double bytes = size_of(program_.node(buffer.node).type);
       const View sizes = sizes_view(program_.shape(buffer.node), typical_);
-      for (const Index size : sizes.extents()) bytes *= static_cast<double>(std::max<Index>(size, 1));
+      for (const Index size : sizes.extents())
+        bytes *= static_cast<double>(std::max<Index>(size, 1));
       uses_.push_back({{}, buffer.place == Place::input || buffer.place == Place::constant, bytes});
     }
     Links links;
@@ -137,14 +138,16 @@ class Scheduler {
     }
     if (best) return *best;
     // Each ready step waits for a reader or a check that cannot run before one of them has.
-    const std::size_t step = *std::ranges::find_if(ready_, [this](std::size_t s) { return unblocks(s); });
+    const std::size_t step =
+        *std::ranges::find_if(ready_, [this](std::size_t s) { return unblocks(s); });
     for (const ArrayId output : overwrites(step)) {
       if (must_wait(step, output)) divert(output);
     }
     return step;
   }
 
-  /// Whether another step waits for this one: for its output, its check, or its read of an argument.
+  /// Whether another step waits for this one: for its output, its check, or its read of an
+  /// argument.
   [[nodiscard]] bool unblocks(std::size_t step) const {
     const auto is_wanted = [&](ArrayId output) {
       return !uses_[program_.arrays[output].buffer].readers.empty();

@@ -69,7 +69,8 @@ void free(void* memory) {
 }
 
 int pthread_mutex_lock(pthread_mutex_t* mutex) noexcept {
-  static auto* const real = reinterpret_cast<int (*)(pthread_mutex_t*)>(dlsym(RTLD_NEXT, "pthread_mutex_lock"));
+  static auto* const real =
+      reinterpret_cast<int (*)(pthread_mutex_t*)>(dlsym(RTLD_NEXT, "pthread_mutex_lock"));
   ++locks;
   return real(mutex);
 }

@@ -10,7 +10,9 @@ using Small = test::SmallNet<float>;
 
 TEST_CASE("the counters see allocations and locks") {
   CHECK(allocations_in([] { static_cast<void>(ones<Tensor<float, 100>>()); }) >= 2);
-  CHECK(allocations_in([] { static_cast<void>(Error("this message is too long for any small buffer")); }) >= 2);
+  CHECK(allocations_in([] {
+          static_cast<void>(Error("this message is too long for any small buffer"));
+        }) >= 2);
   const auto before = test::lock_calls();
   std::mutex mutex;
   const std::scoped_lock lock(mutex);
@@ -24,7 +26,8 @@ TEST_CASE("a warm training step allocates nothing") {
   Rng rng{1};
   auto net = nn::init<Small::Net>(rng);
   Small::Adam adam;
-  const std::array batches{Small::samples(rng, 128), Small::samples(rng, 37), Small::samples(rng, 1)};
+  const std::array batches{Small::samples(rng, 128), Small::samples(rng, 37),
+                           Small::samples(rng, 1)};
   auto step = jit(Small::step, Host{threads});
   if (prepared) {
     step.prepare(net, adam, batches[0].first, batches[0].second);
@@ -54,7 +57,8 @@ TEST_CASE("results are pooled, and shorter signals allocate nothing") {
   Rng rng{1};
   auto frozen = jit(filter, Host{GENERATE(1, 2)}).freeze(normal<Weight>(rng));
   std::vector<Signal> signals;
-  for (const int count : {3000, 1, 0, 777}) signals.push_back(normal<Signal>(rng, {batch = 9, length = count}));
+  for (const int count : {3000, 1, 0, 777})
+    signals.push_back(normal<Signal>(rng, {batch = 9, length = count}));
   frozen.prepare(signals[0]);
   std::int64_t samples = 0;
   CHECK(allocations_in([&] {

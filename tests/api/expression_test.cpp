@@ -74,7 +74,8 @@ TEMPLATE_TEST_CASE("comparisons and casts work for every type", "", float, doubl
   const Tensor<T, batch> x(values);
   CHECK(elements(((x >= 40) & !(200 <= x) & (x != 74)) | (x == 0)) == inside);
   CHECK(elements(cast<bool>(x)) == nonzero);
-  CHECK(elements(cast<T>(cast<double>(cast<std::uint8_t>(cast<std::int64_t>(cast<float>(x)))))) == values);
+  CHECK(elements(cast<T>(cast<double>(cast<std::uint8_t>(cast<std::int64_t>(cast<float>(x)))))) ==
+        values);
   CHECK(sum(cast<T>(cast<bool>(x))).item() == 130);
   CHECK(amax(x).item() == *std::ranges::max_element(values));
 }
@@ -125,7 +126,8 @@ TEST_CASE("options come in any order, with one number or one for each axis") {
 TEST_CASE("an index out of range throws, and gives its value") {
   using Labels = Tensor<std::int64_t, 2>;
   STATIC_REQUIRE(std::is_base_of_v<std::runtime_error, Error>);
-  CHECK_ERROR(eval(cross_entropy(sample(), Labels{0, 17})), "label 17 is out of range for 3 classes");
+  CHECK_ERROR(eval(cross_entropy(sample(), Labels{0, 17})),
+              "label 17 is out of range for 3 classes");
   CHECK_ERROR(eval(gather<1>(sample(), reshape<2, 1>(Labels{-4, 9}))), "gather: index -4");
   CHECK(std::isfinite(cross_entropy(sample(), Labels{-100, 1}).item()));
 }

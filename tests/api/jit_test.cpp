@@ -68,11 +68,12 @@ TEST_CASE("a tensor that is only assigned takes the size of its new value") {
 }
 
 TEST_CASE("a call that throws changes nothing") {
-  auto step = jit([](Vector& early, Scalar<float>& count, Vector& late, const Rows& x, const Labels& y) {
-    early += 1;
-    count += 1;
-    late += cross_entropy(x + early, cast<std::int64_t>(cast<float>(y) + sum(early) * 0));
-  });
+  auto step =
+      jit([](Vector& early, Scalar<float>& count, Vector& late, const Rows& x, const Labels& y) {
+        early += 1;
+        count += 1;
+        late += cross_entropy(x + early, cast<std::int64_t>(cast<float>(y) + sum(early) * 0));
+      });
   Vector early{1, 2, 3};
   Scalar<float> count;
   Vector late;
@@ -92,7 +93,8 @@ TEST_CASE("results stay valid across later calls, and copies of a jit object are
   auto copy = twice;
   CHECK(copy(Scalar<double>{4}).item() == 8);
   CHECK(elements(copy(Line{9})) == Floats{18});
-  for (std::size_t k = 0; k < kept.size(); ++k) CHECK(kept[k](1) == 2.0F * static_cast<float>(k + 1));
+  for (std::size_t k = 0; k < kept.size(); ++k)
+    CHECK(kept[k](1) == 2.0F * static_cast<float>(k + 1));
 }
 
 TEST_CASE("prepare changes no argument") {
@@ -117,7 +119,8 @@ TEST_CASE("constants may be made and combined under jit before they meet an argu
   CHECK(elements(offset) == Floats{4, 9, 16});
 }
 
-TEST_CASE("pointwise work fuses with reductions and products, and a shared value is computed once") {
+TEST_CASE(
+    "pointwise work fuses with reductions and products, and a shared value is computed once") {
   using Matrix = Tensor<float, 40, 48>;
   const Matrix x;
   const Plan reduced = jit([](const Matrix& a) { return sum<1>(square(relu(a * a + 1))); }).plan(x);

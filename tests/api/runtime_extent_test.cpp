@@ -49,7 +49,8 @@ TEST_CASE("run-time extents shift by a constant") {
 }
 
 TEST_CASE("the call checks that the sizes of one name match") {
-  CHECK_ERROR(eval(Rows{{1, 2}} + Rows{{1, 2}, {3, 4}}), "batch is 1 in one tensor and 2 in another");
+  CHECK_ERROR(eval(Rows{{1, 2}} + Rows{{1, 2}, {3, 4}}),
+              "batch is 1 in one tensor and 2 in another");
 }
 
 TEST_CASE("a static extent converts to a run-time one") {

@@ -113,7 +113,8 @@ TEST_CASE("tensors print as NumPy's do") {
   CHECK(text(Tensor<double, 3>{1.0 / 3, NAN, -INFINITY}) == "[0.33333333        nan       -inf]");
   CHECK(text(Tensor<float, 2>{1e-5F, 1.5F}) == "[1.0e-05 1.5e+00]");
   CHECK(text(Tensor<bool, 2>{true, false}) == "[ True False]");
-  CHECK(text(Tensor<std::uint8_t, 2, 1, 2>{{{1, 200}}, {{3, 4}}}) == "[[[  1 200]]\n\n [[  3   4]]]");
+  CHECK(text(Tensor<std::uint8_t, 2, 1, 2>{{{1, 200}}, {{3, 4}}}) ==
+        "[[[  1 200]]\n\n [[  3   4]]]");
   CHECK(text(Scalar<float>{2}) == "2.0");
   CHECK(text(Scalar<double>{1e-7}) == "1e-07");
   CHECK(text(Tensor<float, batch, 3>{}) == "[]");
@@ -122,8 +123,9 @@ TEST_CASE("tensors print as NumPy's do") {
   std::iota(counting.begin(), counting.end(), 0);
   const Tensor<std::int64_t, 1200> line(counting);
   CHECK(text(line) == "[   0    1    2 ... 1197 1198 1199]");
-  CHECK(text(reshape<600, 2>(line)) ==
-        "[[   0    1]\n [   2    3]\n [   4    5]\n ...\n [1194 1195]\n [1196 1197]\n [1198 1199]]");
+  CHECK(
+      text(reshape<600, 2>(line)) ==
+      "[[   0    1]\n [   2    3]\n [   4    5]\n ...\n [1194 1195]\n [1196 1197]\n [1198 1199]]");
   CHECK(text(slice<0, 0, 26>(line)) ==
         "[ 0  1  2  3  4  5  6  7  8  9 10 11 12 13 14 15 16 17 18 19 20 21 22 23\n 24 25]");
 }

@@ -12,7 +12,8 @@ using Small = SmallNet<double>;
 
 std::vector<double> parameters(const Small::Net& net) {
   std::vector<double> all;
-  for_each_parameter([&](const auto& p) { all.insert(all.end(), p.values().begin(), p.values().end()); }, net);
+  for_each_parameter(
+      [&](const auto& p) { all.insert(all.end(), p.values().begin(), p.values().end()); }, net);
   return all;
 }
 
@@ -53,7 +54,8 @@ TEST_CASE("a network's gradient matches finite differences") {
     return Small::loss(moved, x, y).item();
   };
   const auto gradient = parameters(value_and_grad(Small::loss)(net, x, y).second);
-  const double slope = std::inner_product(gradient.begin(), gradient.end(), parameters(direction).begin(), 0.0);
+  const double slope =
+      std::inner_product(gradient.begin(), gradient.end(), parameters(direction).begin(), 0.0);
   CHECK(slope == Approx((loss_at(1e-6) - loss_at(-1e-6)) / 2e-6).epsilon(1e-7));
 }
 
@@ -94,7 +96,8 @@ TEST_CASE("Adam's first steps are those of its definition") {
 
 TEST_CASE("layers start as PyTorch's do") {
   Rng rng{4};
-  const auto [conv, norm] = nn::init<std::pair<nn::Conv2d<32, 64, 5, Groups<2>>, nn::BatchNorm<2>>>(rng);
+  const auto [conv, norm] =
+      nn::init<std::pair<nn::Conv2d<32, 64, 5, Groups<2>>, nn::BatchNorm<2>>>(rng);
   const float bound = 1 / std::sqrt(16.0F * 25);
   CHECK(amax(conv.weight).item() == Approx(bound).epsilon(0.001));
   CHECK(amin(conv.weight).item() == Approx(-bound).epsilon(0.001));

@@ -84,13 +84,15 @@ TEST_CASE("stop_gradient cuts, and what is not used gets zeros") {
   constexpr auto f = [](const std::tuple<Real, Vector, Scalar<std::int32_t>>& x) {
     return std::get<0>(x) * stop_gradient(std::get<0>(x)) * cast<double>(std::get<2>(x));
   };
-  const auto [used, unused, integer] = grad(f)(std::tuple{Real{3}, Vector{1, 2, 3}, Scalar<std::int32_t>{2}});
+  const auto [used, unused, integer] =
+      grad(f)(std::tuple{Real{3}, Vector{1, 2, 3}, Scalar<std::int32_t>{2}});
   CHECK(used.item() == 6);
   CHECK(elements(unused) == Doubles(3, 0));
   CHECK(integer.item() == 0);
 }
 
-TEST_CASE("a tuple of references gives a tuple of gradients, and a member used twice sums its own") {
+TEST_CASE(
+    "a tuple of references gives a tuple of gradients, and a member used twice sums its own") {
   const Real a = 2;
   const Real b = 5;
   constexpr auto f = [](const auto& x) { return std::get<0>(x) * std::get<1>(x) * std::get<0>(x); };
@@ -113,7 +115,9 @@ TEST_CASE("State is never differentiated, and its updates reach the caller once"
   CHECK(counter.calls.item() == 1);
   CHECK(counter.last.item() == 20);
 
-  auto second = jit([](Counter& c) { return grad([](Counter& d) { return grad(counted)(d).weight; })(c).weight; });
+  auto second = jit([](Counter& c) {
+    return grad([](Counter& d) { return grad(counted)(d).weight; })(c).weight;
+  });
   CHECK(second(counter).item() == 12);
   CHECK(counter.calls.item() == 2);
 
@@ -141,7 +145,9 @@ struct Deep {
 }  // namespace
 
 TEST_CASE("arrays within arrays are differentiated and trained") {
-  static constexpr auto f = [](const Deep& deep) { return square(deep.stages.get<1>()[1].blocks[0]); };
+  static constexpr auto f = [](const Deep& deep) {
+    return square(deep.stages.get<1>()[1].blocks[0]);
+  };
   auto step = jit([](Deep& deep, optim::Adam<Deep>& adam) {
     const auto [value, gradients] = value_and_grad(f)(deep);
     adam.step(deep, gradients);

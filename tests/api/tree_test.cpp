@@ -58,9 +58,10 @@ TEST_CASE("a module is a Hana struct") {
 
 TEST_CASE("member paths are the names in a saved file") {
   const std::string content = saved(Model{});
-  for (const char* entry : {R"("blocks.0.conv.weight":{"dtype":"F32","shape":[1,1,1,1])",
-                            R"("blocks.1.calls":{"dtype":"I64","shape":[])", R"("extra.0":)",
-                            R"("head.1.weight":{"dtype":"F32","shape":[3,2])", R"("head.1.bias":)"}) {
+  for (const char* entry :
+       {R"("blocks.0.conv.weight":{"dtype":"F32","shape":[1,1,1,1])",
+        R"("blocks.1.calls":{"dtype":"I64","shape":[])", R"("extra.0":)",
+        R"("head.1.weight":{"dtype":"F32","shape":[3,2])", R"("head.1.bias":)"}) {
     CHECK_THAT(content, Catch::Contains(entry));
   }
   CHECK_THAT(content, !Catch::Contains("conv.bias"));
@@ -76,7 +77,8 @@ TEST_CASE("a saved file is a length, a header and the elements") {
 
 TEST_CASE("a save that fails names the file and leaves nothing behind") {
   const Folder folder;
-  CHECK_ERROR(save(folder.path / "missing/a.safetensors", Vector{}), "a.safetensors\": No such file");
+  CHECK_ERROR(save(folder.path / "missing/a.safetensors", Vector{}),
+              "a.safetensors\": No such file");
   CHECK_ERROR(save(folder.path, Vector{}), "not a regular file");
   CHECK(std::filesystem::is_empty(folder.path));
 }

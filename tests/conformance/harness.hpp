@@ -21,8 +21,9 @@ struct Files {
     const auto values = tensor.mutable_values();
     const std::string path = folder + "/" + key + ".raw";
     const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rb"),
-                                                              std::fclose);
-    if (!file || std::fread(values.data(), 1, values.size_bytes(), file.get()) != values.size_bytes()) {
+                                                               std::fclose);
+    if (!file ||
+        std::fread(values.data(), 1, values.size_bytes(), file.get()) != values.size_bytes()) {
       throw std::runtime_error("cannot read " + path);
     }
     return tensor;

@@ -60,7 +60,8 @@ struct Array {
 template <class F>
 void for_each_position(const host::LoopSpace& space, const F& f) {
   std::vector<Index> position(space.rank);
-  const Index count = std::accumulate(space.sizes, space.sizes + space.rank, Index{1}, std::multiplies{});
+  const Index count =
+      std::accumulate(space.sizes, space.sizes + space.rank, Index{1}, std::multiplies{});
   for (Index i = 0; i < count; ++i) {
     f(position);
     for (int a = space.rank - 1; a >= 0 && ++position[a] == space.sizes[a]; --a) position[a] = 0;
@@ -86,12 +87,13 @@ TEMPLATE_TEST_CASE("a fused loop matches a plain one", "", float, double, std::i
   using T = TestType;
   for_each_seed(250, [](Dice& dice) {
     const host::LoopSpace space = random_space(dice);
-    std::vector<Array<T>> arrays = {{space, Role::input, 0, dice},
-                                    {space, Role::input, static_cast<unsigned>(dice.below(16)), dice},
-                                    {space, Role::uniform, ~0U, dice},
-                                    {space, Role::output, 0, dice},
-                                    {space, Role::output, space.reduced_axes, dice, Reducer::sum},
-                                    {space, Role::output, space.reduced_axes, dice, Reducer::max}};
+    std::vector<Array<T>> arrays = {
+        {space, Role::input, 0, dice},
+        {space, Role::input, static_cast<unsigned>(dice.below(16)), dice},
+        {space, Role::uniform, ~0U, dice},
+        {space, Role::output, 0, dice},
+        {space, Role::output, space.reduced_axes, dice, Reducer::sum},
+        {space, Role::output, space.reduced_axes, dice, Reducer::max}};
     auto want = arrays;
     for_each_position(space, [&](const auto& p) {
       want[4].at(p) = 0;
@@ -121,14 +123,16 @@ TEMPLATE_TEST_CASE("a fused loop matches a plain one", "", float, double, std::i
   });
 }
 
-TEMPLATE_TEST_CASE("a loop without a function copies or reduces", "", float, std::int64_t, std::uint8_t) {
+TEMPLATE_TEST_CASE("a loop without a function copies or reduces", "", float, std::int64_t,
+                   std::uint8_t) {
   using T = TestType;
   for_each_seed(150, [](Dice& dice) {
     host::LoopSpace space = random_space(dice);
     const bool reduces = dice.one_in(2);
     if (!reduces) space.reduced_axes = 0;
     Array<T> from(space, Role::input, dice.one_in(4) ? dice.below(16) : 0, dice);
-    Array<T> to(space, Role::output, space.reduced_axes, dice, reduces ? Reducer::min : Reducer::none);
+    Array<T> to(space, Role::output, space.reduced_axes, dice,
+                reduces ? Reducer::min : Reducer::none);
     Array<T> want = to;
     for_each_position(space, [&](const auto& p) { want.at(p) = from.at(p); });
     for_each_position(space, [&](const auto& p) { want.at(p) = std::min(want.at(p), from.at(p)); });

@@ -74,12 +74,12 @@ void check_accuracy(const char* name, double low, double high) {
   });
 }
 
-#define FUNCTION(Name, call)                                           \
-  struct Name {                                                        \
-    template <class V>                                                 \
+#define FUNCTION(Name, call)                                              \
+  struct Name {                                                           \
+    template <class V>                                                    \
     ETCH_INLINE static V apply(const V& x, [[maybe_unused]] const V& y) { \
-      return call;                                                     \
-    }                                                                  \
+      return call;                                                        \
+    }                                                                     \
   }
 
 FUNCTION(Sqrt, math::sqrt(x));
@@ -112,7 +112,8 @@ TEST_CASE("Philox gives its authors' known answers") {
   constexpr RandomBits zeros = philox(0, {0, 0});
   CHECK(zeros.low == 0xe169c58d6627e8d5);
   CHECK(zeros.high == 0x9b00dbd8bc57ac4c);
-  constexpr RandomBits digits_of_pi = philox(0x299f31d0a4093822, {0x85a308d3243f6a88, 0x0370734413198a2e});
+  constexpr RandomBits digits_of_pi =
+      philox(0x299f31d0a4093822, {0x85a308d3243f6a88, 0x0370734413198a2e});
   CHECK(digits_of_pi.low == 0x94fdccebd16cfe09);
   CHECK(digits_of_pi.high == 0x24126ea15001e420);
 }

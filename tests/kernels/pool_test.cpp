@@ -6,7 +6,8 @@
 using namespace etch::detail;
 using namespace test;
 
-TEMPLATE_TEST_CASE("pooling matches its reference, with ties, infinities and NaNs", "", float, double) {
+TEMPLATE_TEST_CASE("pooling matches its reference, with ties, infinities and NaNs", "", float,
+                   double) {
   using T = TestType;
   using Pool = host::MaxPool<T>;
   for_each_seed(150, [](Dice& dice) {
@@ -15,7 +16,8 @@ TEMPLATE_TEST_CASE("pooling matches its reference, with ties, infinities and NaN
     const auto threads = static_cast<int>(dice.between(1, 3));
     const Index outputs = window.batch * window.output_cells() * window.channels;
     auto x = dice.reals<T>(window.batch * window.input_cells() * window.channels);
-    for (T& value : x) value = dice.one_in(8) ? dice.pick<T>({-INFINITY, -INFINITY, NAN}) : std::round(3 * value);
+    for (T& value : x)
+      value = dice.one_in(8) ? dice.pick<T>({-INFINITY, -INFINITY, NAN}) : std::round(3 * value);
 
     std::vector<T> choices(outputs, 99), values(outputs, 99);
     std::vector<T> want_choices(outputs), want(outputs);

@@ -18,7 +18,8 @@ struct Array {
   [[nodiscard]] double& at(const Position& position) const {
     Index offset = 0;
     for (std::size_t a = 0; a < sizes.size(); ++a) {
-      offset = offset * sizes[a] + (sizes[a] == 1 ? 0 : position[position.size() - sizes.size() + a]);
+      offset =
+          offset * sizes[a] + (sizes[a] == 1 ? 0 : position[position.size() - sizes.size() + a]);
     }
     return values->at(offset);
   }
@@ -40,7 +41,8 @@ struct Array {
   [[nodiscard]] Values swapped(const Values& from, bool back) const {
     Values to(from.size());
     for (Index i = 0; i < count(); ++i) {
-      const Index last = (i / sizes[2] / sizes[1] * sizes[2] + i % sizes[2]) * sizes[1] + i / sizes[2] % sizes[1];
+      const Index last =
+          (i / sizes[2] / sizes[1] * sizes[2] + i % sizes[2]) * sizes[1] + i / sizes[2] % sizes[1];
       to[back ? i : last] = from[back ? last : i];
     }
     return to;
@@ -49,8 +51,10 @@ struct Array {
 };
 
 /// Windows have one axis here.
-void evaluate_window(const dsl::Node& node, Window window, const Array& y, const Array& a, const Array& b) {
-  const bool backward = node.op == opcode<dsl::ConvInputGradient> || node.op == opcode<dsl::PoolPlace>;
+void evaluate_window(const dsl::Node& node, Window window, const Array& y, const Array& a,
+                     const Array& b) {
+  const bool backward =
+      node.op == opcode<dsl::ConvInputGradient> || node.op == opcode<dsl::PoolPlace>;
   const bool weights = node.op == opcode<dsl::ConvWeightGradient>;
   const Array& input = backward ? y : a;
   const Array& output = backward ? a : weights ? b : y;
@@ -90,7 +94,8 @@ void evaluate_matmul(const Array& y, const Array& a, const Array& b) {
   });
 }
 
-void evaluate_stripe(const dsl::Node& node, const Index* words, Index rows, const Array& y, const Array& a) {
+void evaluate_stripe(const dsl::Node& node, const Index* words, Index rows, const Array& y,
+                     const Array& a) {
   const dsl::Stripe stripe = dsl::read_stripe(words, node.attribute);
   const bool pads = node.op == opcode<dsl::Pad>;
   (pads ? a : y).for_each([&](const Position& p) {
@@ -107,15 +112,20 @@ void evaluate_node(const dsl::Node& node, const Index* words, Index rows, const 
     case opcode<dsl::Variable>:
     case opcode<dsl::StopGradient>:
     case opcode<dsl::Reshape>: *y.values = *in[0].values; return;
-    case opcode<dsl::Broadcast>: y.for_each([&](const Position& p) { y.at(p) = in[0].at(p); }); return;
-    case opcode<dsl::Sum>: in[0].for_each([&](const Position& p) { y.at(p) += in[0].at(p); }); return;
+    case opcode<dsl::Broadcast>:
+      y.for_each([&](const Position& p) { y.at(p) = in[0].at(p); });
+      return;
+    case opcode<dsl::Sum>:
+      in[0].for_each([&](const Position& p) { y.at(p) += in[0].at(p); });
+      return;
     case opcode<dsl::Matmul>: evaluate_matmul(y, in[0], in[1]); return;
     case opcode<dsl::Slice>:
     case opcode<dsl::Pad>: evaluate_stripe(node, words, rows, y, in[0]); return;
     case opcode<dsl::Permute>:
       y.for_each([&](const Position& p) {
         Position old(p.size());
-        for (std::size_t a = 0; a < p.size(); ++a) old[dsl::source_axis(node.attribute, static_cast<int>(a))] = p[a];
+        for (std::size_t a = 0; a < p.size(); ++a)
+          old[dsl::source_axis(node.attribute, static_cast<int>(a))] = p[a];
         y.at(p) = in[0].at(old);
       });
       return;
@@ -163,7 +173,8 @@ std::vector<Index> sizes_at(const dsl::Shape& shape, Index rows) {
   return sizes;
 }
 
-std::vector<Values> evaluate(const dsl::Graph& graph, const std::vector<Values>& inputs, Index rows) {
+std::vector<Values> evaluate(const dsl::Graph& graph, const std::vector<Values>& inputs,
+                             Index rows) {
   const Index* words = graph.pool.words.data;
   std::vector<Values> values(graph.nodes.size, Values{0});
   const auto array = [&](dsl::NodeId id) {

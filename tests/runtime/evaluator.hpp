@@ -19,6 +19,7 @@ double apply_pointwise(dsl::Opcode op, double a, double b, double c);
 std::vector<Index> sizes_at(const dsl::Shape& shape, Index rows);
 
 /// The value of every node.
-std::vector<Values> evaluate(const dsl::Graph& graph, const std::vector<Values>& inputs, Index rows);
+std::vector<Values> evaluate(const dsl::Graph& graph, const std::vector<Values>& inputs,
+                             Index rows);
 
 }  // namespace test

@@ -12,7 +12,8 @@ constexpr int max_kernels = 128;
 
 std::span<const Index> programs[max_kernels];
 
-void interpret_element(std::span<const Index> program, const host::Tile& tile, Index row, Index column) {
+void interpret_element(std::span<const Index> program, const host::Tile& tile, Index row,
+                       Index column) {
   double values[dsl::max_group_members + dsl::max_group_operands] = {};
   for (std::size_t i = 0; i < program.size(); ++i) {
     const dsl::Instruction in = dsl::decode_instruction(program[i]);
@@ -21,7 +22,9 @@ void interpret_element(std::span<const Index> program, const host::Tile& tile, I
       continue;
     }
     const bool folds = in.op == dsl::opcode<dsl::Sum> && tile.fold_mask != 0;
-    const Index at = in.action == dsl::Action::uniform ? 0 : folds ? column & tile.fold_mask : column;
+    const Index at = in.action == dsl::Action::uniform ? 0
+                     : folds                           ? column & tile.fold_mask
+                                                       : column;
     with_type(in.type, [&]<class T>(T) {
       T& element = reinterpret_cast<T*>(tile.data[in.a] + row * tile.row_bytes[in.a])[at];
       if (in.action != dsl::Action::store) {
@@ -52,10 +55,12 @@ class Trial {
   explicit Trial(int seed) : dice_(seed), runner_({static_cast<int>(dice_.between(1, 2))}) {
     const RandomGraph graph(function_, dice_);
     dsl::compile(function_);
-    plan_ = {{function_.graph.pool.words.data, function_.graph.pool.words.size}, interpreters.data()};
+    plan_ = {{function_.graph.pool.words.data, function_.graph.pool.words.size},
+             interpreters.data()};
     const auto kernels = plan_.plan.section(dsl::Section::kernels);
     REQUIRE(kernels.size() / 2 <= max_kernels);
-    for (std::size_t k = 0; k < kernels.size() / 2; ++k) programs[k] = plan_.plan.list(kernels[2 * k]);
+    for (std::size_t k = 0; k < kernels.size() / 2; ++k)
+      programs[k] = plan_.plan.list(kernels[2 * k]);
     inputs_.resize(function_.inputs.size);
     values_.resize(function_.inputs.size);
   }
@@ -65,15 +70,19 @@ class Trial {
     for (int k = first ? 0 : function_.frozen_inputs; k < function_.inputs.size; ++k) fill(k, rows);
     const std::vector<Values> want = evaluate(function_.graph, values_, rows);
     for (const Values& node : want) {
-      if (std::ranges::any_of(node, [](double value) { return std::abs(value) > 1e11; })) return false;
+      if (std::ranges::any_of(node, [](double value) { return std::abs(value) > 1e11; }))
+        return false;
     }
     const std::vector<Handle> before = dice_.one_in(2) ? inputs_ : std::vector<Handle>{};
     std::vector<Handle> results(function_.results.size);
     runner_.run(plan_, pointers(inputs_).data(), pointers(results).data());
 
-    for (std::size_t k = 0; k < results.size(); ++k) compare(results[k], function_.results.data[k], want);
-    for (std::size_t k = 0; k < inputs_.size(); ++k) compare(inputs_[k], function_.updates.data[k], want);
-    for (std::size_t k = 0; k < before.size(); ++k) compare(before[k], function_.inputs.data[k], want);
+    for (std::size_t k = 0; k < results.size(); ++k)
+      compare(results[k], function_.results.data[k], want);
+    for (std::size_t k = 0; k < inputs_.size(); ++k)
+      compare(inputs_[k], function_.updates.data[k], want);
+    for (std::size_t k = 0; k < before.size(); ++k)
+      compare(before[k], function_.inputs.data[k], want);
     return true;
   }
 

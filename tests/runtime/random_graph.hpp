@@ -17,8 +17,9 @@ class RandomGraph {
     const dsl::Dim c = dsl::fixed(channels_ = dice.pick<Index>({2, 3, 16}));
     const dsl::Dim w = dsl::fixed(dice.pick<Index>({4, 6, 16}));
     const dsl::Dim rows = dsl::named(rows_name);
-    const dsl::Shape shapes[] = {{3, {c, c, dsl::fixed(3)}}, {2, {w, w}},       {2, {c, dsl::fixed(1)}}, {},
-                                 {3, {rows, c, w}},          {3, {rows, c, w}}, {2, {w, w}}};
+    const dsl::Shape shapes[] = {
+        {3, {c, c, dsl::fixed(3)}}, {2, {w, w}}, {2, {c, dsl::fixed(1)}}, {}, {3, {rows, c, w}},
+        {3, {rows, c, w}},          {2, {w, w}}};
     for (const dsl::Shape& shape : shapes) inputs_.push_back(function.add_input(DType::f64, shape));
     const dsl::NodeId first = function.graph.nodes.size;
     dsl::Vector<dsl::NodeId> variables;
@@ -82,7 +83,8 @@ class RandomGraph {
     dsl::Settings settings{.padding = one};
     if (dice_.one_in(3)) settings.stride = {1, {2}};
     if (dice_.one_in(2)) {
-      const auto shape = dsl::unbiased_conv_rule(one, x.shape(), values_[0].shape(), settings).shape;
+      const auto shape =
+          dsl::unbiased_conv_rule(one, x.shape(), values_[0].shape(), settings).shape;
       return dsl::conv(x, values_[0], settings, shape);
     }
     settings.kernel = {1, {dice_.between(2, 3)}};
@@ -98,16 +100,21 @@ class RandomGraph {
     switch (dice_.below(5)) {
       case 0: return dsl::transpose(x, pair);
       case 1: return flat.fault == dsl::Fault::none ? dsl::reshape(x, flat.shape) : x;
-      case 2: return shape.dims[axis.items[0]].offset > 1 && shape.dims[axis.items[0]].is_static() ? dsl::slice(x, range) : x;
+      case 2:
+        return shape.dims[axis.items[0]].offset > 1 && shape.dims[axis.items[0]].is_static()
+                   ? dsl::slice(x, range)
+                   : x;
       case 3: return dsl::flip(x, axis);
       default: break;
     }
-    const dsl::Value parts[] = {x, find(x, [&](const dsl::Shape& other) { return other == shape; })};
+    const dsl::Value parts[] = {x,
+                                find(x, [&](const dsl::Shape& other) { return other == shape; })};
     return dsl::concat(axis, parts, 2);
   }
 
   void add_gradients(dsl::NodeId first, const dsl::Vector<dsl::NodeId>& variables) {
-    const dsl::Value loss = dsl::sum_to(values_.back(), dsl::empty_list) + dsl::sum_to(any(), dsl::empty_list);
+    const dsl::Value loss =
+        dsl::sum_to(values_.back(), dsl::empty_list) + dsl::sum_to(any(), dsl::empty_list);
     dsl::Sweep sweep(&function_.graph, first, variables);
     sweep.seed(loss, dsl::number(loss, 1));
     sweep.reverse();

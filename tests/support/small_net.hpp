@@ -27,7 +27,8 @@ struct SmallNet {
 
   static std::pair<Images, Labels> samples(etch::Rng& rng, std::int64_t count) {
     const Images x = etch::normal<Images>(rng, {etch::batch = count});
-    return {x, etch::cast<std::int64_t>(5 * etch::uniform<etch::Tensor<T, etch::batch>>(rng, sizes_of(x)))};
+    return {x, etch::cast<std::int64_t>(
+                   5 * etch::uniform<etch::Tensor<T, etch::batch>>(rng, sizes_of(x)))};
   }
 };
 

@@ -45,6 +45,8 @@ using Integers = std::vector<std::int64_t>;
 
 }  // namespace test
 
-#define CHECK_ERROR(expression, words) \
-  CHECK_THROWS_MATCHES(expression, etch::Error, Catch::Predicate<etch::Error>( \
-      [&](const etch::Error& e) { return std::string(e.what()).find(words) != std::string::npos; }))
+#define CHECK_ERROR(expression, words)                                                  \
+  CHECK_THROWS_MATCHES(expression, etch::Error,                                         \
+                       Catch::Predicate<etch::Error>([&](const etch::Error& e) {        \
+                         return std::string(e.what()).find(words) != std::string::npos; \
+                       }))

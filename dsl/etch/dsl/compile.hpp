@@ -16,7 +16,8 @@ struct Function {
   int frozen_inputs = 0;  // the leading ones
 
   constexpr Value add_input(DType type, const Shape& shape) {
-    const NodeId id = graph.add_unique({opcode<Input>, type, graph.pool.intern(shape), inputs.size, {}});
+    const NodeId id =
+        graph.add_unique({opcode<Input>, type, graph.pool.intern(shape), inputs.size, {}});
     inputs.push(id);
     updates.push(id);
     return {&graph, id};
@@ -142,7 +143,8 @@ constexpr void compile(Function& function) {
   Vector<Index> results;
   Vector<Index> updates;
   for (int i = 0; i < function.inputs.size; ++i) pruned.keep(function.inputs.data[i]);
-  for (int i = 0; i < function.results.size; ++i) results.push(pruned.keep(function.results.data[i]));
+  for (int i = 0; i < function.results.size; ++i)
+    results.push(pruned.keep(function.results.data[i]));
   for (int i = 0; i < function.inputs.size; ++i) {
     const NodeId id = pruned.keep(function.updates.data[i]);
     updates.push(id == i + 1 ? no_node : id);
@@ -164,8 +166,9 @@ constexpr void compile(Function& function) {
   Index sections[section_count] = {words.size};
   words.push(Index{3} * pruned.nodes.size);
   for (NodeId id = 0; id < pruned.nodes.size; ++id) write_node(words, pruned.nodes.data[id]);
-  const Vector<Index>* const lists[] = {&results, &updates,            &groups.records, &groups.kernels,
-                                        &frozen,  &graph.requirements, &graph.nonempty, &graph.spellings};
+  const Vector<Index>* const lists[] = {&results,        &updates,        &groups.records,
+                                        &groups.kernels, &frozen,         &graph.requirements,
+                                        &graph.nonempty, &graph.spellings};
   for (int k = 1; k < section_count; ++k) {
     sections[k] = graph.pool.append(lists[k - 1]->data, lists[k - 1]->size);
   }

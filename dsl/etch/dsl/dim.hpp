@@ -44,7 +44,9 @@ constexpr Dim operator+(const Dim& a, const Dim& b) {
   return {a.offset + b.offset, scale, scale == 0 ? 0 : a.names | b.names};
 }
 
-constexpr Dim operator-(const Dim& a, const Dim& b) { return a + Dim{-b.offset, -b.scale, b.names}; }
+constexpr Dim operator-(const Dim& a, const Dim& b) {
+  return a + Dim{-b.offset, -b.scale, b.names};
+}
 
 constexpr Dim operator*(const Dim& a, const Dim& b) {
   if (!a.is_valid() || !b.is_valid()) return invalid_dim;

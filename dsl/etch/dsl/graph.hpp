@@ -38,7 +38,8 @@ class Graph {
   int attachment_count = 0;
 
   /// The node with these contents. A duplicate has the same operands, so each node is filed under
-  /// one of them and only that short list is searched: cheaper than hashing, when constant evaluated.
+  /// one of them and only that short list is searched: cheaper than hashing, when constant
+  /// evaluated.
   constexpr NodeId add(const Node& node) {
     NodeId key = node.operands[0];
     if (node.operands[1] != no_node && nodes.data[key].shape == empty_list) key = node.operands[1];

@@ -36,7 +36,7 @@ constexpr Index encode(const Instruction& i) {
 }
 
 constexpr Instruction decode_instruction(Index code) {
-  return {static_cast<Action>(code & 15),    static_cast<Opcode>(code >> 4 & 255),
+  return {static_cast<Action>(code & 15),      static_cast<Opcode>(code >> 4 & 255),
           static_cast<DType>(code >> 12 & 15), static_cast<int>(code >> 16 & 15),
           static_cast<int>(code >> 20 & 255),  static_cast<int>(code >> 28 & 255),
           static_cast<int>(code >> 36 & 255)};

@@ -42,7 +42,8 @@ constexpr Value linear_tangent(Value y, int k, Value d) {
 
 template <class Op>
 constexpr Rules rules_of() {
-  Rules rules{Op::name, Op::reducer, Op::commutes_with_max, Op::derivative != Derivative::none, {}, {}};
+  Rules rules{Op::name, Op::reducer, Op::commutes_with_max, Op::derivative != Derivative::none,
+              {},       {}};
   if constexpr (Op::derivative == Derivative::pointwise) {
     rules.tangent = rules.transpose = pointwise_rule<Op>;
   } else if constexpr (Op::derivative == Derivative::linear) {

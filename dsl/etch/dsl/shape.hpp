@@ -93,7 +93,9 @@ constexpr bool has_axis(const Shape& shape, Index axis) {
 }
 
 /// Counts a negative axis from the end.
-constexpr int axis_of(int rank, Index axis) { return static_cast<int>(axis < 0 ? axis + rank : axis); }
+constexpr int axis_of(int rank, Index axis) {
+  return static_cast<int>(axis < 0 ? axis + rank : axis);
+}
 
 /// A set of axes, one bit each.
 using AxisSet = unsigned;

@@ -5,7 +5,8 @@
 
 namespace etch::detail {
 
-constexpr dsl::Outcome broadcast_all(const dsl::Shape& a, const dsl::Shape& b, const dsl::Shape& c) {
+constexpr dsl::Outcome broadcast_all(const dsl::Shape& a, const dsl::Shape& b,
+                                     const dsl::Shape& c) {
   const dsl::Outcome two = dsl::broadcast_rule(a, b);
   return two.fault == Fault::none ? dsl::broadcast_rule(two.shape, c) : two;
 }

@@ -162,7 +162,8 @@ constexpr void begin_trace(dsl::Function& function, std::span<const LeafRef> inp
 constexpr void end_trace(dsl::Function& function, std::span<const LeafRef> inputs,
                          std::span<const LeafRef> results) {
   dsl::NodeId* update = function.updates.data;
-  for (const LeafRef& leaf : inputs) *update++ = value_of(&function.graph, *leaf.handle, *leaf.info).id;
+  for (const LeafRef& leaf : inputs)
+    *update++ = value_of(&function.graph, *leaf.handle, *leaf.info).id;
   for (const LeafRef& leaf : results) {
     function.results.push(value_of(&function.graph, *leaf.handle, *leaf.info).id);
   }

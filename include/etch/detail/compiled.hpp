@@ -67,7 +67,8 @@ using FusedOf = decltype(fused_function<Source, Program>(
     std::make_integer_sequence<int, static_cast<int>(plan_words<Source>.data[Program])>{}));
 
 template <class Function, bool Large>
-inline constexpr const host::TileKernel* host_kernel = &host::clones<host::TileLoop<Function>, host::Tile>;
+inline constexpr const host::TileKernel* host_kernel =
+    &host::clones<host::TileLoop<Function>, host::Tile>;
 
 template <class Function>
 inline constexpr const host::TileKernel* host_kernel<Function, false> =
@@ -79,8 +80,8 @@ struct HostKernels;
 template <class Source, std::size_t... K>
 struct HostKernels<Source, std::index_sequence<K...>> {
   static constexpr const Index* pairs = plan_of<Source>.section(dsl::Section::kernels).data();
-  static constexpr const host::TileKernel* table[] = {
-      host_kernel<FusedOf<Source, pairs[2 * K]>, pairs[2 * K + 1] != 0>..., nullptr};
+  static constexpr const host::TileKernel* table[] = {host_kernel < FusedOf<Source, pairs[2 * K]>,
+                                                      pairs[2 * K + 1] != 0 > ..., nullptr};
 };
 
 template <class Source>

@@ -101,15 +101,15 @@ template <class F, class X, class... Rest>
 using ValueOf = Returned<F, std::remove_cv_t<X>, Rest...>;
 
 template <Mode M, class Value, class X>
-using Transformed = std::conditional_t<
-    M == Mode::gradient, Owned<X>,
-    std::pair<Value, std::conditional_t<M == Mode::forward, Value, Owned<X>>>>;
+using Transformed =
+    std::conditional_t<M == Mode::gradient, Owned<X>,
+                       std::pair<Value, std::conditional_t<M == Mode::forward, Value, Owned<X>>>>;
 
 /// Calls `f` on a copy of `x` whose parameters are variables. `seed` is the cotangent or the
 /// tangent, and nothing for a gradient.
 template <Mode M, class F, class Seed, class X, class... Rest>
-constexpr Transformed<M, ValueOf<F, X, Rest...>, X> differentiate(const F& f, const Seed& seed, X& x,
-                                                                  Rest&... rest) {
+constexpr Transformed<M, ValueOf<F, X, Rest...>, X> differentiate(const F& f, const Seed& seed,
+                                                                  X& x, Rest&... rest) {
   using Plain = std::remove_cv_t<X>;
   using Value = ValueOf<F, X, Rest...>;
   auto varied = duplicate<Owned<X>>(recast<Owned<X>>(x));

@@ -10,7 +10,8 @@ template <class T>
 constexpr int array_depth() {
   return []<class... Children>(TypeList<Children...>) {
     int deepest = 0;
-    for (const int depth : {0, array_depth<Children>()...}) deepest = depth > deepest ? depth : deepest;
+    for (const int depth : {0, array_depth<Children>()...})
+      deepest = depth > deepest ? depth : deepest;
     return deepest + (is_array<T> ? 1 : 0);
   }(child_types<T>());
 }

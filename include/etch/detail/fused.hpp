@@ -56,11 +56,13 @@ template <int... Numbers, Index... Codes>
 struct FusedFunction<std::integer_sequence<int, Numbers...>, Codes...> {
   static constexpr int operands =
       (int{Instruction<Codes>::parts.action != dsl::Action::compute} + ...);
-  static constexpr int widest = ((sizeof(typename Instruction<Codes>::Element) == 8) || ...) ? 8 : 4;
+  static constexpr int widest =
+      ((sizeof(typename Instruction<Codes>::Element) == 8) || ...) ? 8 : 4;
 
   template <class Cursor>
   struct Registers
-      : Register<Numbers, typename Cursor::template Value<typename Instruction<Codes>::Element>>... {};
+      : Register<Numbers,
+                 typename Cursor::template Value<typename Instruction<Codes>::Element>>... {};
 
   template <class Cursor>
   ETCH_KERNEL static void apply(const Cursor& cursor) {

@@ -105,7 +105,8 @@ constexpr void free_recipes(dsl::Attachment* list, int count) {
     list = recipe->next;
     for (int k = 0; recipe->node == dsl::no_node && k < recipe->count; ++k) {
       Recipe* inner = recipe->leaves[k].recipe;
-      if (!recipe->leaves[k].has_recipe || inner->node != dsl::no_node || --inner->owners > 0) continue;
+      if (!recipe->leaves[k].has_recipe || inner->node != dsl::no_node || --inner->owners > 0)
+        continue;
       inner->next = list;
       list = inner;
       ++count;

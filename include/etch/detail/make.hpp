@@ -64,7 +64,8 @@ constexpr auto check_elements() {
   constexpr bool real = std::is_floating_point_v<T>;
   constexpr bool truth = std::is_same_v<T, bool>;
   constexpr bool same =
-      quiet || ((!Expression<Tensors> || std::is_same_v<T, typename Describe<Tensors>::Element>)&&...);
+      quiet ||
+      ((!Expression<Tensors> || std::is_same_v<T, typename Describe<Tensors>::Element>) && ...);
   constexpr bool whole = quiet || !same || real || !(std::is_floating_point_v<Tensors> || ...);
   constexpr bool skip = quiet || !same || !whole;
   constexpr bool reals = skip || Takes != Domain::real || real;

@@ -77,7 +77,8 @@ constexpr dsl::Dim dim_of(E extent) {
     return dsl::fixed(extent);
   } else if constexpr (std::is_enum_v<E>) {
     const Index scale = (static_cast<Index>(extent) + scale_unit / 2) / scale_unit;
-    return {static_cast<Index>(extent) - scale * scale_unit, scale, product_of(tags_of(extent)).names};
+    return {static_cast<Index>(extent) - scale * scale_unit, scale,
+            product_of(tags_of(extent)).names};
   } else {
     return product_of(tags_of(extent));
   }
@@ -102,7 +103,7 @@ constexpr auto factors_of() {
   if constexpr (Names <= 0) {
     return TypeList<>{};
   } else {
-    return decltype(find_tag<Names & dsl::name_mask>(Known{}) &
+    return decltype(find_tag < Names & dsl::name_mask > (Known{}) &
                     factors_of<(Names >> dsl::name_bits), Known>()){};
   }
 }

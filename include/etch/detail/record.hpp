@@ -81,7 +81,8 @@ constexpr dsl::Value value_of(dsl::Graph* graph, const Contents& handle, const T
 }
 
 /// Makes `result` the value that `emit` computes from the leaves.
-constexpr void record(Handle& result, dsl::Value (*emit)(Cursor&), const Handle* leaves, int count) {
+constexpr void record(Handle& result, dsl::Value (*emit)(Cursor&), const Handle* leaves,
+                      int count) {
   for (int k = 0; k < count; ++k) {
     if (leaves[k].node == dsl::no_node) continue;
     Cursor cursor(leaves[k].graph, leaves);
@@ -99,7 +100,8 @@ constexpr void convert(Handle& handle, const TensorInfo& from, const TensorInfo&
                        const Conversion& conversion) {
   Index sizes[max_names] = {};
   for (int k = 0; k < to.name_count; ++k) {
-    sizes[k] = conversion.solved[k] ? conversion.sizes[k] : handle.sizes[from.find(to.names[k]->id)];
+    sizes[k] =
+        conversion.solved[k] ? conversion.sizes[k] : handle.sizes[from.find(to.names[k]->id)];
   }
   if (__builtin_is_constant_evaluated() && handle.node != dsl::no_node) {
     spell_names(*handle.graph, to);

@@ -39,6 +39,7 @@ class Runner {
 
 /// Runs a plan with the calling thread's own working memory, and gives the results memory of
 /// their own. This is how statements and transforms run outside `jit`.
-void run_once(const CompiledPlan& plan, Host executor, Handle* const* inputs, Handle* const* results);
+void run_once(const CompiledPlan& plan, Host executor, Handle* const* inputs,
+              Handle* const* results);
 
 }  // namespace etch::detail

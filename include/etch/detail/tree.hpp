@@ -58,7 +58,8 @@ constexpr void visit_member(Visitor& visitor, Key key, Trees&... trees) {
 }
 
 template <class Visitor, auto... Pointers, class... Trees>
-constexpr void visit_members(Visitor& visitor, const Members<Pointers...>& members, Trees&... trees) {
+constexpr void visit_members(Visitor& visitor, const Members<Pointers...>& members,
+                             Trees&... trees) {
   [[maybe_unused]] int k = 0;
   ((visit_member<Pointers>(visitor, {members.names[k], *members.names[k] == 0 ? k : -1}, trees...),
     ++k),

@@ -11,7 +11,8 @@ template <int In, int Out, class... Options>
 struct Linear {
  private:
   using Given = detail::SettingsOf<Options...>;
-  static constexpr bool known = Given::value.only(detail::option::no_bias | detail::option::element_type);
+  static constexpr bool known =
+      Given::value.only(detail::option::no_bias | detail::option::element_type);
   static_assert(known, "Linear: it takes the options NoBias and double, each once");
   static constexpr bool biased = !Given::value.has(detail::option::no_bias);
   using T = detail::LayerElement<Options...>;

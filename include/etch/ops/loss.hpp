@@ -12,10 +12,12 @@ namespace detail {
 template <auto Op, class Input, class Target, class... Options>
 constexpr auto check_loss() {
   using Types = decltype(check_elements<Domain::real, Input, Target>());
-  using Rule = Infer<dsl::pointwise_loss_rule, ShapeOf<Input>, ShapeOf<Target>, SettingsOf<Options...>>;
+  using Rule =
+      Infer<dsl::pointwise_loss_rule, ShapeOf<Input>, ShapeOf<Target>, SettingsOf<Options...>>;
   static_assert(Rule::avoids(Fault::option),
                 "etch: this loss takes one of ReduceMean, ReduceSum and ReduceNone");
-  static_assert(Rule::avoids(Fault::mismatch), "etch: the loss needs a target of the input's shape");
+  static_assert(Rule::avoids(Fault::mismatch),
+                "etch: the loss needs a target of the input's shape");
   return CheckedLike<Input, ResultShape<Rule, Types>, Op, SettingsOf<Options...>>{};
 }
 
@@ -23,7 +25,8 @@ template <class Logits, class Target, class... Options>
 constexpr auto check_cross_entropy() {
   using Scores = decltype(check_elements<Domain::real, Logits>());
   using Labels = decltype(check_elements<Scores::value ? Domain::index : Domain::any, Target>());
-  using Rule = Infer<dsl::cross_entropy_rule, ShapeOf<Logits>, ShapeOf<Target>, SettingsOf<Options...>>;
+  using Rule =
+      Infer<dsl::cross_entropy_rule, ShapeOf<Logits>, ShapeOf<Target>, SettingsOf<Options...>>;
   static_assert(Rule::avoids(Fault::option),
                 "cross_entropy: it takes IgnoreIndex, LabelSmoothing and one of ReduceMean, "
                 "ReduceSum and ReduceNone");
@@ -47,7 +50,8 @@ constexpr auto mse_loss(const X& x, const Target& target) {
 template <class... Options, Expression X, Expression Target>
 constexpr auto bce_with_logits(const X& logits, const Target& target) {
   using namespace detail;
-  return make(check_loss<dsl::bce_with_logits, Spec<X>, Spec<Target>, Options...>(), logits, target);
+  return make(check_loss<dsl::bce_with_logits, Spec<X>, Spec<Target>, Options...>(), logits,
+              target);
 }
 
 /// The cross-entropy between logits [batch, classes, ...] and int64 labels [batch, ...]. A label

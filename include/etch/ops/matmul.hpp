@@ -33,7 +33,8 @@ constexpr auto check_linear() {
   using Types = decltype(check_elements<Domain::real, Input, Weight, Bias...>());
   using Rule = Infer<by_bias<Bias...>(dsl::linear_rule, dsl::unbiased_linear_rule), ShapeOf<Input>,
                      ShapeOf<Weight>, ShapeOf<Bias>...>;
-  static_assert(Rule::avoids(Fault::rank), "linear: it needs an input [..., in] and a weight [out, in]");
+  static_assert(Rule::avoids(Fault::rank),
+                "linear: it needs an input [..., in] and a weight [out, in]");
   static_assert(Rule::avoids(Fault::mismatch),
                 "linear: the input's last extent is not the weight's, which is [out, in]");
   static_assert(Rule::avoids(Fault::bias), "linear: the bias needs one element for each output");

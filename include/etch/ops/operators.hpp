@@ -9,13 +9,15 @@ namespace etch {
 template <detail::Operand A, detail::Beside<A> B>
 constexpr auto operator+(const A& a, const B& b) {
   using namespace detail;
-  return make(check_pointwise<dsl::binary<dsl::Add>, Domain::number, Same, Spec<A>, Spec<B>>(), a, b);
+  return make(check_pointwise<dsl::binary<dsl::Add>, Domain::number, Same, Spec<A>, Spec<B>>(), a,
+              b);
 }
 
 template <detail::Operand A, detail::Beside<A> B>
 constexpr auto operator-(const A& a, const B& b) {
   using namespace detail;
-  return make(check_pointwise<dsl::binary<dsl::Sub>, Domain::number, Same, Spec<A>, Spec<B>>(), a, b);
+  return make(check_pointwise<dsl::binary<dsl::Sub>, Domain::number, Same, Spec<A>, Spec<B>>(), a,
+              b);
 }
 
 /// The product, element by element.
@@ -73,13 +75,15 @@ constexpr auto operator!=(const A& a, const B& b) {
 template <detail::Operand A, detail::Beside<A> B>
 constexpr auto operator&(const A& a, const B& b) {
   using namespace detail;
-  return make(check_pointwise<dsl::binary<dsl::And>, Domain::boolean, Same, Spec<A>, Spec<B>>(), a, b);
+  return make(check_pointwise<dsl::binary<dsl::And>, Domain::boolean, Same, Spec<A>, Spec<B>>(), a,
+              b);
 }
 
 template <detail::Operand A, detail::Beside<A> B>
 constexpr auto operator|(const A& a, const B& b) {
   using namespace detail;
-  return make(check_pointwise<dsl::binary<dsl::Or>, Domain::boolean, Same, Spec<A>, Spec<B>>(), a, b);
+  return make(check_pointwise<dsl::binary<dsl::Or>, Domain::boolean, Same, Spec<A>, Spec<B>>(), a,
+              b);
 }
 
 template <Expression X>

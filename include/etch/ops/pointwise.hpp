@@ -18,7 +18,8 @@ constexpr auto check_where() {
   using Types = decltype(check_elements<Domain::any, A, B>());
   using Rule = Stretch<SpecShape<Condition>, SpecShape<A>, SpecShape<B>>;
   constexpr bool fit = !Chooses::value || !Types::value || Rule::avoids(Fault::broadcast);
-  static_assert(fit, "where: the shapes do not broadcast; from the end, extents must agree or be 1");
+  static_assert(fit,
+                "where: the shapes do not broadcast; from the end, extents must agree or be 1");
   return Checked<Formula<dsl::select>, T, T, ResultShape<Rule, Chooses, Types>>{};
 }
 
@@ -27,7 +28,8 @@ constexpr auto check_gelu() {
   using Types = decltype(check_elements<Domain::real, X>());
   constexpr bool known = SettingsOf<Options...>::value.only(option::approximate);
   static_assert(known, "gelu: the only option is TanhApproximation");
-  return CheckedLike<X, ResultShape<Stretch<ShapeOf<X>>, Types>, dsl::gelu, SettingsOf<Options...>>{};
+  return CheckedLike<X, ResultShape<Stretch<ShapeOf<X>>, Types>, dsl::gelu,
+                     SettingsOf<Options...>>{};
 }
 
 template <class T>
@@ -48,14 +50,16 @@ constexpr auto pow(const A& a, const B& b) {
 template <detail::Operand A, detail::Beside<A> B>
 constexpr auto maximum(const A& a, const B& b) {
   using namespace detail;
-  return make(check_pointwise<dsl::binary<dsl::Maximum>, Domain::number, Same, Spec<A>, Spec<B>>(), a, b);
+  return make(check_pointwise<dsl::binary<dsl::Maximum>, Domain::number, Same, Spec<A>, Spec<B>>(),
+              a, b);
 }
 
 /// The smaller of two, or NaN if either is. A tie shares the derivative.
 template <detail::Operand A, detail::Beside<A> B>
 constexpr auto minimum(const A& a, const B& b) {
   using namespace detail;
-  return make(check_pointwise<dsl::binary<dsl::Minimum>, Domain::number, Same, Spec<A>, Spec<B>>(), a, b);
+  return make(check_pointwise<dsl::binary<dsl::Minimum>, Domain::number, Same, Spec<A>, Spec<B>>(),
+              a, b);
 }
 
 /// The magnitude. The slope at 0 is 0.

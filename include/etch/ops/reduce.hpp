@@ -18,7 +18,8 @@ using SumElement = std::conditional_t<std::is_floating_point_v<T>, T, std::int64
 constexpr auto statistic_rule(Statistic kind) {
   if (kind == Statistic::var) return dsl::variance_rule;
   if (kind == Statistic::argmax) return dsl::argmax_rule;
-  return kind == Statistic::amax || kind == Statistic::amin ? dsl::extremum_rule : dsl::reduction_rule;
+  return kind == Statistic::amax || kind == Statistic::amin ? dsl::extremum_rule
+                                                            : dsl::reduction_rule;
 }
 
 template <Statistic Op, class X, auto... Arguments>

@@ -9,13 +9,15 @@ namespace detail {
 
 template <class X, auto... To>
 constexpr auto check_reshape() {
-  constexpr bool spelled = sizeof...(To) <= max_rank &&
-                           ((std::is_same_v<decltype(To), int> || RuntimeExtent<decltype(To)>)&&...);
+  constexpr bool spelled =
+      sizeof...(To) <= max_rank &&
+      ((std::is_same_v<decltype(To), int> || RuntimeExtent<decltype(To)>) && ...);
   static_assert(spelled, "reshape: it takes up to 8 extents, each an int or a run-time one");
   using Target = std::conditional_t<spelled, Extents<To...>, InvalidExtents>;
   using Rule = Infer<dsl::reshape_rule, ShapeOf<X>, Target>;
   static_assert(Rule::avoids(Fault::mismatch), "reshape: the numbers of elements differ");
-  static_assert(Rule::avoids(Fault::option_value), "reshape: only one extent may be negative, as -1");
+  static_assert(Rule::avoids(Fault::option_value),
+                "reshape: only one extent may be negative, as -1");
   static_assert(Rule::avoids(Fault::runtime_extent),
                 "reshape: a product has at most 3 run-time extents, none of them shifted");
   return CheckedLike<X, ResultShape<Rule>, dsl::reshape, ResultShape<Rule>>{};
@@ -52,8 +54,9 @@ constexpr auto check_slice() {
   using Rule = Infer<dsl::slice_rule, ShapeOf<X>, Range>;
   static_assert(Rule::avoids(Fault::axis), "slice: the axis is out of range");
   static_assert(Rule::avoids(Fault::option_value), "slice: the step is 0");
-  static_assert(Rule::avoids(Fault::runtime_extent),
-                "slice: a run-time extent can only be shifted, with step 1, or cut to a static one");
+  static_assert(
+      Rule::avoids(Fault::runtime_extent),
+      "slice: a run-time extent can only be shifted, with step 1, or cut to a static one");
   return CheckedLike<X, ResultShape<Rule>, dsl::slice, Range>{};
 }
 
@@ -75,7 +78,8 @@ template <int Axis, class... Tensors>
 constexpr auto check_concat() {
   using T = CommonElement<Tensors...>;
   using Types = decltype(check_elements<Domain::any, Tensors...>());
-  using Rule = Infer<concat_rule<decltype(ShapeOf<Tensors>::value)...>, Ints<Axis>, ShapeOf<Tensors>...>;
+  using Rule =
+      Infer<concat_rule<decltype(ShapeOf<Tensors>::value)...>, Ints<Axis>, ShapeOf<Tensors>...>;
   static_assert(Rule::avoids(Fault::axis), "concat: the axis is out of range");
   static_assert(Rule::avoids(Fault::mismatch), "concat: the shapes differ along another axis");
   static_assert(Rule::avoids(Fault::runtime_extent),

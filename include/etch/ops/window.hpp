@@ -32,8 +32,9 @@ constexpr auto check_conv() {
                 "conv: kernel, stride, dilation and groups start at 1, and padding at 0");
   static_assert(Rule::avoids(Fault::padding),
                 "conv: give one kind of padding, and SamePadding only with a stride of 1");
-  static_assert(Rule::avoids(Fault::rank),
-                "conv: it needs an input [batch, in, spatial...] and a weight [out, in, kernel...]");
+  static_assert(
+      Rule::avoids(Fault::rank),
+      "conv: it needs an input [batch, in, spatial...] and a weight [out, in, kernel...]");
   static_assert(Rule::avoids(Fault::channels),
                 "conv: the input's channels are not the weight's axis 1 times the groups");
   static_assert(Rule::avoids(Fault::groups), "conv: the groups do not divide the output channels");
@@ -56,17 +57,21 @@ constexpr auto check_max_pool() {
   static_assert(Rule::avoids(Fault::option_value),
                 "max_pool: kernel, stride and dilation start at 1, and padding at 0");
   static_assert(Rule::avoids(Fault::padding), "max_pool: the padding is more than half the kernel");
-  static_assert(Rule::avoids(Fault::rank), "max_pool: it needs an input [batch, channels, spatial...]");
-  static_assert(Rule::avoids(Fault::window), "max_pool: the kernel is larger than the padded input");
-  static_assert(Rule::avoids(Fault::runtime_extent), "max_pool: a run-time extent needs a stride of 1");
+  static_assert(Rule::avoids(Fault::rank),
+                "max_pool: it needs an input [batch, channels, spatial...]");
+  static_assert(Rule::avoids(Fault::window),
+                "max_pool: the kernel is larger than the padded input");
+  static_assert(Rule::avoids(Fault::runtime_extent),
+                "max_pool: a run-time extent needs a stride of 1");
   using Shape = ResultShape<Rule, Types>;
   return CheckedLike<Input, Shape, dsl::max_pool, SettingsOf<Options...>, Shape>{};
 }
 
 }  // namespace detail
 
-/// Cross-correlation with a weight [out, in / groups, kernel...], plus a bias [out] if one is given.
-/// Options: `Stride`, `Padding`, `PadBefore`, `PadAfter`, `SamePadding`, `Dilation`, `Groups`.
+/// Cross-correlation with a weight [out, in / groups, kernel...], plus a bias [out] if one is
+/// given. Options: `Stride`, `Padding`, `PadBefore`, `PadAfter`, `SamePadding`, `Dilation`,
+/// `Groups`.
 template <class... Options, Expression X, Expression W, Expression... B>
   requires(sizeof...(B) <= 1)
 constexpr auto conv1d(const X& x, const W& weight, const B&... bias) {

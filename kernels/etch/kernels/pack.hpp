@@ -164,7 +164,8 @@ ETCH_INLINE Pack<T, L> select(const Pack<bool, L>& mask, const Pack<T, L>& a, co
                                   std::conditional_t<size == 4, std::int32_t, std::uint8_t>>;
   using Raw = typename Pack<Bits, L>::Raw;
   const Raw chosen = __builtin_convertvector(mask.raw, Raw);
-  const Raw bits = (reinterpret_cast<Raw>(a.raw) & chosen) | (reinterpret_cast<Raw>(b.raw) & ~chosen);
+  const Raw bits =
+      (reinterpret_cast<Raw>(a.raw) & chosen) | (reinterpret_cast<Raw>(b.raw) & ~chosen);
   return Pack<T, L>::of(reinterpret_cast<typename Pack<T, L>::Raw>(bits));
 }
 

@@ -22,7 +22,7 @@ template <class T, class F, class... Rest>
 template <class T, class L, int Terms>
 ETCH_INLINE Pack<T, L> polynomial(const Series<T, Terms>& series, const Pack<T, L>& x) {
   Pack<T, L> sum = series.terms[Terms - 1];
-ETCH_UNROLL
+  ETCH_UNROLL
   for (int k = Terms - 2; k >= 0; --k) sum.raw = sum.raw * x.raw + series.terms[k];
   return sum;
 }
@@ -176,7 +176,7 @@ ETCH_INLINE Pack<T, L> shifted_sine(const Pack<T, L>& x) {
   }
   const Rounded<T, L> n(x * (2 * std::numbers::inv_pi_v<T>));
   Pack<T, L> r = x;
-ETCH_UNROLL
+  ETCH_UNROLL
   for (int part = 0; part < 4; ++part) r = r - n.real * C::half_pi[part];
   const Pack<T, L> square = r * r;
   const Pack<T, L> sine = r - r * square * polynomial(C::sine, square);

@@ -40,8 +40,9 @@ constexpr T unit_interval(std::uint64_t bits) {
 
 template <class T>
 ETCH_KERNEL T random_element(Distribution distribution, Index seed, Index draw, Index element) {
-  const RandomBits bits = philox(static_cast<std::uint64_t>(seed),
-                                 {static_cast<std::uint64_t>(element), static_cast<std::uint64_t>(draw)});
+  const RandomBits bits =
+      philox(static_cast<std::uint64_t>(seed),
+             {static_cast<std::uint64_t>(element), static_cast<std::uint64_t>(draw)});
   const T u = unit_interval<T>(bits.low);
   if (distribution == Distribution::uniform) return u;
   const T angle = 2 * std::numbers::pi_v<T> * unit_interval<T>(bits.high);

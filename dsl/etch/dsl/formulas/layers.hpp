@@ -29,7 +29,9 @@ constexpr Value unbiased_linear(Value x, Value weight) {
   return matmul(x, transpose_matrices(weight));
 }
 
-constexpr Value linear(Value x, Value weight, Value bias) { return unbiased_linear(x, weight) + bias; }
+constexpr Value linear(Value x, Value weight, Value bias) {
+  return unbiased_linear(x, weight) + bias;
+}
 
 constexpr Value biased_conv(Value x, Value weight, Value bias, const Settings& settings,
                             const Shape& result) {

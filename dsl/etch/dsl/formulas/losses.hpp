@@ -23,7 +23,8 @@ constexpr Outcome cross_entropy_rule(const Shape& logits, const Shape& target,
   if (!settings.only(option::reduction | option::ignore_index | option::label_smoothing)) {
     return refuse(Fault::option);
   }
-  if (settings.label_smoothing < 0 || settings.label_smoothing > 1) return refuse(Fault::option_value);
+  if (settings.label_smoothing < 0 || settings.label_smoothing > 1)
+    return refuse(Fault::option_value);
   if (logits.rank == 0 || reduced_shape(logits, 1U << class_axis(logits.rank), false) != target) {
     return refuse(Fault::mismatch);
   }

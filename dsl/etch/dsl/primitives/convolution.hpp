@@ -31,8 +31,8 @@ constexpr Outcome conv_rule(const Numbers& spatial, const Shape& input, const Sh
   return result;
 }
 
-constexpr Outcome unbiased_conv_rule(const Numbers& spatial, const Shape& input, const Shape& weight,
-                                     const Settings& settings) {
+constexpr Outcome unbiased_conv_rule(const Numbers& spatial, const Shape& input,
+                                     const Shape& weight, const Settings& settings) {
   return conv_rule(spatial, input, weight, {1, {weight.dims[0]}}, settings);
 }
 

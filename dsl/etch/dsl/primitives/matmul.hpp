@@ -10,7 +10,8 @@ constexpr Shape batch_of(Shape shape) {
   return shape;
 }
 
-/// PyTorch's rule: batch axes broadcast, and a vector is a row on the left or a column on the right.
+/// PyTorch's rule: batch axes broadcast, and a vector is a row on the left or a column on the
+/// right.
 constexpr Outcome matmul_rule(const Shape& a, const Shape& b) {
   if (a.rank == 0 || b.rank == 0) return refuse(Fault::rank);
   if (a.dims[a.rank - 1] != b.dims[b.rank == 1 ? 0 : b.rank - 2]) return refuse(Fault::mismatch);

@@ -13,7 +13,8 @@ constexpr WindowOptions pool_window(int rank, const Settings& settings) {
 }
 
 /// `spatial.items[0]` is the number of spatial axes.
-constexpr Outcome max_pool_rule(const Numbers& spatial, const Shape& input, const Settings& settings) {
+constexpr Outcome max_pool_rule(const Numbers& spatial, const Shape& input,
+                                const Settings& settings) {
   if (!settings.only(max_pool_options)) return refuse(Fault::option);
   if (input.rank != spatial.items[0] + 2) return refuse(Fault::rank);
   const WindowOptions options = pool_window(input.rank, settings);

@@ -19,7 +19,8 @@ constexpr Outcome variance_rule(const Shape& from, const Settings& settings) {
   if (!settings.only(option::axes | option::keep_dims | option::correction)) {
     return refuse(Fault::option);
   }
-  if (const Fault fault = check_axes(from, settings.axes); fault != Fault::none) return refuse(fault);
+  if (const Fault fault = check_axes(from, settings.axes); fault != Fault::none)
+    return refuse(fault);
   return accept(
       reduced_shape(from, axis_set(from.rank, settings.axes), settings.has(option::keep_dims)));
 }

@@ -5,7 +5,7 @@
 
 namespace etch::detail::dsl {
 
-constexpr Value sum(Value x, AxisSet axes);       // reduction.hpp
+constexpr Value sum(Value x, AxisSet axes);        // reduction.hpp
 constexpr Value matrix_product(Value a, Value b);  // matmul.hpp
 
 /// The same elements in a `target` shape, where one -1 stands for the rest.
@@ -40,7 +40,8 @@ constexpr Outcome reshape_rule(const Shape& from, const Shape& target) {
 /// Joins the axes from `range.items[0]` to `range.items[1]`.
 constexpr Outcome flatten_rule(const Shape& given, const Numbers& range) {
   const Shape from = given.rank == 0 ? Shape{1, {fixed(1)}} : given;
-  if (!has_axis(from, range.items[0]) || !has_axis(from, range.items[1])) return refuse(Fault::axis);
+  if (!has_axis(from, range.items[0]) || !has_axis(from, range.items[1]))
+    return refuse(Fault::axis);
   const int first = axis_of(from.rank, range.items[0]);
   const int last = axis_of(from.rank, range.items[1]);
   if (first > last) return refuse(Fault::axis);

@@ -121,7 +121,8 @@ struct Concat : Primitive<Kind::kernel, Derivative::both> {
   static constexpr const char* name = "concat";
   static constexpr Index place_of(Value y, int k) {
     const auto axis = static_cast<int>(y.attribute());
-    return stripe_attribute(y.graph, {axis, k == 0 ? fixed(0) : y.operand(0).shape().dims[axis], 1});
+    return stripe_attribute(y.graph,
+                            {axis, k == 0 ? fixed(0) : y.operand(0).shape().dims[axis], 1});
   }
   static constexpr Value tangent(Value y, int k, Value d) {
     return emit(opcode<Pad>, y.shape_id(), place_of(y, k), d);

@@ -77,8 +77,11 @@ constexpr Value element_count(Value x, AxisSet axes) {
 
 constexpr Value random(Value seed, Value draw, Distribution distribution, DType type,
                        const Shape& shape) {
-  return {seed.graph, seed.graph->add({opcode<Random>, type, seed.intern(shape),
-                                       static_cast<Index>(distribution), {seed.id, draw.id}})};
+  return {seed.graph, seed.graph->add({opcode<Random>,
+                                       type,
+                                       seed.intern(shape),
+                                       static_cast<Index>(distribution),
+                                       {seed.id, draw.id}})};
 }
 
 constexpr Value variable(Value x) {

@@ -51,14 +51,15 @@ constexpr Index along(const Numbers& numbers, int axis, Index otherwise) {
 constexpr WindowOptions window_options(int axes, const Numbers& kernel, const Numbers& strides,
                                        const Settings& settings) {
   WindowOptions result{};
-  const Numbers* const lists[] = {&kernel, &settings.stride, &settings.dilation, &settings.padding,
-                                  &settings.pad_before, &settings.pad_after};
+  const Numbers* const lists[] = {&kernel,           &settings.stride,     &settings.dilation,
+                                  &settings.padding, &settings.pad_before, &settings.pad_after};
   for (const Numbers* list : lists) {
     if (list->count > 1 && list->count != axes) return {Fault::option_length, {}, {}};
   }
   const bool same = settings.has(option::same_padding);
   const bool uneven = settings.has(option::pad_before | option::pad_after);
-  if (int{same} + int{uneven} + int{settings.has(option::padding)} > 1) result.fault = Fault::padding;
+  if (int{same} + int{uneven} + int{settings.has(option::padding)} > 1)
+    result.fault = Fault::padding;
   result.window.groups = settings.groups;
   for (int a = 0; a < axes; ++a) {
     WindowAxis& axis = result.window.axes[window_axes - axes + a];

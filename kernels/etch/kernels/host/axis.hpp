@@ -1,8 +1,8 @@
 // Kernels that work along one axis of row-major arrays.
 #pragma once
 
-#include <etch/kernels/dtype.hpp>
 #include <etch/kernels/config.hpp>
+#include <etch/kernels/dtype.hpp>
 #include <optional>
 
 namespace etch::detail::host {
@@ -15,7 +15,8 @@ struct AxisShape {
 };
 
 /// The position of each line's first maximum; a NaN counts as the maximum. `size` is at least 1.
-void argmax(DType type, const AxisShape& shape, const void* input, std::int64_t* output, int threads);
+void argmax(DType type, const AxisShape& shape, const void* input, std::int64_t* output,
+            int threads);
 
 /// Running totals from the front, or from the back if `reverse`. Floats are summed in double.
 void cumsum(DType type, const AxisShape& shape, bool reverse, const void* input, void* output,

@@ -92,9 +92,9 @@ void run_phase(const Phase& phase, const T* from, const T* packed, T* to,
   const Window& window = phase.window;
   const Index filters = window.filters / window.groups;
   const int threads = threads_for_products(
-      workspace.threads,
-      static_cast<double>(window.batch * window.output_cells()) *
-          static_cast<double>(window.taps() * window.channels * round_up(filters, column_multiple)));
+      workspace.threads, static_cast<double>(window.batch * window.output_cells()) *
+                             static_cast<double>(window.taps() * window.channels *
+                                                 round_up(filters, column_multiple)));
   const Boxes boxes(window, threads == 1 ? 1 : Index{4} * threads);
   const bool few_boxes = threads > 1 && boxes.count() * window.groups < Index{4} * threads;
   const Index step = even_block(filters, few_boxes ? widest_panel : column_block, widest_panel);
@@ -153,7 +153,8 @@ void Convolution<T>::pack(const Window& window, Direction direction, const T* we
         for (Index a = 0, inner = taps; a < window_axes; ++a) {
           inner /= phase.window.axes[a].kernel;
           const Index tap = task % taps / inner % phase.window.axes[a].kernel;
-          original = original * window.axes[a].kernel + phase.first_tap[a] + tap * phase.tap_step[a];
+          original =
+              original * window.axes[a].kernel + phase.first_tap[a] + tap * phase.tap_step[a];
         }
         const T* source = weights + group * (window.weights() / window.groups) + original;
         panels_of(phase.window, packed, group)
@@ -188,8 +189,9 @@ void Convolution<T>::run(const Window& window, Direction direction, const T* fro
   if (phases == 1 || epilogue.loop == nullptr) return;
   // The phases interleave, so no block of the result was finished before now.
   const Index cells = window.batch * window.input_cells();
-  parallel_for(threads_for_elements(workspace.threads, cells * window.channels), cells,
-               [&](Index begin, Index end, int) { epilogue(begin, end - begin, 0, window.channels); });
+  parallel_for(
+      threads_for_elements(workspace.threads, cells * window.channels), cells,
+      [&](Index begin, Index end, int) { epilogue(begin, end - begin, 0, window.channels); });
 }
 
 template struct Convolution<float>;

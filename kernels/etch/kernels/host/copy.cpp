@@ -13,7 +13,8 @@ struct [[gnu::may_alias]] Cell {
 };
 
 template <class T>
-void copy_each(Cell<T>* to, Strides out, const Cell<T>* from, Strides in, Index rows, Index columns) {
+void copy_each(Cell<T>* to, Strides out, const Cell<T>* from, Strides in, Index rows,
+               Index columns) {
   for (Index r = 0; r < rows; ++r) {
     for (Index c = 0; c < columns; ++c) {
       to[r * out.row + c * out.column].bits = from[r * in.row + c * in.column].bits;

@@ -1,4 +1,5 @@
-// Include before Highway. Each target is compiled separately, so only those with an `Isa` are built.
+// Include before Highway. Each target is compiled separately, so only those with an `Isa` are
+// built.
 #pragma once
 
 #define HWY_DISABLED_TARGETS \

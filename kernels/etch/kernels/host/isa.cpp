@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstdio>
 #include <cstdlib>
 #include <etch/kernels/host/isa.hpp>
-#include <cstdio>
 #include <string_view>
 
 namespace etch::detail::host {

@@ -103,7 +103,8 @@ class Loop::Worker {
     staged_[k] = {from, rows, columns};
     const Index size = loop_.operands_[k].size;
     const Index count = rows * columns;
-    copy_matrix(stage_of(k), {columns, 1}, from, strides_[k], rows, columns, static_cast<int>(size));
+    copy_matrix(stage_of(k), {columns, 1}, from, strides_[k], rows, columns,
+                static_cast<int>(size));
     const Index padding = round_up(count, column_multiple) - count;
     std::memset(stage_of(k) + count * size, 0, static_cast<std::size_t>(padding * size));
   }
@@ -147,9 +148,9 @@ class Loop::Worker {
       const Operand& operand = loop_.operands_[k];
       const Strides strides = strides_[k];
       std::byte* corner = corner_[k] + first * strides.column * operand.size;
-      const bool contiguous = joined ? !ragged && strides.row == columns &&
-                                           (strides.column == 1 || columns == 1)
-                                     : strides.column == 1;
+      const bool contiguous =
+          joined ? !ragged && strides.row == columns && (strides.column == 1 || columns == 1)
+                 : strides.column == 1;
       if (operand.role == LoopOperand::Role::uniform ||
           (contiguous && operand.reducer == Reducer::none)) {
         tile.data[k] = corner;
@@ -170,10 +171,11 @@ class Loop::Worker {
     for (std::size_t k = count_; k-- > 0 && loop_.operands_[k].role == LoopOperand::Role::output;) {
       const Operand& operand = loop_.operands_[k];
       if (operand.reducer != Reducer::none) {
-        fold(k, {stage_of(k), partial_rows, partial_columns, partial_columns, kept, accumulators}, first);
+        fold(k, {stage_of(k), partial_rows, partial_columns, partial_columns, kept, accumulators},
+             first);
       } else if (tile.data[k] == stage_of(k)) {
-        copy_matrix(corner_[k] + first * strides_[k].column * operand.size, strides_[k], stage_of(k),
-                    {columns, 1}, rows_, columns, static_cast<int>(operand.size));
+        copy_matrix(corner_[k] + first * strides_[k].column * operand.size, strides_[k],
+                    stage_of(k), {columns, 1}, rows_, columns, static_cast<int>(operand.size));
       }
     }
   }

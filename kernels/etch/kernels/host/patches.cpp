@@ -45,8 +45,8 @@ void copy_with_padding(T* to, const T* image, const Region& region, Index channe
     }
     if (inside) {
       std::fill_n(to, first * channels, T{});
-      copy_matrix(to + first * channels, {channels, 1}, image + offset, {region.image_strides[3], 1},
-                  last - first, channels, sizeof(T));
+      copy_matrix(to + first * channels, {channels, 1}, image + offset,
+                  {region.image_strides[3], 1}, last - first, channels, sizeof(T));
       std::fill_n(to + last * channels, (width - last) * channels, T{});
     } else {
       std::fill_n(to, width * channels, T{});
@@ -80,9 +80,10 @@ Boxes::Boxes(const Window& window, Index wanted)
     return;
   }
   // Wide results need shorter boxes to stay in cache until the epilogue.
-  const Index in_cache = Index{32} * 1024 / std::clamp<Index>(window.filters / window.groups, 1, 128);
-  const Index limit = std::clamp(std::min(ceil_div(positions, wanted), in_cache), min_positions,
-                                 max_positions);
+  const Index in_cache =
+      Index{32} * 1024 / std::clamp<Index>(window.filters / window.groups, 1, 128);
+  const Index limit =
+      std::clamp(std::min(ceil_div(positions, wanted), in_cache), min_positions, max_positions);
   const Index budget = input_budget(window);
 
   Index box[box_axes] = {1, 1, 1, 1};

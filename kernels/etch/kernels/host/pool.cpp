@@ -87,7 +87,8 @@ void run_lines(const PoolLines<T>& lines) {
     const TapRange height_taps = taps_inside(height, h);
     for (Index i = depth_taps.first; i < depth_taps.last; ++i) {
       for (Index j = height_taps.first; j < height_taps.last; ++j, sweep.fresh = false) {
-        const Index row = (n * depth.input + depth.source(d, i)) * height.input + height.source(h, j);
+        const Index row =
+            (n * depth.input + depth.source(d, i)) * height.input + height.source(h, j);
         sweep.image = lines.image + row * width.input * channels;
         sweep.first_tap = (i * height.kernel + j) * width.kernel;
         sweep_line<Action>(sweep, lines.first_channel, lines.last_channel);
@@ -125,7 +126,9 @@ void dispatch(const PoolLines<T>& lines) {
   if constexpr (sizeof(T) == 8) HWY_DYNAMIC_DISPATCH(pool_doubles)(&lines);
 }
 
-Index lines_per_image(const Window& window) { return window.axes[0].output * window.axes[1].output; }
+Index lines_per_image(const Window& window) {
+  return window.axes[0].output * window.axes[1].output;
+}
 
 int threads_for(const Window& window, int threads) {
   return threads_for_elements(threads, window.batch * window.channels * window.input_cells());

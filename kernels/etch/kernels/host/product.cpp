@@ -55,10 +55,10 @@ HWY_INLINE void multiply_tile(const Product<T>& product, const Pass<T>& pass, In
 
   const T* a[Rows];
   hn::Vec<decltype(d)> sums[Rows][Vectors];
-ETCH_UNROLL
+  ETCH_UNROLL
   for (int r = 0; r < Rows; ++r) {
     a[r] = product.a + product.a_rows[first_row + std::min<Index>(r, rows - 1)];
-ETCH_UNROLL
+    ETCH_UNROLL
     for (int v = 0; v < Vectors; ++v) sums[r][v] = hn::Zero(d);
   }
 
@@ -66,12 +66,12 @@ ETCH_UNROLL
   const Index width = product.b.width;
   for (const Index *k = pass.a_depth, *end = k + pass.depth; k != end; ++k, b += width) {
     hn::Vec<decltype(d)> right[Vectors];
-ETCH_UNROLL
+    ETCH_UNROLL
     for (int v = 0; v < Vectors; ++v) right[v] = hn::LoadU(d, b + v * lanes);
-ETCH_UNROLL
+    ETCH_UNROLL
     for (int r = 0; r < Rows; ++r) {
       const auto left = hn::Set(d, a[r][*k]);
-ETCH_UNROLL
+      ETCH_UNROLL
       for (int v = 0; v < Vectors; ++v) sums[r][v] = hn::MulAdd(left, right[v], sums[r][v]);
     }
   }
@@ -79,10 +79,10 @@ ETCH_UNROLL
   const bool whole = rows == Rows && pass.columns == Vectors * lanes;
   const bool accumulate = whole && pass.accumulate;
   HWY_ALIGN T partial[Rows * Vectors * lanes];
-ETCH_UNROLL
+  ETCH_UNROLL
   for (int r = 0; r < Rows; ++r) {
     T* to = whole ? pass.c + product.c_rows[first_row + r] : partial + r * Vectors * lanes;
-ETCH_UNROLL
+    ETCH_UNROLL
     for (int v = 0; v < Vectors; ++v) {
       if (accumulate) sums[r][v] = hn::Add(sums[r][v], hn::LoadU(d, to + v * lanes));
       hn::StoreU(sums[r][v], d, to + v * lanes);

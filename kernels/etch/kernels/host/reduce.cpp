@@ -38,7 +38,8 @@ struct Folder {
     math::store(lanes, pack);
     if constexpr (L::count > 2) {
       using Half = math::Lanes<L::count / 2, L::bytes / 2>;
-      return across_lanes(combine<R>(math::load<Half>(lanes), math::load<Half>(lanes + Half::count)));
+      return across_lanes(
+          combine<R>(math::load<Half>(lanes), math::load<Half>(lanes + Half::count)));
     } else {
       return combine<R>(lanes[0], lanes[1]);
     }
@@ -50,7 +51,7 @@ struct Folder {
     math::Pack<T, L> chains[4] = {identity(), identity(), identity(), identity()};
     Index i = 0;
     for (; i + 4 <= count; i += 4) {
-ETCH_UNROLL
+      ETCH_UNROLL
       for (int k = 0; k < 4; ++k) {
         chains[k] = combine<R>(chains[k], math::load<L>(from + (i + k) * stride));
       }

@@ -34,7 +34,6 @@ struct Reduction {
   void (*finish)(void* to, Index stride, const Accumulator* accumulators, Index count);
 };
 
-
 Reduction reduction(Reducer reducer, DType type);
 
 }  // namespace etch::detail::host

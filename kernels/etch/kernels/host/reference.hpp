@@ -37,7 +37,8 @@ void for_each_tap(const Window& window, const F& f) {
     for (Index tap = 0; tap < window.taps(); ++tap) {
       const Index x = w.source(position % w.output, tap % w.kernel);
       const Index y = h.source(position / w.output % h.output, tap / w.kernel % h.kernel);
-      const Index z = d.source(position / w.output / h.output % d.output, tap / w.kernel / h.kernel);
+      const Index z =
+          d.source(position / w.output / h.output % d.output, tap / w.kernel / h.kernel);
       const Index n = position / window.output_cells();
       if (!w.holds(x) || !h.holds(y) || !d.holds(z)) continue;
       f(position, tap, ((n * d.input + z) * h.input + y) * w.input + x);
@@ -64,21 +65,24 @@ void for_each_term(const Window& window, const F& f) {
 template <class T>
 void convolution(const Window& window, const T* input, const T* weights, T* output) {
   std::vector<double> sums(window.batch * window.output_cells() * window.filters);
-  for_each_term(window, [&](Index i, Index w, Index o) { sums[o] += double{input[i]} * weights[w]; });
+  for_each_term(window,
+                [&](Index i, Index w, Index o) { sums[o] += double{input[i]} * weights[w]; });
   std::ranges::copy(sums, output);
 }
 
 template <class T>
 void input_gradient(const Window& window, const T* output, const T* weights, T* input) {
   std::vector<double> sums(window.batch * window.input_cells() * window.channels);
-  for_each_term(window, [&](Index i, Index w, Index o) { sums[i] += double{output[o]} * weights[w]; });
+  for_each_term(window,
+                [&](Index i, Index w, Index o) { sums[i] += double{output[o]} * weights[w]; });
   std::ranges::copy(sums, input);
 }
 
 template <class T>
 void weight_gradient(const Window& window, const T* input, const T* output, T* weights) {
   std::vector<double> sums(window.weights());
-  for_each_term(window, [&](Index i, Index w, Index o) { sums[w] += double{input[i]} * output[o]; });
+  for_each_term(window,
+                [&](Index i, Index w, Index o) { sums[w] += double{input[i]} * output[o]; });
   std::ranges::copy(sums, weights);
 }
 

@@ -45,7 +45,8 @@ struct Cursor {
   [[nodiscard]] ETCH_INLINE Value<T> load(int operand) const {
     const T* element = reinterpret_cast<const T*>(rows[operand]) + column;
     // As an integer, since the address may lie beyond the array.
-    const auto ahead = reinterpret_cast<std::uintptr_t>(element) + static_cast<std::uintptr_t>(lookahead);
+    const auto ahead =
+        reinterpret_cast<std::uintptr_t>(element) + static_cast<std::uintptr_t>(lookahead);
     __builtin_prefetch(reinterpret_cast<const void*>(ahead));  // NOLINT(performance-no-int-to-ptr)
     return math::load<L>(element);
   }
@@ -74,7 +75,7 @@ struct TileLoop {
     cursor.lookahead = tile.lookahead;
     cursor.fold_mask = tile.fold_mask;
     for (Index row = 0; row < tile.rows; ++row) {
-ETCH_UNROLL
+      ETCH_UNROLL
       for (int k = 0; k < Function::operands; ++k) {
         cursor.rows[k] = tile.data[k] + row * tile.row_bytes[k];
       }

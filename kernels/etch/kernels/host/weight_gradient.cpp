@@ -100,7 +100,8 @@ void WeightGradient<T>::run(const Window& window, const T* input, const T* outpu
       const Index last = boxes.count() * (part + 1) / split.parts;
       for (Index b = boxes.count() * part / split.parts; b < last; ++b) {
         const Box box = boxes[b];
-        buffers.patches.select(window, input, box, split.group(block), Patches<T>::Order::taps_last);
+        buffers.patches.select(window, input, box, split.group(block),
+                               Patches<T>::Order::taps_last);
         const T* right = output_gradient + box.first * window.filters + split.first_filter(block);
         Panels<T> panels = kernel.panels(buffers.packed, box.count, split.columns(block));
         if (panels.width == window.filters && panels.columns == window.filters) {
