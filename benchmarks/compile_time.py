@@ -19,7 +19,9 @@ ETCH_FLAGS = [
 
 def seconds(source: Path, flags: list[str]) -> float:
     start = time.perf_counter()
-    subprocess.run(["g++", "-std=c++20", "-O2", "-c", *flags, source, "-o", "/dev/null"], check=True)
+    subprocess.run(
+        ["g++", "-std=c++20", "-O2", "-c", *flags, source, "-o", "/dev/null"], check=True
+    )
     return time.perf_counter() - start
 
 
@@ -33,7 +35,9 @@ def main() -> None:
         for source in parser.parse_args().sources:
             rounds = [(seconds(yardstick, []), seconds(source, ETCH_FLAGS)) for _ in range(3)]
             unit, own = (min(times) for times in zip(*rounds, strict=True))
-            print(f"{source.name}: {own:.1f} s, yardstick {unit:.1f} s, {own / unit:.2f} yardsticks")
+            print(
+                f"{source.name}: {own:.1f} s, yardstick {unit:.1f} s, {own / unit:.2f} yardsticks"
+            )
 
 
 if __name__ == "__main__":

@@ -8,6 +8,14 @@ target_include_directories(test_main PUBLIC .)
 target_compile_definitions(test_main PUBLIC CATCH_CONFIG_FAST_COMPILE)
 target_compile_options(test_main PRIVATE -O0)
 
+# The tests with the label `native` are plain programs, and so can run under sanitizers.
+add_custom_target(native_tests)
+function(native_test name target)
+  add_test(NAME ${name} COMMAND ${target} ${ARGN})
+  set_tests_properties(${name} PROPERTIES LABELS native)
+  add_dependencies(native_tests ${target})
+endfunction()
+
 # One program for each folder. Only the kernels' tests need the optimiser's full effort.
 foreach(folder kernels dsl runtime api allocation)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
@@ -16,11 +24,11 @@ foreach(folder kernels dsl runtime api allocation)
   if(NOT folder STREQUAL "kernels")
     target_compile_options(${folder}_test PRIVATE -O1)
   endif()
-  add_test(NAME ${folder} COMMAND ${folder}_test)
+  native_test(${folder} ${folder}_test)
 endforeach()
 target_link_libraries(allocation_test PRIVATE ${CMAKE_DL_LIBS})
 
-add_test(NAME quickstart COMMAND quickstart)
+native_test(quickstart quickstart)
 
 # The tests below drive compilers and programs from Python, and use every core themselves.
 function(python_test name)

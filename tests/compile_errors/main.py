@@ -61,7 +61,9 @@ def main() -> int:
         if faults or arguments.names:
             print(output)
     failed = sum(1 for faults, _ in results if faults)
-    longest = max(len(r[1].splitlines()) if m.short else 0 for m, r in zip(chosen, results, strict=True))
+    longest = max(
+        len(r[1].splitlines()) if m.short else 0 for m, r in zip(chosen, results, strict=True)
+    )
     print(f"the longest error has {longest} lines\n{len(chosen) - failed} passed, {failed} failed")
     return 1 if failed or not chosen else 0
 

@@ -82,7 +82,9 @@ MISTAKES = [
     line("loss_option", "eval(mse_loss<Stride<2>>(a, a));", "mse_loss", "Stride<2>"),
     line("reduction_option", "eval(sum<0, correction<1>>(a));", "sum", "Correction<1>"),
     line("labels", "cross_entropy(a, Tensor<std::int64_t, 4>{});", "cross_entropy", A, "4>"),
-    line("layer_option", "nn::Linear<4, 2, Stride<2>> layer; eval(layer(a));", "Linear", "Stride<2>"),
+    line(
+        "layer_option", "nn::Linear<4, 2, Stride<2>> layer; eval(layer(a));", "Linear", "Stride<2>"
+    ),
     line("norm_channels", "nn::BatchNorm<7> norm; norm(x, nn::training);", "BatchNorm", X, "7>"),
     line("norm_mode", "nn::BatchNorm<3> norm; norm(x);", "BatchNorm", "nn::training"),
     line(
@@ -100,11 +102,15 @@ MISTAKES = [
     line("jit_const", f"jit([]({A}& t) {{ t += 1; }})(std::as_const(a));", "non-const", A),
     line("jit_capture", f"jit([a](const {A}& t) {{ return t + a; }})(a);", "jit", "captures"),
     line("plain_number", f"jit([]({A}& t, float r) {{ t *= r; }})(a, 1.0F);", "float", "Scalar<T>"),
-    Mistake("stray_member", ["Net", "outside ETCH_MODULE"], "jit([](Net&) {})(Net{});  // <-", STRAY),
+    Mistake(
+        "stray_member", ["Net", "outside ETCH_MODULE"], "jit([](Net&) {})(Net{});  // <-", STRAY
+    ),
     line("not_scalar", f"grad({ON_A} {{ return t * t; }})(a);", "grad", A, "scalar"),
     line("tangent", f"jvp({ON_A} {{ return t * t; }}, a, b);", "jvp", A, B),
     line("frozen_write", f"jit([]({A}& t) {{ t += 1; }}).freeze(a)();", "freeze", "State"),
-    untraceable("jit_item", f"jit({ON_A} {{ return t * sum(t).item(); }})(a);", "values_are_unknown"),
+    untraceable(
+        "jit_item", f"jit({ON_A} {{ return t * sum(t).item(); }})(a);", "values_are_unknown"
+    ),
     untraceable(
         "jit_branch",
         f"jit({ON_A} {{ return sum(t) > 0 ? t : {A}{{}}; }})(a);",

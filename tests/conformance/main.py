@@ -84,7 +84,9 @@ class Suite:
                 path = folder / f"{key}.safetensors"
                 if name not in own or not path.exists():
                     return f"{name} is missing"
-                if fault := difference(read_safetensors(path)["tensor"], own[name], case["tolerance"]):
+                if fault := difference(
+                    read_safetensors(path)["tensor"], own[name], case["tolerance"]
+                ):
                     return f"{key} {fault}"
         return None
 
@@ -95,12 +97,16 @@ class Suite:
             try:
                 sources[number] = case_source(case, number)
             except (KeyError, ValueError, IndexError, TypeError) as error:
-                verdicts[number] = str(error) if type(error) is ValueError else f"bad case: {error!r}"
+                verdicts[number] = (
+                    str(error) if type(error) is ValueError else f"bad case: {error!r}"
+                )
         rejected = {n: sources.pop(n) for n in list(sources) if "rejected" in self.cases[n]}
         items = list(sources.items())
         programs = max(-(-len(items) // CASES_PER_PROGRAM), min(cores(), len(items)))
         with ThreadPoolExecutor(cores()) as pool:
-            jobs = [pool.submit(self.run_together, dict(items[k::programs])) for k in range(programs)]
+            jobs = [
+                pool.submit(self.run_together, dict(items[k::programs])) for k in range(programs)
+            ]
             jobs += [pool.submit(self.run_rejected, *item) for item in rejected.items()]
             for job in jobs:
                 verdicts |= job.result()
@@ -127,7 +133,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="tests/conformance/run", description=__doc__)
     parser.add_argument("cases", type=Path, metavar="CASES_DIR")
     parser.add_argument("--group", help="run only this group: core, window or nn")
-    parser.add_argument("--build", type=Path, help="an existing build (default: make build/release)")
+    parser.add_argument(
+        "--build", type=Path, help="an existing build (default: make build/release)"
+    )
     arguments = parser.parse_args()
     cases, tensors = read_cases(arguments.cases, arguments.group)
     if arguments.build is None:

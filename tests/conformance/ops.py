@@ -111,7 +111,9 @@ def adam(_: str, call: Call) -> str:
     lines = [f"Tensor p = {start};", f"optim::Adam<decltype(p)> adam{{{{{options}}}}};"]
     steps = range(call.inputs[1]["shape"][0])
     for k in steps:
-        lines.append(f"adam.step(p, reshape<{listed(shape)}>(slice<0, {k}, {k + 1}>({gradients})));")
+        lines.append(
+            f"adam.step(p, reshape<{listed(shape)}>(slice<0, {k}, {k + 1}>({gradients})));"
+        )
         lines.append(f"const Tensor p{k} = reshape<{listed([1, *shape])}>(p);")
     return "\n    ".join([*lines, f"return concat<0>({listed(f'p{k}' for k in steps)});"])
 

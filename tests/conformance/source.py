@@ -17,7 +17,7 @@ def quoted(names: list[str]) -> str:
 
 
 def case_source(case: Case, number: int, with_call: bool = True) -> str:
-    """The function `run_<number>`, which computes every tensor that the case has a reference for."""
+    """The function `run_<number>`, which computes each tensor that has a reference."""
     if case["op"] not in OPS:
         raise ValueError(f"unknown op {case['op']!r}")
     groups: dict[str, list[dict[str, Any]]] = {"x": [], "c": []}

@@ -118,7 +118,8 @@ constexpr Transformed<M, ValueOf<F, X, Rest...>, X> differentiate(const F& f, co
   const Value value = call_owned(f, as_lvalue<Plain>(recast<Plain>(varied)), rest...);
   if constexpr (!std::is_const_v<X>) sweep.return_state(Leaves<leaf_count<X>>(x).all());
 
-  std::conditional_t<M == Mode::forward, Value, Owned<X>> derivative{};
+  // With braces here, g++ 12 crashes when it copies an array of modules that hold `State`.
+  std::conditional_t<M == Mode::forward, Value, Owned<X>> derivative;
   const Leaves<leaf_count<decltype(derivative)>> results(derivative);
   const Leaves<leaf_count<Seed>> seeds(seed);
   if constexpr (M == Mode::forward) {
