@@ -5,3 +5,5 @@ file(GLOB sources CONFIGURE_DEPENDS etch/kernels/host/*.cpp)
 add_library(etch_kernels STATIC ${sources})
 etch_layer(etch_kernels kernels ${CMAKE_CURRENT_SOURCE_DIR} PUBLIC)
 target_link_libraries(etch_kernels PRIVATE hwy::hwy OpenMP::OpenMP_CXX)
+# Under sanitizers, clang cannot vectorise the loops that ask for it.
+target_compile_options(etch_kernels PRIVATE $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-pass-failed>)

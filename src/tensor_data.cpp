@@ -13,6 +13,26 @@ Index bytes_of(const Handle& handle, const TensorInfo& info) {
   return element_count(info, handle.sizes) * size_of(info.type);
 }
 
+/// With no sizes given, a lone run-time extent follows from the number of elements.
+void find_sizes(Handle& handle, const TensorInfo& info, const Sizes& sizes, Index count) {
+  take_sizes(info, sizes, handle.sizes);
+  if (info.name_count == 1 && sizes.begin() == sizes.end()) {
+    // The count rises with the size, so search for the first size that holds enough.
+    Index& size = handle.sizes[0];
+    Index high = 1;
+    const auto holds = [&](Index candidate) { return element_count(info, &candidate) >= count; };
+    while (high < (Index{1} << 40) && !holds(high)) high *= 2;
+    while (size < high) {
+      const Index middle = size + (high - size) / 2;
+      if (holds(middle)) {
+        high = middle;
+      } else {
+        size = middle + 1;
+      }
+    }
+  }
+}
+
 }  // namespace
 
 const void* read_data(const Handle& handle, const TensorInfo& info) {
@@ -40,25 +60,30 @@ void* write_data(Handle& handle, const TensorInfo& info) {
                                 : std::memcpy(data, data_of(*old.storage), bytes);
 }
 
+void borrow_data(Handle& handle, const TensorInfo& info, const Sizes& sizes, const void* data,
+                 Index count) {
+  find_sizes(handle, info, sizes, count);
+  const Index needed = element_count(info, handle.sizes);
+  if (sizes.begin() == sizes.end() ? needed != count : needed > count) {
+    throw_bad_count("view", info, handle.sizes, count);
+  }
+  // An empty span may have no address, and kernels are never given a null one.
+  handle.number.address =
+      static_cast<std::byte*>(const_cast<void*>(needed > 0 ? data : shared_zeros(0)));
+  handle.borrowed = true;
+}
+
+void own_data(Handle& handle, const TensorInfo& info) {
+  const std::byte* elements = handle.number.address;
+  handle.borrowed = false;
+  std::memcpy(fresh_data(handle, info), elements, static_cast<std::size_t>(bytes_of(handle, info)));
+}
+
 void assign_data(Handle& handle, const TensorInfo& info, const Sizes& sizes, const void* data,
                  Index count) {
-  take_sizes(info, sizes, handle.sizes);
-  if (info.name_count == 1 && sizes.begin() == sizes.end()) {
-    // The count rises with the size, so search for the first size that holds enough.
-    Index& size = handle.sizes[0];
-    Index high = 1;
-    const auto holds = [&](Index candidate) { return element_count(info, &candidate) >= count; };
-    while (high < (Index{1} << 40) && !holds(high)) high *= 2;
-    while (size < high) {
-      const Index middle = size + (high - size) / 2;
-      if (holds(middle)) {
-        high = middle;
-      } else {
-        size = middle + 1;
-      }
-    }
-  }
-  if (element_count(info, handle.sizes) != count) throw_bad_count(info, handle.sizes, count);
+  find_sizes(handle, info, sizes, count);
+  if (element_count(info, handle.sizes) != count)
+    throw_bad_count("Tensor", info, handle.sizes, count);
   void* elements = fresh_data(handle, info);
   if (count > 0) std::memcpy(elements, data, static_cast<std::size_t>(bytes_of(handle, info)));
 }
@@ -68,6 +93,15 @@ void fill_data(Handle& handle, const TensorInfo& info, const Number& element) {
                     element_count(info, handle.sizes), size_of(info.type));
 }
 
+void count_data(Handle& handle, const TensorInfo& info) {
+  with_type(info.type, [&]<class T>(T) {
+    T* elements = static_cast<T*>(fresh_data(handle, info));
+    for (Index i = 0, count = element_count(info, handle.sizes); i < count; ++i) {
+      elements[i] = static_cast<T>(i);
+    }
+  });
+}
+
 void draw_data(Handle& handle, const TensorInfo& info, Distribution distribution, Rng& rng) {
   host::random_fill(info.type, distribution, rng.seed.item(), rng.draws.item(),
                     fresh_data(handle, info), element_count(info, handle.sizes),
@@ -75,9 +109,9 @@ void draw_data(Handle& handle, const TensorInfo& info, Distribution distribution
   rng.draws = rng.draws.item() + 1;
 }
 
-void draw_weights(Handle& handle, const TensorInfo& info, Index fan_in, Rng& rng) {
+void draw_weights(Handle& handle, const TensorInfo& info, double fan_in, Rng& rng) {
   draw_data(handle, info, Distribution::uniform, rng);
-  const double bound = fan_in > 0 ? 1 / std::sqrt(static_cast<double>(fan_in)) : 0;
+  const double bound = fan_in > 0 ? 1 / std::sqrt(fan_in) : 0;
   with_type(info.type, [&]<class T>(T) {
     const std::span elements(static_cast<T*>(write_data(handle, info)),
                              static_cast<std::size_t>(element_count(info, handle.sizes)));

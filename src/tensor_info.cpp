@@ -5,7 +5,7 @@
 
 namespace etch {
 
-void Sizes::throw_conflict(const detail::Size& first, const detail::Size& second) {
+void Sizes::throw_conflict(const detail::NamedSize& first, const detail::NamedSize& second) {
   throw Error(std::string("sizes: ") + first.name->text + " is given as both " +
               std::to_string(first.value) + " and " + std::to_string(second.value));
 }
@@ -70,7 +70,7 @@ Index element_offset(const TensorInfo& info, const Index* sizes, const Index* in
   return offset;
 }
 
-void throw_bad_size(const Size& size) {
+void throw_bad_size(const NamedSize& size) {
   throw Error(std::string("sizes: ") + size.name->text + " is " + std::to_string(size.value) +
               ", but a size cannot be negative");
 }
@@ -86,10 +86,10 @@ void throw_bad_braces(const TensorInfo& info, const dsl::Shape& given, bool even
               (even ? type_text(found) : "rows of different lengths"));
 }
 
-void throw_bad_count(const TensorInfo& info, const Index* sizes, Index count) {
+void throw_bad_count(const char* op, const TensorInfo& info, const Index* sizes, Index count) {
   const std::string sized = info.name_count == 0 ? "" : ", here " + shape_text(info, sizes);
-  throw Error("Tensor: the shape is " + type_text(info) + sized + ", but " + std::to_string(count) +
-              " elements were given");
+  throw Error(op + (": the shape is " + type_text(info)) + sized + ", but " +
+              std::to_string(count) + " elements were given");
 }
 
 }  // namespace detail

@@ -63,8 +63,7 @@ set(ETCH_CASES
     CACHE PATH "The folder of reference cases, which is not part of the project")
 foreach(set pytorch onnx reports)
   if(EXISTS ${ETCH_CASES}/${set}/cases.json)
-    python_test(conformance_${set} conformance.main ${ETCH_CASES}/${set} --group core --build
-                ${PROJECT_BINARY_DIR})
+    python_test(conformance_${set} conformance.main ${ETCH_CASES}/${set} --build ${PROJECT_BINARY_DIR})
   else()
     skipped_test(conformance_${set} "there are no cases in ${ETCH_CASES}/${set}")
   endif()

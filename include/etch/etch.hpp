@@ -14,18 +14,33 @@
 #include <etch/ops/reduce.hpp>
 #include <etch/ops/shape.hpp>
 #include <etch/ops/matmul.hpp>
-#include <etch/ops/window.hpp>
+#include <etch/ops/conv.hpp>
+#include <etch/ops/pool.hpp>
+#include <etch/ops/image.hpp>
+#include <etch/ops/index.hpp>
+#include <etch/ops/attention.hpp>
 #include <etch/ops/loss.hpp>
 #include <etch/ops/create.hpp>
+#include <etch/ops/norm.hpp>
+#include <etch/ops/dropout.hpp>
+#include <etch/detail/optimizer.hpp>
 #include <etch/transforms.hpp>
+#include <etch/custom_jvp.hpp>
+#include <etch/view.hpp>
 #include <etch/jit.hpp>
 // clang-format on
 
 #include <etch/io/save.hpp>
-#include <etch/nn/batch_norm.hpp>
+#include <etch/nn/activations.hpp>
+#include <etch/nn/attention.hpp>
 #include <etch/nn/conv.hpp>
+#include <etch/nn/embedding.hpp>
 #include <etch/nn/linear.hpp>
+#include <etch/nn/norm.hpp>
+#include <etch/nn/pool.hpp>
 #include <etch/nn/sequential.hpp>
-#include <etch/nn/stateless.hpp>
+#include <etch/nn/shape.hpp>
 #include <etch/optim/adam.hpp>
+#include <etch/optim/clip.hpp>
+#include <etch/optim/sgd.hpp>
 #include <etch/random.hpp>

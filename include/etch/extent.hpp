@@ -12,7 +12,7 @@ namespace detail {
 /// The most run-time names in one tensor's type.
 inline constexpr int max_names = 8;
 
-struct Size {
+struct NamedSize {
   const Name* name;
   Index value;
 };
@@ -25,7 +25,7 @@ template <class Tag>
 struct Runtime : detail::ExtentArithmetic {
   /// Gives the name a size, as in `zeros<Images>({batch = 64})`.
   // NOLINTNEXTLINE(misc-unconventional-assign-operator)
-  constexpr detail::Size operator=(std::int64_t size) const {
+  constexpr detail::NamedSize operator=(std::int64_t size) const {
     return {&detail::tag_name<Tag>, size};
   }
 };
@@ -44,16 +44,16 @@ inline constexpr Runtime<detail::Length> length{};
 class Sizes {
  public:
   constexpr Sizes() = default;
-  constexpr Sizes(std::initializer_list<detail::Size> sizes) {
-    for (const detail::Size& size : sizes) add(size);
+  constexpr Sizes(std::initializer_list<detail::NamedSize> sizes) {
+    for (const detail::NamedSize& size : sizes) add(size);
   }
 
-  [[nodiscard]] constexpr const detail::Size* begin() const { return sizes_; }
-  [[nodiscard]] constexpr const detail::Size* end() const { return sizes_ + count_; }
+  [[nodiscard]] constexpr const detail::NamedSize* begin() const { return sizes_; }
+  [[nodiscard]] constexpr const detail::NamedSize* end() const { return sizes_ + count_; }
 
   /// Sets one more size. Throws if its name already has a different one.
-  constexpr void add(const detail::Size& size) {
-    for (const detail::Size& known : *this) {
+  constexpr void add(const detail::NamedSize& size) {
+    for (const detail::NamedSize& known : *this) {
       if (known.name->id != size.name->id) continue;
       if (known.value != size.value) throw_conflict(known, size);
       return;
@@ -63,9 +63,10 @@ class Sizes {
   }
 
  private:
-  [[noreturn]] static void throw_conflict(const detail::Size& first, const detail::Size& second);
+  [[noreturn]] static void throw_conflict(const detail::NamedSize& first,
+                                          const detail::NamedSize& second);
 
-  detail::Size sizes_[detail::max_names] = {};
+  detail::NamedSize sizes_[detail::max_names] = {};
   int count_ = 0;
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <etch/detail/call.hpp>
+#include <etch/view.hpp>
 
 namespace etch {
 
@@ -46,9 +47,9 @@ constexpr bool assigns_only_state() {
 template <class F, class... Frozen>
 class Jit {
   template <class... Args>
-  using Arguments = detail::TypeList<Frozen&..., Args...>;
+  using Arguments = detail::TypeList<Frozen&..., detail::Unwrapped<Args>...>;
   template <class... Args>
-  using Parameters = decltype(detail::parameters_of<F, Frozen&..., Args...>());
+  using Parameters = decltype(detail::parameters_of<F, Frozen&..., detail::Unwrapped<Args>...>());
   template <class... Args>
   using Result = typename detail::JitResult<F, Parameters<Args...>, Arguments<Args...>>::Type;
 
@@ -60,7 +61,8 @@ class Jit {
   template <class... Args>
   std::conditional_t<false,
                      decltype(std::declval<const detail::Probe<F>&>()(
-                         detail::probe_argument<Frozen&>()..., detail::probe_argument<Args>()...)),
+                         detail::probe_argument<Frozen&>()...,
+                         detail::probe_argument<detail::Unwrapped<Args>>()...)),
                      Result<Args...>>
   operator()(Args&&... arguments) {
     using namespace detail;
@@ -72,7 +74,7 @@ class Jit {
         const auto run = [this](const CompiledPlan& plan, Handle* const* in, Handle* const* out) {
           runner_.run(plan, in, out);
         };
-        return with_plan<R>(run, P{}, arguments...);
+        return with_plan<R>(run, P{}, Unwrap<Args>::from(arguments)...);
       }
     }
     __builtin_unreachable();  // a check has failed
@@ -88,7 +90,7 @@ class Jit {
       const auto reserve = [this](const CompiledPlan& plan, Handle* const* in, Handle* const*) {
         runner_.prepare(plan, in);
       };
-      with_plan<void>(reserve, Parameters<Args...>{}, arguments...);
+      with_plan<void>(reserve, Parameters<Args...>{}, Unwrap<Args>::from(arguments)...);
     }
   }
 
@@ -101,7 +103,7 @@ class Jit {
       const auto describe = [&](const CompiledPlan& plan, Handle* const* in, Handle* const*) {
         result = runner_.describe(plan, in);
       };
-      with_plan<void>(describe, Parameters<Args...>{}, arguments...);
+      with_plan<void>(describe, Parameters<Args...>{}, Unwrap<Args>::from(arguments)...);
     }
     return result;
   }

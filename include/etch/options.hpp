@@ -27,6 +27,21 @@ struct ListSetting {
   static constexpr void apply(dsl::Settings& settings) { settings.*Member = Ints<N...>::value; }
 };
 
+/// A real option takes any number, so that `Eps<0>` and `ScaleFactor<2>` need no decimal point.
+template <unsigned Kind, auto Member, auto Value>
+using RealSetting = Setting<Kind, Member, static_cast<double>(Value)>;
+
+template <auto... Factors>
+struct FactorSetting {
+  static constexpr unsigned etch_option = sizeof...(Factors) > 0 && sizeof...(Factors) <= max_rank
+                                              ? dsl::option::scale_factor
+                                              : dsl::option::foreign;
+  static constexpr void apply(dsl::Settings& settings) {
+    dsl::Reals& list = settings.scale_factor;
+    ((list.items[list.count++ % max_rank] = static_cast<double>(Factors)), ...);
+  }
+};
+
 template <class Option>
 constexpr void apply_option(dsl::Settings& settings) {
   if constexpr (requires { Option::etch_option; }) {
@@ -47,6 +62,30 @@ struct SettingsOf : Parameter {
     return settings;
   }();
 };
+
+/// An op's settings without some that only its layer needed.
+template <unsigned Dropped, class... Options>
+struct SettingsWithout : Parameter {
+  static constexpr dsl::Settings value = [] {
+    dsl::Settings settings = SettingsOf<Options...>::value;
+    settings.given &= ~Dropped;
+    return settings;
+  }();
+};
+
+/// A layer's size is one `int` for every axis, or an option as a value, such as `Kernel<3, 1>{}`.
+template <template <int...> class Option, auto Given>
+struct SizeOption {
+  using Type = std::remove_cv_t<decltype(Given)>;
+};
+
+template <template <int...> class Option, int Given>
+struct SizeOption<Option, Given> {
+  using Type = Option<Given>;
+};
+
+template <template <int...> class Option, auto Given>
+using AsOption = typename SizeOption<Option, Given>::Type;
 
 template <class Argument>
 constexpr void apply_axis_argument(dsl::Settings& settings, Argument argument) {
@@ -72,6 +111,9 @@ using dsl::LossReduction;
 using dsl::Settings;
 namespace option = dsl::option;
 
+template <unsigned Kind, AxisMap::Rule Rule>
+using MapSetting = Setting<Kind, &Settings::map, Rule>;
+
 struct KeepDims : Flag<option::keep_dims> {};
 template <int N>
 struct Correction : Setting<option::correction, &Settings::correction, N> {};
@@ -91,19 +133,52 @@ template <int... N> struct Padding : detail::ListSetting<detail::option::padding
 template <int... N> struct PadBefore : detail::ListSetting<detail::option::pad_before, &detail::Settings::pad_before, N...> {};
 /// Zeros added only behind.
 template <int... N> struct PadAfter : detail::ListSetting<detail::option::pad_after, &detail::Settings::pad_after, N...> {};
-/// The padding that keeps each spatial extent; an odd cell goes behind. It needs a stride of 1.
+/// The padding that keeps each spatial extent; an odd cell goes behind. It needs a stride of 1,
+/// except in a transposed convolution, where it multiplies each extent by the stride.
 struct SamePadding : detail::Flag<detail::option::same_padding> {};
+/// Cells added behind the result of a transposed convolution.
+template <int... N> struct OutputPadding : detail::ListSetting<detail::option::output_padding, &detail::Settings::output_padding, N...> {};
 /// Splits the channels into groups that are convolved apart.
 template <int N> struct Groups : detail::Setting<detail::option::groups, &detail::Settings::groups, N> {};
 /// Keeps a last window that reaches beyond the padding.
 struct CeilMode : detail::Flag<detail::option::ceil_mode> {};
+/// Whether padding counts in an average's divisor; it does by default.
+template <bool Counts> struct CountIncludePad : detail::Setting<detail::option::count_include_pad, &detail::Settings::count_include_pad, Counts> {};
+/// Max pooling skips NaN. A window of nothing else gives minus infinity, and has no derivative.
+struct IgnoreNan : detail::Flag<detail::option::ignore_nan> {};
 /// A layer without a bias.
 struct NoBias : detail::Flag<detail::option::no_bias> {};
 
+/// The spatial extents of a result, or the extents that `layer_norm` normalises.
+template <int... N> struct Size : detail::ListSetting<detail::option::size, &detail::Settings::size, N...> {};
+/// What `interpolate` multiplies the spatial extents by, before it rounds them down.
+template <auto... Factors> struct ScaleFactor : detail::FactorSetting<Factors...> {};
+/// Output `i` reads input `floor(i / scale)`; the default.
+struct NearestMode : detail::MapSetting<detail::option::resampling, detail::AxisMap::Rule::nearest> {};
+/// Output `i` reads input `floor((i + 0.5) / scale)`.
+struct NearestExactMode : detail::MapSetting<detail::option::resampling, detail::AxisMap::Rule::nearest_exact> {};
+/// Linear along each spatial axis, and so bilinear in an image and trilinear in a volume.
+struct LinearMode : detail::MapSetting<detail::option::resampling, detail::AxisMap::Rule::linear> {};
+using BilinearMode = LinearMode;
+/// With `LinearMode`: the first and last cells of input and output coincide.
+struct AlignCorners : detail::Flag<detail::option::align_corners> {};
+
+/// `pad` mirrors the input about its first and last cells.
+struct ReflectMode : detail::MapSetting<detail::option::pad_mode, detail::AxisMap::Rule::reflect> {};
+/// `pad` repeats the first and last cells.
+struct ReplicateMode : detail::MapSetting<detail::option::pad_mode, detail::AxisMap::Rule::replicate> {};
+/// `pad` wraps around.
+struct CircularMode : detail::MapSetting<detail::option::pad_mode, detail::AxisMap::Rule::circular> {};
+
+/// In attention, query `i` sees only the keys up to `i`.
+struct IsCausal : detail::Flag<detail::option::causal> {};
+/// What attention multiplies its scores by, in place of 1 / sqrt(features).
+template <auto X> struct Scale : detail::RealSetting<detail::option::scale, &detail::Settings::scale, X> {};
+
 /// What a norm adds to the variance.
-template <double X> struct Eps : detail::Setting<detail::option::eps, &detail::Settings::eps, X> {};
+template <auto X> struct Eps : detail::RealSetting<detail::option::eps, &detail::Settings::eps, X> {};
 /// How far one batch moves a running statistic.
-template <double X> struct Momentum : detail::Setting<detail::option::momentum, &detail::Settings::momentum, X> {};
+template <auto X> struct Momentum : detail::RealSetting<detail::option::momentum, &detail::Settings::momentum, X> {};
 
 /// A loss averaged over its elements; the default.
 struct ReduceMean : detail::Setting<detail::option::reduction, &detail::Settings::reduction, detail::LossReduction::mean> {};
@@ -114,7 +189,7 @@ struct ReduceNone : detail::Setting<detail::option::reduction, &detail::Settings
 /// The label that `cross_entropy` skips; -100 by default.
 template <int N> struct IgnoreIndex : detail::Setting<detail::option::ignore_index, &detail::Settings::ignore_index, N> {};
 /// The share of a label's weight that `cross_entropy` spreads over all classes.
-template <double X> struct LabelSmoothing : detail::Setting<detail::option::label_smoothing, &detail::Settings::label_smoothing, X> {};
+template <auto X> struct LabelSmoothing : detail::RealSetting<detail::option::label_smoothing, &detail::Settings::label_smoothing, X> {};
 /// `gelu` by its tanh formula.
 struct TanhApproximation : detail::Flag<detail::option::approximate> {};
 // clang-format on

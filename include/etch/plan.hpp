@@ -9,12 +9,14 @@ namespace etch {
 
 /// What a `jit` object does for some arguments. Printing it gives a line for each kernel.
 struct Plan {
-  /// Each launch of one call, in order, with its ops and the shapes of its results.
+  /// Each launch of one call, in order, with its ops and the shapes that it reads and writes.
   std::vector<std::string> kernels;
   /// The memory for intermediate values.
   std::int64_t arena_bytes = 0;
   /// The working memory of the kernels themselves. It does not grow with run-time extents.
   std::int64_t scratch_bytes = 0;
+  /// A graph for Graphviz: each op with its options and shape, in a box for each kernel.
+  std::string dot;
 };
 
 std::ostream& operator<<(std::ostream& stream, const Plan& plan);

@@ -24,13 +24,13 @@ struct Signature<F, TypeList<X, Rest...>, TypeList<A, Others...>> {
   using Checked = TypeList<Point, Rest...>;
   using Value = ValueOf<F, X, Rest...>;
 
-  template <Mode M, class Seed>
-  static constexpr Transformed<M, Value, X> run(const F& f, const Seed& seed,
-                                                std::remove_reference_t<A>& x,
-                                                std::remove_reference_t<Others>&... rest) {
+  template <Mode M, class Part = Whole, class Seed>
+  static constexpr Transformed<M, Part, Value, X> run(const F& f, const Seed& seed,
+                                                      std::remove_reference_t<A>& x,
+                                                      std::remove_reference_t<Others>&... rest) {
     if constexpr (decltype(check_tree<FlawOf<X, Value>>())::value) {
-      return transform<M>(f, seed, as_lvalue<Point>(pass<Point>(x)),
-                          as_lvalue<Rest>(pass<Rest>(rest))...);
+      return transform<M, Part>(f, seed, as_lvalue<Point>(pass<Point>(x)),
+                                as_lvalue<Rest>(pass<Rest>(rest))...);
     }
     return {};  // the check has failed
   }
@@ -39,8 +39,8 @@ struct Signature<F, TypeList<X, Rest...>, TypeList<A, Others...>> {
 template <class F, class... Args>
 using SignatureOf = Signature<F, decltype(parameters_of<F, Args...>()), TypeList<Args...>>;
 
-template <Mode M, class F, class... Args>
-using ResultOf = Transformed<M, typename SignatureOf<F, Args...>::Value,
+template <Mode M, class Part, class F, class... Args>
+using ResultOf = Transformed<M, Part, typename SignatureOf<F, Args...>::Value,
                              typename SignatureOf<F, Args...>::Point>;
 
 /// A signature's parameters, and then that of a tangent or a cotangent.
@@ -66,10 +66,17 @@ constexpr auto check_objective() {
   return std::bool_constant<scalar>{};
 }
 
+template <class Chosen>
+constexpr auto check_part() {
+  constexpr bool refers = refers_to_writable<Chosen>;
+  static_assert(refers, "grad: the part must refer into its argument, as std::tie(net.head) does");
+  return std::bool_constant<refers>{};
+}
+
 }  // namespace detail
 
 /// What `grad` and `value_and_grad` return.
-template <detail::Mode M, class F>
+template <detail::Mode M, class F, class Part = detail::Whole>
 struct Gradient {
   [[no_unique_address]] F function;
 
@@ -79,27 +86,35 @@ struct Gradient {
       false,
       decltype(std::declval<const detail::Probe<F>&>()(
           std::declval<std::remove_const_t<typename detail::Deduce<Args>::Type>&>()...)),
-      detail::ResultOf<M, F, Args...>>
+      detail::ResultOf<M, Part, F, Args...>>
   operator()(Args&&... arguments) const {
     using namespace detail;
     using S = SignatureOf<F, Args...>;
     if constexpr (decltype(check_call<typename S::Checked, TypeList<Args...>>())::value) {
       if constexpr (decltype(check_objective<
-                             typename Objective<typename S::Value>::Type>())::value) {
-        return S::template run<M>(function, Nothing{}, arguments...);
+                             typename Objective<typename S::Value>::Type>())::value &&
+                    decltype(check_part<PartOf<Part, typename S::Point>>())::value) {
+        return S::template run<M, Part>(function, Nothing{}, arguments...);
       }
     }
     return {};  // a check has failed
   }
 };
 
-template <detail::Mode M, class F>
-struct detail::Innermost<Gradient<M, F>> : Innermost<F> {};
+template <detail::Mode M, class F, class Part>
+struct detail::Innermost<Gradient<M, F, Part>> : Innermost<F> {};
 
 /// The function that gives the gradient of a scalar function in its first argument, a tree. The
 /// gradient has that tree's type, with zeros for integers and `State`.
 template <class F>
 constexpr Gradient<detail::Mode::gradient, F> grad(F function) {
+  return {function};
+}
+
+/// Like `grad(f)`, for a part of the first argument alone; nothing is computed for the rest. With
+/// `part = [](auto& net) { return std::tie(net.head); }`, the gradient is a `std::tuple<Head>`.
+template <class F, detail::Captureless Part>
+constexpr Gradient<detail::Mode::gradient, F, Part> grad(F function, Part /*part*/) {
   return {function};
 }
 
@@ -110,11 +125,17 @@ constexpr Gradient<detail::Mode::value_and_gradient, F> value_and_grad(F functio
   return {function};
 }
 
+/// Like `grad(f, part)`, but gives `{value, gradient}`.
+template <class F, detail::Captureless Part>
+constexpr Gradient<detail::Mode::value_and_gradient, F, Part> value_and_grad(F function,
+                                                                             Part /*part*/) {
+  return {function};
+}
+
 /// Gives `{f(x, rest...), the cotangent times the Jacobian in x}`.
 template <class F, class X, class Seed, class... Rest>
-constexpr detail::ResultOf<detail::Mode::reverse, F, X, Rest...> vjp(const F& f, X&& x,
-                                                                     const Seed& cotangent,
-                                                                     Rest&&... rest) {
+constexpr detail::ResultOf<detail::Mode::reverse, detail::Whole, F, X, Rest...> vjp(
+    const F& f, X&& x, const Seed& cotangent, Rest&&... rest) {
   using namespace detail;
   using S = SignatureOf<F, X, Rest...>;
   using Wanted = const Owned<typename S::Value>;
@@ -126,9 +147,8 @@ constexpr detail::ResultOf<detail::Mode::reverse, F, X, Rest...> vjp(const F& f,
 
 /// Gives `{f(x, rest...), the Jacobian in x times the tangent}`.
 template <class F, class X, class Seed, class... Rest>
-constexpr detail::ResultOf<detail::Mode::forward, F, X, Rest...> jvp(const F& f, X&& x,
-                                                                     const Seed& tangent,
-                                                                     Rest&&... rest) {
+constexpr detail::ResultOf<detail::Mode::forward, detail::Whole, F, X, Rest...> jvp(
+    const F& f, X&& x, const Seed& tangent, Rest&&... rest) {
   using namespace detail;
   using S = SignatureOf<F, X, Rest...>;
   using Wanted = const Owned<typename S::Point>;

@@ -1,6 +1,8 @@
-// The steps on row-major arrays: those along one axis, the index check, and random numbers.
+// The steps on row-major arrays: those along one axis, row lookups, the index check, and random
+// numbers.
 #include <etch/kernels/host/axis.hpp>
 #include <etch/kernels/host/random_fill.hpp>
+#include <etch/kernels/host/rows.hpp>
 
 #include "launcher.hpp"
 
@@ -10,13 +12,6 @@ namespace {
 using dsl::opcode;
 
 std::int64_t* integers(std::byte* data) { return reinterpret_cast<std::int64_t*>(data); }
-
-host::AxisShape around(const View& view, int axis) {
-  host::AxisShape shape{1, view.sizes[axis], 1};
-  for (int a = 0; a < axis; ++a) shape.outer *= view.sizes[a];
-  for (int a = axis + 1; a < view.rank; ++a) shape.inner *= view.sizes[a];
-  return shape;
-}
 
 class AxisLauncher final : public Launcher {
  public:
@@ -46,8 +41,31 @@ class AxisLauncher final : public Launcher {
   const Work& work_;
   dsl::Node node_;
   DType type_;
-  host::AxisShape shape_;
+  AxisShape shape_;
   Index picks_ = 0;
+};
+
+template <class T>
+class RowsLauncher final : public PrimitiveLauncher<T> {
+ public:
+  using PrimitiveLauncher<T>::PrimitiveLauncher;
+
+  Index bind(const Geometry& geometry) override {
+    const Work& work = this->work();
+    const View& table = geometry.views[takes() ? work.inputs[0] : work.outputs[0]];
+    shape_ = {table.sizes[0], table.sizes[1], geometry.views[work.inputs[1]].count()};
+    return 0;
+  }
+
+  void run(std::byte* const* data, const host::Workspace& workspace) const override {
+    const auto kernel = takes() ? host::Rows<T>::take : host::Rows<T>::add;
+    kernel(shape_, this->at(data, 0), integers(data[1]), this->at(data, 2), workspace.threads);
+  }
+
+ private:
+  [[nodiscard]] bool takes() const { return this->op() == opcode<dsl::TakeRows>; }
+
+  host::RowLookup shape_;
 };
 
 /// The schedule puts every check before the first write to an argument, so it can throw at once.
@@ -65,11 +83,16 @@ class CheckLauncher final : public Launcher {
   void run(std::byte* const* data, const host::Workspace& /*workspace*/) const override {
     const auto outside = host::clamp_indices(integers(data[0]), count_, limit_, integers(data[1]));
     if (!outside) return;
-    const std::string value = std::to_string(*outside) + " is out of range for ";
-    if (check_.dims[1].is(static_cast<Index>(dsl::IndexRole::class_label))) {
-      throw Error("cross_entropy: label " + value + std::to_string(limit_) + " classes");
+    const std::string fault = std::to_string(*outside) + " is out of range for ";
+    const std::string limit = std::to_string(limit_);
+    switch (static_cast<dsl::IndexRole>(check_.dims[1].offset)) {
+      case dsl::IndexRole::gather:
+        throw Error("gather: index " + fault + "an axis of size " + limit);
+      case dsl::IndexRole::class_label:
+        throw Error("cross_entropy: label " + fault + limit + " classes");
+      case dsl::IndexRole::embedding: throw Error("embedding: index " + fault + limit + " rows");
+      case dsl::IndexRole::one_hot: throw Error("one_hot: label " + fault + limit + " classes");
     }
-    throw Error("gather: index " + value + "an axis of size " + std::to_string(limit_));
   }
 
  private:
@@ -108,6 +131,8 @@ std::unique_ptr<Launcher> make_axis_launcher(const Program& program, const Step&
     case opcode<dsl::Cumsum>:
     case opcode<dsl::Gather>:
     case opcode<dsl::ScatterAdd>: return std::make_unique<AxisLauncher>(program, step.work);
+    case opcode<dsl::TakeRows>:
+    case opcode<dsl::AddRows>: return make_for_reals<RowsLauncher>(program, step);
     case opcode<dsl::CheckIndex>: return std::make_unique<CheckLauncher>(program, step.work);
     case opcode<dsl::Random>: return std::make_unique<RandomLauncher>(program, step.work);
     default: return nullptr;

@@ -20,10 +20,6 @@ void store_constant(std::byte* array, std::size_t i, DType type, Index bits) {
   });
 }
 
-[[noreturn]] void throw_too_short(const char* op, const Bindings& bindings) {
-  throw Error(std::string(op) + ": with " + bindings.text() + ", the input is too short");
-}
-
 /// Throws unless a stripe of `part`'s size lies within `whole`.
 void check_stripe(const Geometry& geometry, const dsl::Node& node, const View& whole,
                   const View& part) {
@@ -55,8 +51,8 @@ void check_sizes(const Geometry& geometry) {
   }
   for (const Index shape : program.plan.section(dsl::Section::nonempty)) {
     if (geometry.bindings(program.plan.shape(shape).dims[0]) > 0) continue;
-    throw Error("amax, amin or argmax: with " + geometry.bindings.text() +
-                ", the axis has no elements, and so no extreme");
+    throw Error("amax, amin, argmax or adaptive pool: with " + geometry.bindings.text() +
+                ", the axis has no elements");
   }
 }
 
@@ -129,6 +125,12 @@ void Execution::bind_constants() {
       const auto elements = program_.plan.list(node.attribute);
       for (std::size_t i = 0; i < elements.size(); ++i)
         store_constant(bases_[b], i, node.type, elements[i]);
+    } else if (node.op == dsl::opcode<dsl::Iota>) {
+      with_type(node.type, [&]<class T>(T) {
+        for (Index i = 0; i < bytes_[b] / Index{sizeof(T)}; ++i) {
+          reinterpret_cast<T*>(bases_[b])[i] = static_cast<T>(i);
+        }
+      });
     } else if (node.op == dsl::opcode<dsl::ElementCount>) {
       const Index count = sizes_view(program_.plan.shape(node.attribute), bindings_).count();
       store_constant(bases_[b], 0, node.type,
@@ -149,11 +151,18 @@ void Execution::attach(Block& memory) {
 }
 
 void Execution::run_step(std::size_t step) {
+  if (watch_.trace || watch_.finite) {
+    run_watched(step);
+  } else {
+    launch(step);
+  }
+}
+
+void Execution::launch(std::size_t step) {
   std::byte* data[2 * host::max_operands];
   std::size_t count = 0;
   const auto add = [&](ArrayId array) {
-    const BufferId buffer = program_.arrays[array].buffer;
-    data[count++] = bases_[program_.buffers[buffer].shares.value_or(buffer)] +
+    data[count++] = base_of(program_.arrays[array].buffer) +
                     views_[array].offset * size_of(program_.node_of(array).type);
   };
   program_.steps[step].for_each_work([&](const Work& work) {

@@ -10,11 +10,22 @@
 
 namespace etch::detail {
 
+/// What the environment asks to see, when an execution is made.
+struct Watch {
+  bool trace;
+  bool finite;
+
+  static Watch from_environment();
+};
+
 class Execution {
  public:
   explicit Execution(const CompiledPlan& plan);
 
   [[nodiscard]] const Program& program() const { return program_; }
+
+  /// Whether a step may throw after others have written their outputs.
+  [[nodiscard]] bool may_stop_midway() const { return watch_.finite; }
 
   /// Takes a call's sizes, and throws if they do not suit some op.
   void bind(const Bindings& bindings, int threads);
@@ -37,9 +48,22 @@ class Execution {
   [[nodiscard]] Plan describe() const;
 
  private:
+  struct Oddities {
+    bool nan = false;
+    bool infinity = false;
+  };
+
+  [[nodiscard]] Geometry geometry() const { return {program_, bindings_, views_, threads_}; }
+  [[nodiscard]] std::byte* base_of(BufferId buffer) const {
+    return bases_[program_.buffers[buffer].shares.value_or(buffer)];
+  }
+
   void bind_views();
   void bind_constants();
   void run_step(std::size_t step);
+  void launch(std::size_t step);
+  void run_watched(std::size_t step);
+  [[nodiscard]] Oddities scan(const std::vector<ArrayId>& arrays) const;
 
   Program program_;
   std::vector<std::unique_ptr<Launcher>> launchers_;
@@ -55,6 +79,7 @@ class Execution {
   std::byte* memory_ = nullptr;
   std::size_t frozen_steps_ = 0;
   bool frozen_done_ = false;
+  Watch watch_ = Watch::from_environment();
 };
 
 }  // namespace etch::detail

@@ -1,9 +1,22 @@
 #include "instance.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <numeric>
 
 namespace etch::detail {
+namespace {
+
+/// Where an argument's elements are. They are written only if nothing else can see them.
+std::byte* elements_of(const Handle& handle, Index bytes) {
+  const void* data = handle.storage != nullptr ? data_of(*handle.storage)
+                     : handle.borrowed         ? handle.number.address
+                     : handle.has_number       ? static_cast<const void*>(&handle.number)
+                                               : shared_zeros(bytes);
+  return static_cast<std::byte*>(const_cast<void*>(data));
+}
+
+}  // namespace
 
 Instance::Instance(const CompiledPlan& plan, bool pools)
     : execution_(plan), bindings_(plan.plan), pools_(pools) {
@@ -23,6 +36,7 @@ Instance::Instance(const CompiledPlan& plan, bool pools)
           .push_back({b, buffer.slot, dsl::names_of(shape), shape.rank == 0});
     }
   }
+  views_.reserve(inputs_.size());
   last_handles_.resize(inputs_.size());
   by_address_.resize(inputs_.size());
   std::iota(by_address_.begin(), by_address_.end(), 0);
@@ -49,7 +63,7 @@ void Instance::bind(Handle* const* inputs, int threads) {
   find_repeats(inputs);
   // A tensor that is assigned without being read takes whatever sizes its new value has.
   const auto is_replaced = [&](std::size_t i) {
-    return inputs_[i].assigned && !execution_.program().buffers[i].read;
+    return inputs_[i].assigned && !inputs[i]->borrowed && !execution_.program().buffers[i].read;
   };
   bindings_.reset();
   for (std::size_t i = 0; i < inputs_.size(); ++i) {
@@ -70,31 +84,64 @@ void Instance::choose_block(Output& result) {
   result.chosen = block->get();
 }
 
-void Instance::locate(Output& output, const Handle* in_place) {
-  Storage* storage = output.chosen != nullptr ? output.chosen
-                     : output.scalar          ? nullptr
-                                              : in_place->storage;
-  execution_.locate(output.buffer, storage == nullptr ? reinterpret_cast<std::byte*>(&output.number)
-                                                      : data_of(*storage));
+/// Whether a view that is written shares memory with another argument.
+bool Instance::overlaps(Handle* const* inputs, std::size_t written) const {
+  const auto range = [&](std::size_t i) {
+    const auto begin = reinterpret_cast<std::uintptr_t>(elements_of(*inputs[i], 0));
+    return std::pair{begin, begin + static_cast<std::uintptr_t>(execution_.bytes(i))};
+  };
+  const auto [begin, end] = range(written);
+  bool found = false;
+  for (std::size_t i = 0; i < inputs_.size(); ++i) {
+    if (i == written || (!inputs[i]->borrowed && inputs[i]->storage == nullptr)) continue;
+    if (std::max(begin, range(i).first) >= std::min(end, range(i).second)) continue;
+    if (inputs_[i].assigned) {
+      throw Error("jit: two arguments share memory, and the function assigns both");
+    }
+    found = true;
+  }
+  return found;
+}
+
+/// Whether a view sees the memory of a tensor.
+bool Instance::is_viewed(Handle* const* inputs, Storage& storage) const {
+  const std::less_equal<> in_order;
+  const std::byte* begin = data_of(storage);
+  return std::ranges::any_of(views_, [&](std::size_t i) {
+    const std::byte* address = inputs[i]->number.address;
+    return in_order(begin, address) && in_order(address, begin + capacity_of(storage));
+  });
+}
+
+void Instance::place_update(Output& update, Handle* const* inputs) {
+  const Handle& old = *inputs[update.slot];
+  const Index bytes = execution_.bytes(update.buffer);
+  bool in_place = !execution_.may_stop_midway() && !inputs_[update.slot].seen_twice;
+  if (old.borrowed) {
+    in_place = !overlaps(inputs, update.slot) && in_place;
+  } else {
+    in_place = in_place && can_hold(old.storage, bytes) && !is_viewed(inputs, *old.storage);
+  }
+  // A view always has a spare block, since a later call may overlap where this one does not.
+  if (!update.scalar && (old.borrowed || !in_place)) reserve(update.blocks[0], bytes);
+  update.chosen = in_place ? nullptr : update.blocks[0].get();
+  locate(update, elements_of(old, 0));
+}
+
+void Instance::locate(Output& output, std::byte* in_place) {
+  execution_.locate(output.buffer, output.scalar ? reinterpret_cast<std::byte*>(&output.number)
+                                   : output.chosen != nullptr ? data_of(*output.chosen)
+                                                              : in_place);
 }
 
 void Instance::reserve_memory(Handle* const* inputs, Block& memory) {
   execution_.attach(memory);
+  views_.clear();
   for (std::size_t i = 0; i < inputs_.size(); ++i) {
-    Handle& input = *inputs[i];
-    const void* data = input.storage != nullptr ? data_of(*input.storage)
-                       : input.has_number       ? static_cast<const void*>(&input.number)
-                                                : shared_zeros(execution_.bytes(i));
-    execution_.locate(i, static_cast<std::byte*>(const_cast<void*>(data)));  // it is only read
+    execution_.locate(i, elements_of(*inputs[i], execution_.bytes(i)));
+    if (inputs[i]->borrowed) views_.push_back(i);
   }
-  for (Output& update : updates_) {
-    const Handle* old = inputs[update.slot];
-    const Index bytes = execution_.bytes(update.buffer);
-    const bool in_place = can_hold(old->storage, bytes) && !inputs_[update.slot].seen_twice;
-    if (!update.scalar && !in_place) reserve(update.blocks[0], bytes);
-    update.chosen = in_place ? nullptr : update.blocks[0].get();
-    locate(update, old);
-  }
+  for (Output& update : updates_) place_update(update, inputs);
   for (Output& result : results_) {
     if (!result.scalar) choose_block(result);
     locate(result, nullptr);
@@ -102,6 +149,13 @@ void Instance::reserve_memory(Handle* const* inputs, Block& memory) {
 }
 
 void Instance::deliver(Output& output, Handle& handle, bool keeps_block) {
+  if (handle.borrowed) {
+    const auto bytes = static_cast<std::size_t>(execution_.bytes(output.buffer));
+    if (output.scalar) std::memcpy(handle.number.address, &output.number, bytes);
+    if (output.chosen != nullptr)
+      std::memcpy(handle.number.address, data_of(*output.chosen), bytes);
+    return;
+  }
   if (output.scalar) {
     handle.number = output.number;
     handle.has_number = true;

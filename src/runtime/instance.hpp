@@ -44,7 +44,10 @@ class Instance {
 
   void find_repeats(Handle* const* inputs);
   void choose_block(Output& result);
-  void locate(Output& output, const Handle* in_place);
+  [[nodiscard]] bool overlaps(Handle* const* inputs, std::size_t written) const;
+  [[nodiscard]] bool is_viewed(Handle* const* inputs, Storage& storage) const;
+  void place_update(Output& update, Handle* const* inputs);
+  void locate(Output& output, std::byte* in_place);
   void deliver(Output& output, Handle& handle, bool keeps_block);
 
   Execution execution_;
@@ -55,6 +58,7 @@ class Instance {
   std::vector<Output> results_;
   std::vector<const Handle*> last_handles_;
   std::vector<std::size_t> by_address_;
+  std::vector<std::size_t> views_;  // the inputs that are borrowed
 };
 
 }  // namespace etch::detail

@@ -135,6 +135,7 @@ std::unique_ptr<Launcher> make_launcher(const Program& program, const Step& step
                                         const host::TileKernel* const* kernels) {
   if (auto launcher = make_loop_launcher(program, step, kernels)) return launcher;
   if (auto launcher = make_product_launcher(program, step, kernels)) return launcher;
+  if (auto launcher = make_window_launcher(program, step)) return launcher;
   if (auto launcher = make_axis_launcher(program, step)) return launcher;
   throw Error(std::string(dsl::rules[program.node(step.work.node).op].name) +
               ": the host has no kernel for this primitive");

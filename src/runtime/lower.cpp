@@ -12,24 +12,20 @@ using dsl::NodeId;
 using dsl::opcode;
 using Place = Buffer::Place;
 
-template <class... Ops>
-bool is_one_of(const dsl::Node& node) {
-  return ((node.op == opcode<Ops>) || ...);
+bool takes_channels_last(const dsl::Node& node) {
+  return has_window(node) && !is_one_of<dsl::Unfold, dsl::Fold>(node);
 }
 
-bool has_window(const dsl::Node& node) {
-  return is_one_of<dsl::Conv, dsl::ConvInputGradient, dsl::ConvWeightGradient, dsl::PoolChoose,
-                   dsl::PoolPick, dsl::PoolPlace>(node);
-}
+bool maps_axis(const dsl::Node& node) { return is_one_of<dsl::MapAxis, dsl::UnmapAxis>(node); }
 
 bool packs_weights(const dsl::Node& node) {
   return is_one_of<dsl::Conv, dsl::ConvInputGradient>(node);
 }
 
-/// The order that a kernel needs operand `k` in, unless it takes any strides.
+/// The order that a kernel needs operand `k` in, unless it takes any.
 std::optional<AxisOrder> needed_order(const dsl::Node& node, int rank, int k) {
-  if (is_one_of<dsl::Matmul, dsl::Pad, dsl::Concat>(node)) return std::nullopt;
-  if (has_window(node) && !(packs_weights(node) && k == 1)) return channels_last(rank);
+  if (is_one_of<dsl::Matmul, dsl::Pad, dsl::Concat>(node) || maps_axis(node)) return std::nullopt;
+  if (takes_channels_last(node) && !(packs_weights(node) && k == 1)) return channels_last(rank);
   return row_major;
 }
 
@@ -57,7 +53,11 @@ class Lowering {
     for (NodeId id = 1; id < program_.plan.node_count(); ++id) {
       const dsl::Kind kind = dsl::kinds[program_.node(id).op];
       if (kind == dsl::Kind::source) add_source(id);
-      if (kind == dsl::Kind::kernel) add_primitive(id);
+      if (maps_axis(program_.node(id))) {
+        add_axis_map(id);
+      } else if (kind == dsl::Kind::kernel) {
+        add_primitive(id);
+      }
       if (!groups.empty() && groups[0] == id) groups = add_group(groups);
     }
     add_outputs(dsl::Section::updates, Place::update);
@@ -175,13 +175,25 @@ class Lowering {
     }
     if (packs_weights(node)) work.inputs[1] = packed(id, work.inputs[1]);
 
-    const bool image = has_window(node) && node.op != opcode<dsl::ConvWeightGradient>;
+    const bool image = takes_channels_last(node) && node.op != opcode<dsl::ConvWeightGradient>;
     const AxisOrder order = image ? channels_last(program_.shape(id).rank) : row_major;
     work.outputs = {is_one_of<dsl::Pad, dsl::Concat>(node) ? add_free_buffer(id, work.inputs)
                                                            : add_buffer(id, order)};
     fact(id).array = work.outputs[0];
     if (node.op == opcode<dsl::PoolChoose>)
       work.outputs.push_back(fact(id).maxima = add_buffer(id, order));
+    program_.steps.push_back({work, std::nullopt, fact(id).frozen});
+  }
+
+  /// The result lies as the operand does. Where that leaves a choice, it lies as is wished.
+  void add_axis_map(NodeId id) {
+    const ArrayId operand = array_of(program_.node(id).operands[0]);
+    AxisOrder order = fact(id).wish.value_or(row_major);
+    if (!view(operand).is_broadcast() && !view(operand).is_dense(order))
+      order = view(operand).order();
+    const Work work{Work::Kind::primitive,  id, {}, {}, {}, {dense(operand, order)},
+                    {add_buffer(id, order)}};
+    fact(id).array = work.outputs[0];
     program_.steps.push_back({work, std::nullopt, fact(id).frozen});
   }
 

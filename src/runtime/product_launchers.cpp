@@ -1,34 +1,15 @@
-// The steps on reals that have kernels of their own: matmul, convolution and pooling.
+// The steps that are products, and so may have an epilogue: matmul and convolution.
 #include <algorithm>
 #include <etch/kernels/host/convolution.hpp>
 #include <etch/kernels/host/matmul.hpp>
-#include <etch/kernels/host/pool.hpp>
 
 #include "loop_launchers.hpp"
+#include "window_launchers.hpp"
 
 namespace etch::detail {
 namespace {
 
 using dsl::opcode;
-
-/// A node's window, with the sizes of the image that it slides over and of the one that it makes.
-Window window_of(const Geometry& geometry, dsl::NodeId id) {
-  const dsl::Node& node = geometry.program.node(id);
-  const bool backward =
-      node.op == opcode<dsl::ConvInputGradient> || node.op == opcode<dsl::PoolPlace>;
-  const bool weights = node.op == opcode<dsl::ConvWeightGradient>;
-  const View input = geometry.sizes(backward ? id : node.operands[0]);
-  const View output = geometry.sizes(backward ? node.operands[0] : weights ? node.operands[1] : id);
-  Window window = dsl::read_window(geometry.program.plan.words, node.attribute);
-  window.batch = input.sizes[0];
-  window.channels = input.sizes[1];
-  window.filters = output.sizes[1];
-  for (int axis = 2; axis < input.rank; ++axis) {
-    window.axes[window_axes - input.rank + axis].input = input.sizes[axis];
-    window.axes[window_axes - input.rank + axis].output = output.sizes[axis];
-  }
-  return window;
-}
 
 host::Direction direction_of(dsl::Opcode op) {
   return op == opcode<dsl::Conv> ? host::Direction::forward : host::Direction::backward;
@@ -36,19 +17,14 @@ host::Direction direction_of(dsl::Opcode op) {
 
 /// Two inputs, one output, and perhaps an epilogue.
 template <class T>
-class ProductLauncher : public Launcher {
+class ProductLauncher : public PrimitiveLauncher<T> {
  public:
   ProductLauncher(const Program& program, const Step& step, const host::TileKernel* const* kernels)
-      : step_(step),
-        op_(program.node(step.work.node).op),
+      : PrimitiveLauncher<T>(program, step),
+        step_(step),
         loop_(step.epilogue ? make_loop(*step.epilogue, kernels) : host::Loop()) {}
 
  protected:
-  static T* at(std::byte* const* data, int operand) { return reinterpret_cast<T*>(data[operand]); }
-
-  [[nodiscard]] const Work& work() const { return step_.work; }
-  [[nodiscard]] dsl::Opcode op() const { return op_; }
-
   void bind_epilogue(const Geometry& geometry) {
     if (step_.epilogue) plan_loop(loop_, *step_.epilogue, geometry, step_.work.outputs[0]);
   }
@@ -58,7 +34,6 @@ class ProductLauncher : public Launcher {
 
  private:
   const Step& step_;
-  dsl::Opcode op_;
   host::Loop loop_;
 };
 
@@ -147,53 +122,18 @@ class ConvLauncher final : public ProductLauncher<T> {
   Window window_;
 };
 
-template <class T>
-class PoolLauncher final : public ProductLauncher<T> {
- public:
-  using ProductLauncher<T>::ProductLauncher;
-
-  Index bind(const Geometry& geometry) override {
-    window_ = window_of(geometry, this->work().node);
-    return 0;
-  }
-
-  void run(std::byte* const* data, const host::Workspace& workspace) const override {
-    using Pool = host::MaxPool<T>;
-    T* const operands[] = {this->at(data, 0), this->at(data, 1), this->at(data, 2)};
-    if (this->op() == opcode<dsl::PoolChoose>) {
-      Pool::choose(window_, operands[0], operands[1], operands[2], workspace.threads);
-    } else {
-      const auto kernel = this->op() == opcode<dsl::PoolPick> ? Pool::pick : Pool::place;
-      kernel(window_, operands[0], operands[1], operands[2], workspace.threads);
-    }
-  }
-
- private:
-  Window window_;
-};
-
-template <template <class> class Family>
-std::unique_ptr<Launcher> make(const Program& program, const Step& step,
-                               const host::TileKernel* const* kernels) {
-  if (program.node(step.work.node).type == DType::f32) {
-    return std::make_unique<Family<float>>(program, step, kernels);
-  }
-  return std::make_unique<Family<double>>(program, step, kernels);
-}
-
 }  // namespace
 
 std::unique_ptr<Launcher> make_product_launcher(const Program& program, const Step& step,
                                                 const host::TileKernel* const* kernels) {
-  if (step.work.kind == Work::Kind::pack) return make<PackLauncher>(program, step, kernels);
+  if (step.work.kind == Work::Kind::pack)
+    return make_for_reals<PackLauncher>(program, step, kernels);
   switch (program.node(step.work.node).op) {
-    case opcode<dsl::Matmul>: return make<MatmulLauncher>(program, step, kernels);
+    case opcode<dsl::Matmul>: return make_for_reals<MatmulLauncher>(program, step, kernels);
     case opcode<dsl::Conv>:
     case opcode<dsl::ConvInputGradient>:
-    case opcode<dsl::ConvWeightGradient>: return make<ConvLauncher>(program, step, kernels);
-    case opcode<dsl::PoolChoose>:
-    case opcode<dsl::PoolPick>:
-    case opcode<dsl::PoolPlace>: return make<PoolLauncher>(program, step, kernels);
+    case opcode<dsl::ConvWeightGradient>:
+      return make_for_reals<ConvLauncher>(program, step, kernels);
     default: return nullptr;
   }
 }

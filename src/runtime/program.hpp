@@ -14,6 +14,17 @@ namespace etch::detail {
 using BufferId = std::size_t;
 using ArrayId = std::size_t;
 
+template <class... Ops>
+bool is_one_of(const dsl::Node& node) {
+  return ((node.op == dsl::opcode<Ops>) || ...);
+}
+
+/// Whether the node's attribute is a `Window`.
+inline bool has_window(const dsl::Node& node) {
+  return is_one_of<dsl::Conv, dsl::ConvInputGradient, dsl::ConvWeightGradient, dsl::PoolChoose,
+                   dsl::PoolPick, dsl::PoolPlace, dsl::Unfold, dsl::Fold>(node);
+}
+
 struct Buffer {
   enum class Place : std::uint8_t {
     arena,

@@ -122,6 +122,19 @@ std::optional<View> apply_view(dsl::PlanView plan, const dsl::Node& node, const 
   return view;
 }
 
+AxisShape around(const View& view, int axis, const AxisOrder& order) {
+  AxisShape shape{1, view.sizes[axis], 1};
+  Index* side = &shape.outer;
+  for (const int other : std::span(order).first(static_cast<std::size_t>(view.rank))) {
+    if (other == axis) {
+      side = &shape.inner;
+    } else {
+      *side *= view.sizes[other];
+    }
+  }
+  return shape;
+}
+
 std::optional<View> as_matrix(const View& view, const AxisOrder& order) {
   const auto last = static_cast<std::size_t>(view.rank) - 1;
   View matrix{2, view.offset, {1, view.sizes[order[last]]}, {0, view.strides[order[last]]}};

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <etch/dsl/plan.hpp>
+#include <etch/kernels/axis_map.hpp>
 #include <optional>
 
 #include "bindings.hpp"
@@ -49,6 +50,9 @@ View stripe_view(const View& view, int axis, Index start, Index step, const View
 /// The result of a view node, if strides can express it. Only a reshape can fail.
 std::optional<View> apply_view(dsl::PlanView plan, const dsl::Node& node, const View& operand,
                                const Bindings& bindings);
+
+/// A dense array around one of its axes.
+AxisShape around(const View& view, int axis, const AxisOrder& order = row_major);
 
 /// `view` as a matrix whose columns are the innermost axis of `order`, if the other axes join up.
 std::optional<View> as_matrix(const View& view, const AxisOrder& order);

@@ -124,11 +124,13 @@ TEST_CASE(
   using Matrix = Tensor<float, 40, 48>;
   const Matrix x;
   const Plan reduced = jit([](const Matrix& a) { return sum<1>(square(relu(a * a + 1))); }).plan(x);
-  CHECK(reduced.kernels == std::vector<std::string>{"mul add relu mul sum -> float[40, 1]"});
+  CHECK(reduced.kernels ==
+        std::vector<std::string>{"mul add relu mul sum(axes=[1]): float[40, 48] -> float[40, 1]"});
   CHECK(reduced.arena_bytes == 0);
 
   const Plan product = jit([](const Matrix& a) { return tanh(linear(a, a) + 1); }).plan(x);
-  CHECK(product.kernels == std::vector<std::string>{"matmul + add tanh -> float[40, 40]"});
+  CHECK(product.kernels == std::vector<std::string>{
+                               "matmul + add tanh: float[40, 48] float[48, 40] -> float[40, 40]"});
   CHECK(product.arena_bytes == 0);
 
   const Plan shared = jit([](const Matrix& a) {

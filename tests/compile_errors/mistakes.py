@@ -85,8 +85,8 @@ MISTAKES = [
     line(
         "layer_option", "nn::Linear<4, 2, Stride<2>> layer; eval(layer(a));", "Linear", "Stride<2>"
     ),
-    line("norm_channels", "nn::BatchNorm<7> norm; norm(x, nn::training);", "BatchNorm", X, "7>"),
-    line("norm_mode", "nn::BatchNorm<3> norm; norm(x);", "BatchNorm", "nn::training"),
+    line("norm_channels", "nn::BatchNorm<7> norm; norm(x, nn::training);", "batch_norm", X, "7>"),
+    line("norm_mode", "nn::BatchNorm<3> norm; norm(x);", "batch_norm", "nn::training"),
     line(
         "sequential",
         "nn::Sequential<nn::ReLU, nn::Linear<4, 6>, nn::Linear<7, 2>> net; net(a, nn::training);",

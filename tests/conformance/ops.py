@@ -19,10 +19,6 @@ class Call:
         brackets = f"<{listed(options)}>" if options else ""
         return f"return {function}{brackets}({', '.join(self.names)}{extra});"
 
-    @property
-    def element(self) -> str:
-        return ELEMENTS[self.inputs[0]["dtype"]]
-
 
 def listed(items: Any) -> str:
     return ", ".join(str(item) for item in items)
@@ -71,51 +67,101 @@ def sliced(_: str, call: Call) -> str:
     return f"return {result};"
 
 
+def sides(call: Call) -> list[str]:
+    if call.attrs["padding"] == "same":
+        return ["SamePadding"]
+    before, after = ([pair[side] for pair in call.attrs["padding"]] for side in (0, 1))
+    return [per_axis("PadBefore", before), per_axis("PadAfter", after)]
+
+
 def convolution(name: str, call: Call) -> str:
-    padding = call.attrs["padding"]
-    sides = ["SamePadding"]
-    if padding != "same":
-        before, after = ([pair[side] for pair in padding] for side in (0, 1))
-        sides = [per_axis("PadBefore", before), per_axis("PadAfter", after)]
-    window = [per_axis(key.title(), call.attrs[key]) for key in ("stride", "dilation")]
-    return call.of(name, *window, *sides, f"Groups<{call.attrs['groups']}>")
+    steps = [per_axis(key.title(), call.attrs[key]) for key in ("stride", "dilation")]
+    return call.of(name, *steps, *sides(call), f"Groups<{call.attrs['groups']}>")
 
 
-def max_pool(name: str, call: Call) -> str:
-    window = [per_axis(key.title(), call.attrs[key]) for key in ("stride", "padding", "dilation")]
-    ceil = ["CeilMode"] if call.attrs["ceil_mode"] else []
-    return call.of(name, per_axis("Kernel", call.attrs["kernel_size"]), *window, *ceil)
+def window(call: Call) -> list[str]:
+    """The options that have one number for each spatial axis."""
+    options = {
+        "output_size": "Size",
+        "kernel_size": "Kernel",
+        "stride": "Stride",
+        "padding": "Padding",
+        "output_padding": "OutputPadding",
+        "dilation": "Dilation",
+    }
+    return [per_axis(name, call.attrs[key]) for key, name in options.items() if key in call.attrs]
+
+
+def flag(call: Call, key: str, option: str) -> list[str]:
+    return [option] if call.attrs[key] else []
+
+
+def avg_pool(name: str, call: Call) -> str:
+    counts = f"CountIncludePad<{str(call.attrs['count_include_pad']).lower()}>"
+    return call.of(name, *window(call), *flag(call, "ceil_mode", "CeilMode"), counts)
+
+
+def interpolate(name: str, call: Call) -> str:
+    modes = {
+        "nearest": "NearestMode",
+        "nearest-exact": "NearestExactMode",
+        "linear": "LinearMode",
+        "bilinear": "BilinearMode",
+    }
+    size, factors = call.attrs["size"], call.attrs["scale_factor"]
+    target = [] if size is None else [per_axis("Size", size)]
+    target += [] if factors is None else [f"ScaleFactor<{listed(map(real, factors))}>"]
+    corners = flag(call, "align_corners", "AlignCorners")
+    return call.of(name, *target, modes[call.attrs["mode"]], *corners)
+
+
+def pad(name: str, call: Call) -> str:
+    if call.attrs["mode"] == "constant":
+        return call.of(name, *sides(call), extra=f", {real(call.attrs['value'], '0')}")
+    modes = {"reflect": "ReflectMode", "replicate": "ReplicateMode", "circular": "CircularMode"}
+    return call.of(name, *sides(call), modes[call.attrs["mode"]])
+
+
+def eps(call: Call) -> str:
+    return f"Eps<{real(call.attrs['eps'])}>"
 
 
 def batch_norm(call: Call, result: str) -> str:
-    """`result` is an expression of the layer `norm` and its output `y`."""
+    """`result` is `y`, or one of the running statistics."""
     x, mean, variance, weight, bias = call.names
-    options = f"Eps<{real(call.attrs['eps'])}>, Momentum<{real(call.attrs['momentum'])}>"
+    options = f"{eps(call)}, Momentum<{real(call.attrs['momentum'])}>"
     mode = "nn::training" if call.attrs["training"] else "nn::inference"
-    return f"""nn::BatchNorm<{call.inputs[1]["shape"][0]}, {options}, {call.element}> norm;
-    norm.running_mean = {mean};
-    norm.running_var = {variance};
-    norm.weight = {weight};
-    norm.bias = {bias};
-    const Tensor y = norm({x}, {mode});
+    return f"""Tensor running_mean = {mean};
+    Tensor running_var = {variance};
+    const Tensor y = batch_norm<{options}>({x}, running_mean, running_var, {weight}, {bias}, {mode});
     return {result};"""
 
 
-def adam(_: str, call: Call) -> str:
+def attention(name: str, call: Call) -> str:
+    scale = [] if call.attrs["scale"] is None else [f"Scale<{real(call.attrs['scale'])}>"]
+    return call.of(name, *flag(call, "is_causal", "IsCausal"), *scale)
+
+
+def hyperparameter(value: bool | float | list[float]) -> str:
+    if isinstance(value, list):
+        return f"{{{listed(map(real, value))}}}"
+    return str(value).lower() if isinstance(value, bool) else real(value)
+
+
+def optimizer(name: str, call: Call) -> str:
+    kind, keys = {
+        "sgd": ("SGD", "lr momentum weight_decay nesterov"),
+        "adam": ("Adam", "lr betas eps weight_decay"),
+        "adamw": ("AdamW", "lr betas eps weight_decay"),
+    }[name]
     start, gradients = call.names
-    shape = call.inputs[0]["shape"]
-    options = listed(
-        f".{key} = {{{listed(map(real, value))}}}" if key == "betas" else f".{key} = {real(value)}"
-        for key, value in ((key, call.attrs[key]) for key in ("lr", "betas", "eps", "weight_decay"))
-    )
-    lines = [f"Tensor p = {start};", f"optim::Adam<decltype(p)> adam{{{{{options}}}}};"]
+    options = listed(f".{key} = {hyperparameter(call.attrs[key])}" for key in keys.split())
+    lines = [f"Tensor p = {start};", f"optim::{kind}<decltype(p)> optimizer{{{{{options}}}}};"]
     steps = range(call.inputs[1]["shape"][0])
     for k in steps:
-        lines.append(
-            f"adam.step(p, reshape<{listed(shape)}>(slice<0, {k}, {k + 1}>({gradients})));"
-        )
-        lines.append(f"const Tensor p{k} = reshape<{listed([1, *shape])}>(p);")
-    return "\n    ".join([*lines, f"return concat<0>({listed(f'p{k}' for k in steps)});"])
+        lines.append(f"optimizer.step(p, squeeze<0>(slice<0, {k}, {k + 1}>({gradients})));")
+        lines.append(f"const Tensor p{k} = p;")
+    return "\n    ".join([*lines, f"return stack({listed(f'p{k}' for k in steps)});"])
 
 
 Emitter = Callable[[str, Call], str]
@@ -123,6 +169,10 @@ Emitter = Callable[[str, Call], str]
 
 def each(names: str, emitter: Emitter) -> dict[str, Emitter]:
     return dict.fromkeys(names.split(), emitter)
+
+
+def ranks(name: str) -> str:
+    return " ".join(f"{name}{axes}d" for axes in (1, 2, 3))
 
 
 def operator(symbol: str) -> Emitter:
@@ -138,7 +188,7 @@ OPS: dict[str, Emitter] = {
     "neg": lambda _, call: call.of("-"),
     **each(
         "pow maximum minimum abs exp log sqrt rsqrt sin cos erf tanh sigmoid relu silu softplus "
-        "matmul where",
+        "matmul where embedding",
         lambda name, call: call.of(name),
     ),
     "leaky_relu": lambda name, call: call.of(name, extra=f", {real(call.attrs['negative_slope'])}"),
@@ -156,8 +206,28 @@ OPS: dict[str, Emitter] = {
     "reshape": lambda name, call: call.of(name, *call.attrs["shape"]),
     **each("permute flip", lambda name, call: call.of(name, *call.attrs["dims"])),
     "slice": sliced,
-    **each("conv1d conv2d conv3d", convolution),
-    **each("max_pool1d max_pool2d max_pool3d", max_pool),
+    **each(ranks("conv"), convolution),
+    **each(
+        ranks("conv_transpose"),
+        lambda name, call: call.of(name, *window(call), f"Groups<{call.attrs['groups']}>"),
+    ),
+    **each("unfold fold", lambda name, call: call.of(name, *window(call))),
+    **each(
+        ranks("max_pool"),
+        lambda name, call: call.of(name, *window(call), *flag(call, "ceil_mode", "CeilMode")),
+    ),
+    **each(ranks("avg_pool"), avg_pool),
+    **each(
+        f"{ranks('adaptive_avg_pool')} {ranks('adaptive_max_pool')}",
+        lambda name, call: call.of(name, *call.attrs["output_size"]),
+    ),
+    "interpolate": interpolate,
+    "pad": pad,
     "batch_norm": lambda _, call: batch_norm(call, "y"),
-    "adam": adam,
+    "layer_norm": lambda name, call: call.of(
+        name, per_axis("Size", call.attrs["normalized_shape"]), eps(call)
+    ),
+    "group_norm": lambda name, call: call.of(name, call.attrs["num_groups"], eps(call)),
+    "scaled_dot_product_attention": attention,
+    **each("sgd adam adamw", optimizer),
 }

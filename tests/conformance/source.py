@@ -40,7 +40,7 @@ def case_source(case: Case, number: int, with_call: bool = True) -> str:
         if kind == "updated" and member in ("running_mean", "running_var"):
             updates += f"""
   files.write("updated.{member}", [&] {{
-    {batch_norm(call, f"norm.{member}")}
+    {batch_norm(call, member)}
   }}());"""
     return f"""
 constexpr auto op_{number} = []({parameters}) {{

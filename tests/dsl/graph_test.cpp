@@ -66,9 +66,7 @@ TEST_CASE("a derivative that is zero adds no work") {
   Function function;
   const Value x = variable(function.add_input(DType::f32, matrix));
   const Value loss = sum_to(unary<Exp>(stop_gradient(x)), empty_list);
-  Vector<NodeId> variables;
-  variables.push(x.id);
-  Sweep sweep(&function.graph, x.id, variables);
+  Sweep sweep(&function.graph, x.id, function.graph.nodes.size, &x.id, 1);
   sweep.seed(loss, number(loss, 1));
   sweep.reverse();
   const Value gradient = sweep.derivative(x);

@@ -115,7 +115,8 @@ class RandomGraph {
   void add_gradients(dsl::NodeId first, const dsl::Vector<dsl::NodeId>& variables) {
     const dsl::Value loss =
         dsl::sum_to(values_.back(), dsl::empty_list) + dsl::sum_to(any(), dsl::empty_list);
-    dsl::Sweep sweep(&function_.graph, first, variables);
+    dsl::Sweep sweep(&function_.graph, first, function_.graph.nodes.size, variables.data,
+                     variables.size);
     sweep.seed(loss, dsl::number(loss, 1));
     sweep.reverse();
     for (std::size_t k = 0; k < inputs_.size(); ++k) {

@@ -5,14 +5,14 @@
 
 namespace etch::detail::dsl {
 
-/// The nodes from the first variable on, each with a derivative that starts as a symbolic zero.
+/// The nodes from `first` up to `end`, each with a derivative that starts as a symbolic zero.
 class Sweep {
  public:
   /// No node before `first` depends on the variables. Those that are `no_node` are skipped.
-  constexpr Sweep(Graph* graph, NodeId first, const Vector<NodeId>& variables)
-      : graph_(graph), first_(first), end_(graph->nodes.size), slots_(end_ - first) {
-    for (int k = 0; k < variables.size; ++k) {
-      if (variables.data[k] != no_node) slots_.data[variables.data[k] - first].active = true;
+  constexpr Sweep(Graph* graph, NodeId first, NodeId end, const NodeId* variables, int count)
+      : graph_(graph), first_(first), end_(end), slots_(end - first) {
+    for (int k = 0; k < count; ++k) {
+      if (variables[k] != no_node) slots_.data[variables[k] - first].active = true;
     }
     mark_active();
   }
@@ -40,7 +40,10 @@ class Sweep {
         if (node.operands[k] < first_) continue;
         const NodeId d = slots_.data[node.operands[k] - first_].derivative;
         if (d == no_node) continue;
-        seed(y, broadcast(cast(rules[node.op].tangent(y, k, {graph_, d}), node.type), node.shape));
+        const Value share = rules[node.op].derivative == Derivative::recorded
+                                ? replay(y, k, {graph_, d}, false)
+                                : rules[node.op].tangent(y, k, {graph_, d});
+        seed(y, broadcast(cast(share, node.type), node.shape));
       }
     }
   }
@@ -54,7 +57,10 @@ class Sweep {
       for (int k = 0; k < max_arity && node.operands[k] != no_node; ++k) {
         if (node.operands[k] < first_ || !slots_.data[node.operands[k] - first_].active) continue;
         const Value x{graph_, node.operands[k]};
-        const Value share = rules[node.op].transpose(y, k, {graph_, slot.derivative});
+        const Value d{graph_, slot.derivative};
+        const Value share = rules[node.op].derivative == Derivative::recorded
+                                ? replay(y, k, d, true)
+                                : rules[node.op].transpose(y, k, d);
         seed(x, cast(sum_to(share, x.shape_id()), x.type()));
       }
     }
@@ -67,10 +73,25 @@ class Sweep {
     NodeId derivative;
   };
 
+  /// A recorded rule is linear in its tangent. So sweeping over it applies it, or its transpose.
+  static constexpr Value replay(Value y, int k, Value d, bool transposed) {
+    if (k == 0) return d;
+    const auto [tangent, result] = CustomRule::ends(y);
+    const NodeId last = result.id > tangent.id ? result.id : tangent.id;
+    Sweep sweep(y.graph, tangent.id, last + 1, &tangent.id, 1);
+    sweep.seed(transposed ? result : tangent, d);
+    if (transposed) {
+      sweep.reverse();
+    } else {
+      sweep.forward();
+    }
+    return sweep.derivative(transposed ? tangent : result);
+  }
+
   constexpr void mark_active() {
     for (NodeId id = first_; id < end_; ++id) {
       const Node& node = graph_->nodes.data[id];
-      if (!rules[node.op].differentiable || !is_floating(node.type)) continue;
+      if (rules[node.op].derivative == Derivative::none || !is_floating(node.type)) continue;
       for (const NodeId operand : node.operands) {
         if (operand < first_ || !slots_.data[operand - first_].active) continue;
         slots_.data[id - first_].active = true;

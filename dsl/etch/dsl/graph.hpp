@@ -5,9 +5,25 @@
 #include <etch/dsl/word_pool.hpp>
 #include <etch/kernels/dtype.hpp>
 
+#ifndef ETCH_MAX_NODES
+#define ETCH_MAX_NODES 40000
+#endif
+
+namespace etch::detail::advice {
+
+// Not constexpr, so a call stops the tracing, and the compiler's message quotes it.
+inline void the_graph_is_too_large_so_raise_the_cmake_variable_ETCH_MAX_NODES() {
+}  // NOLINT(readability-identifier-naming)
+
+}  // namespace etch::detail::advice
+
 namespace etch::detail::dsl {
 
 using NodeId = int;
+
+/// The most nodes in one graph, dead ones included. The compilers' own limits are set to hold this
+/// many.
+inline constexpr int max_nodes = ETCH_MAX_NODES;
 
 /// Node 0 stands for a missing operand, and for a derivative that is zero.
 inline constexpr NodeId no_node = 0;
@@ -53,6 +69,8 @@ class Graph {
         return id;
       }
     }
+    if (nodes.size >= max_nodes)
+      advice::the_graph_is_too_large_so_raise_the_cmake_variable_ETCH_MAX_NODES();
     links_.data[key].newest = nodes.size;
     links_.push({no_node, newest});
     nodes.push(node);

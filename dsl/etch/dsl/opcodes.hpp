@@ -13,8 +13,8 @@ struct TypeList {};
 // clang-format off
 using Primitives = TypeList<
     // primitives/source.hpp
-    struct Input, struct Constant, struct Literal, struct ElementCount, struct Random,
-    struct Variable, struct StopGradient,
+    struct Input, struct Constant, struct Literal, struct ElementCount, struct Iota, struct Random,
+    struct Variable, struct StopGradient, struct CustomRule,
     // primitives/pointwise.hpp
     struct Add, struct Sub, struct Mul, struct Div, struct Pow, struct Maximum, struct Minimum,
     struct Neg, struct Abs, struct Exp, struct Log, struct Log1p, struct Sqrt, struct Rsqrt,
@@ -26,10 +26,12 @@ using Primitives = TypeList<
     // primitives/reduction.hpp
     struct Sum, struct Max, struct Min, struct Argmax, struct Cumsum,
     // primitives/indexing.hpp
-    struct CheckIndex, struct Gather, struct ScatterAdd,
+    struct CheckIndex, struct Gather, struct ScatterAdd, struct TakeRows, struct AddRows,
     // primitives/matmul.hpp, convolution.hpp and pooling.hpp
     struct Matmul, struct Conv, struct ConvInputGradient, struct ConvWeightGradient,
-    struct PoolChoose, struct PoolPick, struct PoolPlace>;
+    struct PoolChoose, struct PoolPick, struct PoolPlace,
+    // primitives/unfold.hpp and axis_map.hpp
+    struct Unfold, struct Fold, struct MapAxis, struct UnmapAxis>;
 // clang-format on
 
 using Opcode = std::uint8_t;
@@ -76,6 +78,7 @@ enum class Derivative : std::uint8_t {
   pointwise,  // tangent(operands..., y, d), or tangent(k, ...) with several operands
   linear,     // in each operand alone; transpose(y, k, cotangent)
   both,       // tangent(y, k, d) and transpose(y, k, cotangent)
+  recorded,   // operand 0 passes; the rule for operand 1 is a part of the graph
 };
 
 template <Kind K, Derivative D>

@@ -8,11 +8,6 @@
 
 namespace etch::detail::dsl {
 
-constexpr NodeId without_aliases(const Graph& graph, NodeId id) {
-  while (kinds[graph.nodes.data[id].op] == Kind::alias) id = graph.nodes.data[id].operands[0];
-  return id;
-}
-
 class Pruned {
  public:
   Vector<Node> nodes{1};
@@ -31,7 +26,7 @@ class Pruned {
       }
       Node node = old[id];
       const int waiting = stack_.size;
-      for (int k = max_arity - 1; k >= 0; --k) {
+      for (int k = kinds[node.op] == Kind::alias ? 0 : max_arity - 1; k >= 0; --k) {
         const NodeId operand = node.operands[k];
         if (operand == no_node) continue;
         node.operands[k] = numbers[operand];

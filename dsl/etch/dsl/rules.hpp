@@ -1,12 +1,14 @@
 // One table of what the passes and transforms know about each primitive. They name none of them.
 #pragma once
 
+#include <etch/dsl/primitives/axis_map.hpp>
 #include <etch/dsl/primitives/convolution.hpp>
 #include <etch/dsl/primitives/indexing.hpp>
 #include <etch/dsl/primitives/matmul.hpp>
 #include <etch/dsl/primitives/pointwise.hpp>
 #include <etch/dsl/primitives/pooling.hpp>
 #include <etch/dsl/primitives/reduction.hpp>
+#include <etch/dsl/primitives/unfold.hpp>
 
 namespace etch::detail::dsl {
 
@@ -17,7 +19,7 @@ struct Rules {
   const char* name;
   Reducer reducer;
   bool commutes_with_max;
-  bool differentiable;
+  Derivative derivative;
   Rule tangent;    // from the operand's tangent to the node's
   Rule transpose;  // from the node's cotangent to the operand's
 };
@@ -42,8 +44,7 @@ constexpr Value linear_tangent(Value y, int k, Value d) {
 
 template <class Op>
 constexpr Rules rules_of() {
-  Rules rules{Op::name, Op::reducer, Op::commutes_with_max, Op::derivative != Derivative::none,
-              {},       {}};
+  Rules rules{Op::name, Op::reducer, Op::commutes_with_max, Op::derivative, {}, {}};
   if constexpr (Op::derivative == Derivative::pointwise) {
     rules.tangent = rules.transpose = pointwise_rule<Op>;
   } else if constexpr (Op::derivative == Derivative::linear) {

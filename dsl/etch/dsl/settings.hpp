@@ -2,6 +2,7 @@
 #pragma once
 
 #include <etch/dsl/shape.hpp>
+#include <etch/kernels/axis_map.hpp>
 
 namespace etch::detail::dsl {
 
@@ -27,11 +28,27 @@ inline constexpr unsigned element_type = 1U << 16;
 inline constexpr unsigned axes = 1U << 17;
 inline constexpr unsigned keep_dims = 1U << 18;
 inline constexpr unsigned correction = 1U << 19;
+inline constexpr unsigned output_padding = 1U << 20;
+inline constexpr unsigned size = 1U << 21;
+inline constexpr unsigned scale_factor = 1U << 22;
+inline constexpr unsigned resampling = 1U << 23;
+inline constexpr unsigned align_corners = 1U << 24;
+inline constexpr unsigned pad_mode = 1U << 25;
+inline constexpr unsigned count_include_pad = 1U << 26;
+inline constexpr unsigned ignore_nan = 1U << 27;
+inline constexpr unsigned causal = 1U << 28;
+inline constexpr unsigned scale = 1U << 29;
 /// Something that is no option, or an option given twice. No op takes it.
 inline constexpr unsigned foreign = 1U << 31;
 }  // namespace option
 
 enum class LossReduction : std::uint8_t { mean, sum, none };
+
+/// One real for all spatial axes, or one for each.
+struct Reals {
+  int count;
+  double items[max_rank];
+};
 
 struct Settings {
   unsigned given = 0;
@@ -42,12 +59,18 @@ struct Settings {
   Numbers pad_before{};
   Numbers pad_after{};
   Numbers dilation{};
+  Numbers output_padding{};
+  Numbers size{};
+  Reals scale_factor{};
   Index groups = 1;
   Index correction = 1;
   Index ignore_index = -100;
   double eps = 1e-5;
   double momentum = 0.1;
   double label_smoothing = 0;
+  double scale = 1;
+  bool count_include_pad = true;
+  AxisMap::Rule map = AxisMap::Rule::nearest;  // of a resampling or a padding mode
   LossReduction reduction = LossReduction::mean;
 
   [[nodiscard]] constexpr bool has(unsigned options) const { return (given & options) != 0; }

@@ -78,6 +78,8 @@ enum class Fault : std::uint8_t {
   bias,
   window,
   padding,
+  output_padding,
+  mask,
 };
 
 struct Outcome {

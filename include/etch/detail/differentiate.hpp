@@ -6,8 +6,6 @@
 
 namespace etch::detail {
 
-using LeafSpan = std::span<const LeafRef>;
-
 struct RunOnce {
   const CompiledPlan* plan;
 
@@ -16,16 +14,18 @@ struct RunOnce {
   }
 };
 
-/// One differentiation, in the parameters among `inputs`.
+/// One differentiation.
 class Differentiation {
  public:
-  /// Makes the inputs variables. The `others` only serve to find the graph.
-  constexpr Differentiation(LeafSpan inputs, LeafSpan others) : inputs_(inputs.data()) {
-    if (!find_graph(inputs) && !find_graph(others)) {
+  /// Makes variables of the parameters in `part`, which are among the inputs. The `others` only
+  /// serve to find the graph.
+  constexpr Differentiation(LeafSpan inputs, LeafSpan part, LeafSpan others)
+      : inputs_(inputs.data()) {
+    if (!find_graph(inputs, graph_) && !find_graph(others, graph_)) {
       advice::pass_the_transform_an_argument_that_comes_from_an_argument_of_jit();
     }
     first_ = graph_->nodes.size;
-    for (const LeafRef& leaf : inputs) {
+    for (const LeafRef& leaf : part) {
       if (leaf.is_parameter()) leaf.handle->become(dsl::variable(value(leaf)));
       variables_.push(leaf.is_parameter() ? leaf.handle->node : dsl::no_node);
     }
@@ -38,9 +38,9 @@ class Differentiation {
     }
   }
 
-  /// `gradients` has the structure of the inputs, and starts as zeros.
+  /// `gradients` has the structure of the part, and starts as zeros.
   constexpr void reverse(LeafSpan outputs, LeafSpan cotangents, LeafSpan gradients) {
-    dsl::Sweep sweep(graph_, first_, variables_);
+    dsl::Sweep sweep(graph_, first_, graph_->nodes.size, variables_.data, variables_.size);
     for (std::size_t k = 0; k < outputs.size(); ++k) {
       if (is_floating(outputs[k].info->type)) sweep.seed(value(outputs[k]), value(cotangents[k]));
     }
@@ -53,7 +53,7 @@ class Differentiation {
 
   /// `results` has the structure of the outputs, and starts as zeros.
   constexpr void forward(LeafSpan tangents, LeafSpan outputs, LeafSpan results) {
-    dsl::Sweep sweep(graph_, first_, variables_);
+    dsl::Sweep sweep(graph_, first_, graph_->nodes.size, variables_.data, variables_.size);
     for (int k = 0; k < variables_.size; ++k) {
       if (variables_.data[k] == dsl::no_node) continue;
       sweep.seed(variable(k), value(tangents[static_cast<std::size_t>(k)]));
@@ -65,15 +65,6 @@ class Differentiation {
   }
 
  private:
-  constexpr bool find_graph(LeafSpan leaves) {
-    for (const LeafRef& leaf : leaves) {
-      if (leaf.handle->node == dsl::no_node) continue;
-      graph_ = leaf.handle->graph;
-      return true;
-    }
-    return false;
-  }
-
   [[nodiscard]] constexpr dsl::Value value(const LeafRef& leaf) const {
     return value_of(graph_, *leaf.handle, *leaf.info);
   }
@@ -100,26 +91,42 @@ enum class Mode : std::uint8_t { gradient, value_and_gradient, reverse, forward 
 template <class F, class X, class... Rest>
 using ValueOf = Returned<F, std::remove_cv_t<X>, Rest...>;
 
-template <Mode M, class Value, class X>
-using Transformed =
-    std::conditional_t<M == Mode::gradient, Owned<X>,
-                       std::pair<Value, std::conditional_t<M == Mode::forward, Value, Owned<X>>>>;
+/// The part of a tree that is all of it.
+struct Whole {
+  template <class X>
+  constexpr X& operator()(X& tree) const {
+    return tree;
+  }
+};
 
-/// Calls `f` on a copy of `x` whose parameters are variables. `seed` is the cotangent or the
-/// tangent, and nothing for a gradient.
-template <Mode M, class F, class Seed, class X, class... Rest>
-constexpr Transformed<M, ValueOf<F, X, Rest...>, X> differentiate(const F& f, const Seed& seed,
-                                                                  X& x, Rest&... rest) {
+template <class Part, class X>
+using PartOf = decltype(Part{}(std::declval<std::remove_cv_t<X>&>()));
+
+template <Mode M, class Part, class Value, class X>
+using Derivative = std::conditional_t<M == Mode::forward, Value, Owned<PartOf<Part, X>>>;
+
+template <Mode M, class Part, class Value, class X>
+using Transformed = std::conditional_t<M == Mode::gradient, Derivative<M, Part, Value, X>,
+                                       std::pair<Value, Derivative<M, Part, Value, X>>>;
+
+/// Calls `f` on a copy of `x` in which the part's parameters are variables. `seed` is the cotangent
+/// or the tangent, and nothing for a gradient.
+template <Mode M, class Part, class F, class Seed, class X, class... Rest>
+constexpr Transformed<M, Part, ValueOf<F, X, Rest...>, X> differentiate(const F& f,
+                                                                        const Seed& seed, X& x,
+                                                                        Rest&... rest) {
   using Plain = std::remove_cv_t<X>;
   using Value = ValueOf<F, X, Rest...>;
   auto varied = duplicate<Owned<X>>(recast<Owned<X>>(x));
   const Leaves<leaf_count<X>> inputs(varied);
-  Differentiation sweep(inputs.all(), Leaves<leaf_count<Seed, Rest...>>(seed, rest...).all());
-  const Value value = call_owned(f, as_lvalue<Plain>(recast<Plain>(varied)), rest...);
+  decltype(auto) point = recast<Plain>(varied);
+  Differentiation sweep(inputs.all(), Leaves<leaf_count<PartOf<Part, X>>>(Part{}(point)).all(),
+                        Leaves<leaf_count<Seed, Rest...>>(seed, rest...).all());
+  const Value value = call_owned(f, point, rest...);
   if constexpr (!std::is_const_v<X>) sweep.return_state(Leaves<leaf_count<X>>(x).all());
 
   // With braces here, g++ 12 crashes when it copies an array of modules that hold `State`.
-  std::conditional_t<M == Mode::forward, Value, Owned<X>> derivative;
+  Derivative<M, Part, Value, X> derivative;
   const Leaves<leaf_count<decltype(derivative)>> results(derivative);
   const Leaves<leaf_count<Seed>> seeds(seed);
   if constexpr (M == Mode::forward) {
@@ -139,24 +146,24 @@ constexpr Transformed<M, ValueOf<F, X, Rest...>, X> differentiate(const F& f, co
 }
 
 /// A transform of a captureless function, as a function that can be compiled on its own.
-template <Mode M, class F>
+template <Mode M, class Part, class F>
 struct Differentiated {
   template <class Seed, class X, class... Rest>
-  constexpr Transformed<M, ValueOf<F, X, Rest...>, X> operator()(const Seed& seed, X& x,
-                                                                 Rest&... rest) const {
-    return differentiate<M>(F{}, seed, x, rest...);
+  constexpr Transformed<M, Part, ValueOf<F, X, Rest...>, X> operator()(const Seed& seed, X& x,
+                                                                       Rest&... rest) const {
+    return differentiate<M, Part>(F{}, seed, x, rest...);
   }
 };
 
 /// While tracing, adds to the graph. Otherwise runs a plan of its own.
-template <Mode M, class F, class Seed, class X, class... Rest>
-constexpr Transformed<M, ValueOf<F, X, Rest...>, X> transform(const F& f, const Seed& seed, X& x,
-                                                              Rest&... rest) {
-  if (__builtin_is_constant_evaluated()) return differentiate<M>(f, seed, x, rest...);
+template <Mode M, class Part, class F, class Seed, class X, class... Rest>
+constexpr Transformed<M, Part, ValueOf<F, X, Rest...>, X> transform(const F& f, const Seed& seed,
+                                                                    X& x, Rest&... rest) {
+  if (__builtin_is_constant_evaluated()) return differentiate<M, Part>(f, seed, x, rest...);
   if constexpr (Captureless<F> && (Tree<Rest> && ...)) {
-    using Source = Call<Differentiated<M, F>, 0, const Seed, X, Rest...>;
-    return run_with_handles<Transformed<M, ValueOf<F, X, Rest...>, X>>(RunOnce{&compiled<Source>},
-                                                                       seed, x, rest...);
+    using Source = Call<Differentiated<M, Part, F>, 0, const Seed, X, Rest...>;
+    return run_with_handles<Transformed<M, Part, ValueOf<F, X, Rest...>, X>>(
+        RunOnce{&compiled<Source>}, seed, x, rest...);
   } else {
     advice::pass_captures_as_arguments();
     return {};

@@ -95,6 +95,10 @@ struct Access {
     return x.handle_;
   }
   template <class X>
+  static auto& viewed(const X& view) {
+    return view.tensor_;
+  }
+  template <class X>
   struct Types {
     using Tree = typename X::Tree;
     using Shape = typename X::Shape;

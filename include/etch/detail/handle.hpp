@@ -15,6 +15,7 @@ union Number {
   bool boolean;
   float f32;
   double f64;
+  std::byte* address;  // of the elements of a borrowed tensor
 };
 
 template <class T>
@@ -34,6 +35,7 @@ struct Contents {
   Storage* storage;  // at run time
   Number number;
   bool has_number;
+  bool borrowed;     // only in a `View`
   bool has_recipe;   // while tracing: it is computed from constants alone
   dsl::NodeId node;  // while tracing: it is this node of `graph`
   dsl::Graph* graph;
@@ -65,7 +67,7 @@ class Handle : public Contents {
   }
 
   constexpr void become(dsl::Value value) noexcept {
-    replace({nullptr, {}, false, false, value.id, value.graph, nullptr, {}});
+    replace({nullptr, {}, false, false, false, value.id, value.graph, nullptr, {}});
   }
 
   template <class T>
@@ -149,6 +151,13 @@ void* write_data(Handle& handle, const TensorInfo& info);
 
 /// Gives the handle new, uninitialised memory for the sizes that it has.
 void* fresh_data(Handle& handle, const TensorInfo& info);
+
+/// Points the handle at `count` elements. With sizes given, there may be more than it needs.
+void borrow_data(Handle& handle, const TensorInfo& info, const Sizes& sizes, const void* data,
+                 Index count);
+
+/// Gives a borrowed handle a copy of its elements.
+void own_data(Handle& handle, const TensorInfo& info);
 
 /// Copies `count` elements in. With no sizes given, one run-time extent may follow from `count`.
 void assign_data(Handle& handle, const TensorInfo& info, const Sizes& sizes, const void* data,

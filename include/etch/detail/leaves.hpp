@@ -13,6 +13,18 @@ struct LeafRef {
   [[nodiscard]] constexpr bool is_parameter() const { return !state && is_floating(info->type); }
 };
 
+using LeafSpan = std::span<const LeafRef>;
+
+/// While tracing: takes the graph from the first leaf that is a node of it, if any is.
+constexpr bool find_graph(LeafSpan leaves, dsl::Graph*& graph) {
+  for (const LeafRef& leaf : leaves) {
+    if (leaf.handle->node == dsl::no_node) continue;
+    graph = leaf.handle->graph;
+    return true;
+  }
+  return false;
+}
+
 struct LeafCollector {
   LeafRef* next;
 
@@ -71,6 +83,20 @@ template <class T, std::size_t N>
 struct Own<std::array<T, N>> {
   using Type = std::array<Owned<T>, N>;
 };
+
+/// Whether assigning through a value of this type reaches someone else's tree: it is a reference,
+/// or a tuple of such.
+template <class T>
+inline constexpr bool refers_to_writable =
+    std::is_lvalue_reference_v<T> && !std::is_const_v<std::remove_reference_t<T>>;
+template <class... Ts>
+inline constexpr bool refers_to_writable<std::tuple<Ts...>> = (refers_to_writable<Ts> && ...);
+template <class... Ts>
+inline constexpr bool refers_to_writable<const std::tuple<Ts...>&> =
+    (refers_to_writable<Ts> && ...);
+template <class A, class B>
+inline constexpr bool refers_to_writable<std::pair<A, B>> =
+    refers_to_writable<A> && refers_to_writable<B>;
 
 /// A value as `Target`, which differs from its type at most as `Owned` does, either way round. A
 /// result with references refers into `source`.

@@ -135,4 +135,19 @@ template <class X, class Shape, auto Function, class... Parameters>
 using CheckedLike =
     Checked<Formula<Function, Parameters...>, typename X::Element, typename X::Element, Shape>;
 
+/// Chooses between two rules or formulas, which may differ in their parameters.
+template <bool First>
+constexpr auto either(auto first, auto second) {
+  if constexpr (First) {
+    return first;
+  } else {
+    return second;
+  }
+}
+
+template <class... Bias>
+constexpr auto by_bias(auto with, auto without) {
+  return either<(sizeof...(Bias) > 0)>(with, without);
+}
+
 }  // namespace etch::detail

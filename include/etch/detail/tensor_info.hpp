@@ -42,15 +42,16 @@ std::string shape_text(const TensorInfo& info, const Index* sizes);
 /// The row-major position of an element. Throws if it is out of range.
 Index element_offset(const TensorInfo& info, const Index* sizes, const Index* indices);
 
-[[noreturn]] void throw_bad_size(const Size& size);
-[[noreturn]] void throw_bad_count(const TensorInfo& info, const Index* sizes, Index count);
+[[noreturn]] void throw_bad_size(const NamedSize& size);
+[[noreturn]] void throw_bad_count(const char* op, const TensorInfo& info, const Index* sizes,
+                                  Index count);
 [[noreturn]] void throw_missing_size(const Name& missing, const Name& unused);
 
 /// Picks the tensor's own sizes from those given. The others stay 0.
 constexpr void take_sizes(const TensorInfo& info, const Sizes& given, Index* sizes) {
   bool found[max_names] = {};
-  const Size* unused = given.end();
-  for (const Size& size : given) {
+  const NamedSize* unused = given.end();
+  for (const NamedSize& size : given) {
     if (size.value < 0) throw_bad_size(size);
     const int k = info.find(size.name->id);
     if (k == info.name_count) {

@@ -22,6 +22,11 @@ inline constexpr bool is_tensor = is_state<T>;
 template <class T, auto... E>
 inline constexpr bool is_tensor<Tensor<T, E...>> = true;
 
+/// For the deduced type of a forwarding reference.
+template <class T>
+inline constexpr bool is_assignable_tensor =
+    std::is_lvalue_reference_v<T> && is_tensor<std::remove_reference_t<T>>;
+
 template <class T>
 inline constexpr bool is_array = false;
 template <class T, std::size_t N>

@@ -1,48 +1,96 @@
+// Convolutions as layers. The kernel is an `int`, or one for each axis as in `Kernel<3, 1>{}`. They
+// take their op's options, and `NoBias` and `double`.
 #pragma once
 
 #include <etch/nn/init.hpp>
-#include <etch/ops/window.hpp>
+#include <etch/ops/conv.hpp>
 
-namespace etch::nn {
+namespace etch {
 
-/// `conv2d` with a square kernel. It takes that op's options, and `NoBias` and `double`.
-template <int In, int Out, int Size, class... Options>
-struct Conv2d {
+namespace detail {
+
+template <class T, int Rows, int Columns, class Given, std::size_t... Axis>
+auto kernel_tensor(std::index_sequence<Axis...>)
+    -> Tensor<T, Rows, Columns, static_cast<int>(dsl::along(Given::value.kernel, Axis, 1))...>;
+
+template <int Axes, bool Transposed, int In, int Out, class... Options>
+struct ConvLayer {
  private:
-  using Given = detail::SettingsOf<Options...>;
-  static constexpr unsigned own = detail::option::no_bias | detail::option::element_type;
-  static constexpr bool known = Given::value.only(detail::dsl::conv_options | own);
+  using Given = SettingsOf<Options...>;
+  static constexpr unsigned own = option::kernel | option::no_bias | option::element_type;
+  static constexpr bool known =
+      Given::value.only(dsl::conv_options | own | (Transposed ? option::output_padding : 0));
+  static constexpr bool sized = Given::value.kernel.count == 1 || Given::value.kernel.count == Axes;
   static constexpr int groups = Given::value.groups > 0 ? static_cast<int>(Given::value.groups) : 1;
   static constexpr bool divides = In % groups == 0 && Out % groups == 0;
-  static_assert(known, "Conv2d: it takes conv2d's options, NoBias and double, each once");
-  static_assert(divides || !known, "Conv2d: the groups must divide both channel counts");
-  static constexpr bool biased = !Given::value.has(detail::option::no_bias);
-  using T = detail::LayerElement<Options...>;
-  using Weight = Tensor<T, Out, In / groups, Size, Size>;
-  using Bias = std::conditional_t<biased, Tensor<T, Out>, detail::Absent>;
-  using Window = detail::SettingsWithout<own, Options...>;
+  static_assert(known, "Conv: a layer takes its op's options, NoBias and double, each once");
+  static_assert(sized || !known, "Conv: the kernel needs one number, or one for each spatial axis");
+  static_assert(divides || !known, "Conv: the groups must divide both channel counts");
+
+  using T = LayerElement<Options...>;
+  static constexpr int rows = Transposed ? In : Out;
+  using Weight = decltype(kernel_tensor<T, rows, (Transposed ? Out : In) / groups, Given>(
+      std::make_index_sequence<Axes>{}));
+  using Bias = BiasOf<Tensor<T, Out>, Options...>;
+  using Window = SettingsWithout<own, Options...>;
 
  public:
-  ETCH_MODULE(Conv2d, (Weight, weight), (Bias, bias));
+  ETCH_MODULE(ConvLayer, (Weight, weight), (Bias, bias));
 
   void init(Rng& rng) {
-    const detail::Index fan_in = detail::Index{In / groups} * Size * Size;
-    detail::init_weights(weight, fan_in, rng);
-    detail::init_weights(bias, fan_in, rng);
+    const auto fan_in = static_cast<double>(ShapeOf<Weight>::value.count(1, Axes + 2).offset);
+    init_weights(weight, fan_in, rng);
+    init_weights(bias, fan_in, rng);
   }
 
-  // It calls the check itself, since going through `conv2d` would lengthen every error.
+  // It calls the check itself, since going through the op would lengthen every error.
   template <Expression X>
   constexpr auto operator()(const X& x) const {
-    using namespace detail;
-    if constexpr (!known || !divides) {
+    if constexpr (!known || !sized || !divides) {
       return Tensor<T, Invalid{}>{};
-    } else if constexpr (biased) {
-      return make(check_conv<2, Window, Spec<X>, Weight, Bias>(), x, weight, bias);
+    } else if constexpr (Transposed && is_tensor<Bias>) {
+      return make(check_conv_transpose<Axes, Window, Spec<X>, Weight, Bias>(), x, weight, bias);
+    } else if constexpr (Transposed) {
+      return make(check_conv_transpose<Axes, Window, Spec<X>, Weight>(), x, weight);
+    } else if constexpr (is_tensor<Bias>) {
+      return make(check_conv<Axes, Window, Spec<X>, Weight, Bias>(), x, weight, bias);
     } else {
-      return make(check_conv<2, Window, Spec<X>, Weight>(), x, weight);
+      return make(check_conv<Axes, Window, Spec<X>, Weight>(), x, weight);
     }
   }
 };
 
-}  // namespace etch::nn
+}  // namespace detail
+
+namespace nn {
+
+/// `conv1d` with its own weight and bias.
+template <int In, int Out, auto Width, class... Options>
+using Conv1d = detail::ConvLayer<1, false, In, Out, detail::AsOption<Kernel, Width>, Options...>;
+
+/// `conv2d` with its own weight and bias.
+template <int In, int Out, auto Width, class... Options>
+using Conv2d = detail::ConvLayer<2, false, In, Out, detail::AsOption<Kernel, Width>, Options...>;
+
+/// `conv3d` with its own weight and bias.
+template <int In, int Out, auto Width, class... Options>
+using Conv3d = detail::ConvLayer<3, false, In, Out, detail::AsOption<Kernel, Width>, Options...>;
+
+/// `conv_transpose1d` with its own weight and bias.
+template <int In, int Out, auto Width, class... Options>
+using ConvTranspose1d =
+    detail::ConvLayer<1, true, In, Out, detail::AsOption<Kernel, Width>, Options...>;
+
+/// `conv_transpose2d` with its own weight and bias.
+template <int In, int Out, auto Width, class... Options>
+using ConvTranspose2d =
+    detail::ConvLayer<2, true, In, Out, detail::AsOption<Kernel, Width>, Options...>;
+
+/// `conv_transpose3d` with its own weight and bias.
+template <int In, int Out, auto Width, class... Options>
+using ConvTranspose3d =
+    detail::ConvLayer<3, true, In, Out, detail::AsOption<Kernel, Width>, Options...>;
+
+}  // namespace nn
+
+}  // namespace etch

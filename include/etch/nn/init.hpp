@@ -1,6 +1,7 @@
 // Making a module with its starting values.
 #pragma once
 
+#include <etch/options.hpp>
 #include <etch/random.hpp>
 
 namespace etch {
@@ -23,11 +24,14 @@ struct Absent {};
 template <class... Options>
 using LayerElement = std::conditional_t<(std::is_same_v<Options, double> || ...), double, float>;
 
+template <class Bias, class... Options>
+using BiasOf = std::conditional_t<(std::is_same_v<Options, NoBias> || ...), Absent, Bias>;
+
 /// Uniform within 1 / sqrt(fan_in) of 0: PyTorch's default for weights and biases.
-void draw_weights(Handle& handle, const TensorInfo& info, Index fan_in, Rng& rng);
+void draw_weights(Handle& handle, const TensorInfo& info, double fan_in, Rng& rng);
 
 template <class X>
-void init_weights(X& tensor, Index fan_in, Rng& rng) {
+void init_weights(X& tensor, double fan_in, Rng& rng) {
   if constexpr (is_tensor<X>) draw_weights(Access::handle(tensor), info_for<X>(), fan_in, rng);
 }
 

@@ -14,10 +14,9 @@ struct Linear {
   static constexpr bool known =
       Given::value.only(detail::option::no_bias | detail::option::element_type);
   static_assert(known, "Linear: it takes the options NoBias and double, each once");
-  static constexpr bool biased = !Given::value.has(detail::option::no_bias);
   using T = detail::LayerElement<Options...>;
   using Weight = Tensor<T, Out, In>;
-  using Bias = std::conditional_t<biased, Tensor<T, Out>, detail::Absent>;
+  using Bias = detail::BiasOf<Tensor<T, Out>, Options...>;
 
  public:
   ETCH_MODULE(Linear, (Weight, weight), (Bias, bias));
@@ -31,7 +30,7 @@ struct Linear {
   template <Expression X>
   constexpr auto operator()(const X& x) const {
     using namespace detail;
-    if constexpr (biased) {
+    if constexpr (is_tensor<Bias>) {
       return make(check_linear<Spec<X>, Weight, Bias>(), x, weight, bias);
     } else {
       return make(check_linear<Spec<X>, Weight>(), x, weight);

@@ -23,10 +23,23 @@ struct Training {
   constexpr RandomTraining operator()(Rng& rng) const { return {rng}; }
 };
 
-/// Norms use their running statistics.
+/// Batch norm uses its running statistics, and dropout does nothing.
 inline constexpr Inference inference{};
 
-/// Norms use the batch's statistics, and update their running ones.
+/// Batch norm uses the batch's statistics, and updates its running ones.
 inline constexpr Training training{};
 
 }  // namespace etch::nn
+
+namespace etch::detail {
+
+template <class Mode>
+concept IsMode = requires { Mode::is_training; };
+
+template <class Mode>
+concept Trains = IsMode<Mode> && Mode::is_training;
+
+/// Where a call gives no mode.
+struct NoMode {};
+
+}  // namespace etch::detail

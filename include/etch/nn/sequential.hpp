@@ -12,8 +12,6 @@ struct Child {
   Layer layer;
 };
 
-struct NoMode {};
-
 /// A layer and the mode, on the right of `>>`. A fold of that operator runs the layers without
 /// recursion, so an error has the same length at any depth.
 template <class Layer, class Mode>

@@ -13,7 +13,13 @@ constexpr dsl::Value emit_filled(Cursor& cursor) {
   return dsl::broadcast(element, element.intern(Shape::value));
 }
 
+template <class T, class Shape>
+constexpr dsl::Value emit_counting(Cursor& cursor) {
+  return dsl::iota(cursor.graph, dtype_of<T>, Shape::value);
+}
+
 void fill_data(Handle& handle, const TensorInfo& info, const Number& element);
+void count_data(Handle& handle, const TensorInfo& info);
 
 }  // namespace detail
 
@@ -57,6 +63,22 @@ constexpr detail::Spec<X> full(typename X::Element value, const Sizes& sizes = {
 template <Expression X>
 constexpr detail::Spec<X> ones(const Sizes& sizes = {}) {
   return full<X>(1, sizes);
+}
+
+/// A tensor of type `X` that counts 0, 1, 2, ... in row-major order.
+template <Expression X>
+constexpr detail::Spec<X> arange(const Sizes& sizes = {}) {
+  using namespace detail;
+  static_cast<void>(sizeof(check_elements<Domain::number, Spec<X>>()));
+  Spec<X> result;
+  Handle& handle = Access::handle(result);
+  if (__builtin_is_constant_evaluated()) {
+    const Handle unused;  // an array of no leaves cannot be allocated here
+    record(handle, emit_counting<typename X::Element, ShapeOf<X>>, &unused, 1);
+  }
+  take_sizes(info_for<X>(), sizes, handle.sizes);
+  if (!__builtin_is_constant_evaluated()) count_data(handle, info_for<X>());
+  return result;
 }
 
 }  // namespace etch

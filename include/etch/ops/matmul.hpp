@@ -18,16 +18,6 @@ constexpr auto check_matmul() {
   return CheckedLike<A, ResultShape<Rule, Types>, dsl::matmul>{};
 }
 
-/// One of two functions, by whether the pack holds a bias.
-template <class... Bias>
-constexpr auto by_bias(auto with, auto without) {
-  if constexpr (sizeof...(Bias) > 0) {
-    return with;
-  } else {
-    return without;
-  }
-}
-
 template <class Input, class Weight, class... Bias>
 constexpr auto check_linear() {
   using Types = decltype(check_elements<Domain::real, Input, Weight, Bias...>());

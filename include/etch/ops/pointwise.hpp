@@ -182,6 +182,20 @@ constexpr auto leaky_relu(const X& x, const Slope& negative_slope = 0.01) {
               negative_slope);
 }
 
+/// x where it is positive, and alpha * (exp(x) - 1) elsewhere.
+template <Expression X, detail::Operand Alpha = double>
+constexpr auto elu(const X& x, const Alpha& alpha = 1.0) {
+  using namespace detail;
+  return make(check_pointwise<dsl::elu, Domain::real, Same, Spec<X>, Spec<Alpha>>(), x, alpha);
+}
+
+/// x, limited to [0, 6]. The slope at a bound is 0.
+template <Expression X>
+constexpr auto relu6(const X& x) {
+  using namespace detail;
+  return make(check_pointwise<dsl::relu6, Domain::number, Same, Spec<X>>(), x);
+}
+
 /// The Gaussian error linear unit. Option: `TanhApproximation`.
 template <class... Options, Expression X>
 constexpr auto gelu(const X& x) {

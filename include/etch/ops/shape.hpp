@@ -7,11 +7,14 @@ namespace etch {
 
 namespace detail {
 
+template <auto... E>
+inline constexpr bool are_extents =
+    sizeof...(E) <= max_rank &&
+    ((std::is_same_v<decltype(E), int> || RuntimeExtent<decltype(E)>) && ...);
+
 template <class X, auto... To>
 constexpr auto check_reshape() {
-  constexpr bool spelled =
-      sizeof...(To) <= max_rank &&
-      ((std::is_same_v<decltype(To), int> || RuntimeExtent<decltype(To)>) && ...);
+  constexpr bool spelled = are_extents<To...>;
   static_assert(spelled, "reshape: it takes up to 8 extents, each an int or a run-time one");
   using Target = std::conditional_t<spelled, Extents<To...>, InvalidExtents>;
   using Rule = Infer<dsl::reshape_rule, ShapeOf<X>, Target>;
@@ -29,6 +32,36 @@ constexpr auto check_flatten() {
   static_assert(Rule::avoids(Fault::axis), "flatten: the axes are out of range or out of order");
   static_assert(Rule::avoids(Fault::runtime_extent),
                 "flatten: a product has at most 3 run-time extents, none of them shifted");
+  return CheckedLike<X, ResultShape<Rule>, dsl::reshape, ResultShape<Rule>>{};
+}
+
+template <class X, int Axis, auto... Parts>
+constexpr auto check_unflatten() {
+  constexpr bool spelled = are_extents<Parts...>;
+  static_assert(spelled,
+                "unflatten: it takes an axis and then extents, each an int or a run-time one");
+  using Split = std::conditional_t<spelled, Extents<Parts...>, InvalidExtents>;
+  using Rule = Infer<dsl::unflatten_rule, ShapeOf<X>, Ints<Axis>, Split>;
+  static_assert(Rule::avoids(Fault::axis), "unflatten: the axis is out of range");
+  static_assert(Rule::avoids(Fault::rank), "unflatten: the result would have more than 8 axes");
+  static_assert(Rule::avoids(Fault::mismatch),
+                "unflatten: the extents do not multiply to the axis");
+  return CheckedLike<X, ResultShape<Rule>, dsl::reshape, ResultShape<Rule>>{};
+}
+
+template <class X, int Axis>
+constexpr auto check_unsqueeze() {
+  using Rule = Infer<dsl::unsqueeze_rule, ShapeOf<X>, Ints<Axis>>;
+  static_assert(Rule::avoids(Fault::axis), "unsqueeze: the axis is out of range");
+  static_assert(Rule::avoids(Fault::rank), "unsqueeze: the result would have more than 8 axes");
+  return CheckedLike<X, ResultShape<Rule>, dsl::reshape, ResultShape<Rule>>{};
+}
+
+template <class X, int Axis>
+constexpr auto check_squeeze() {
+  using Rule = Infer<dsl::squeeze_rule, ShapeOf<X>, Ints<Axis>>;
+  static_assert(Rule::avoids(Fault::axis), "squeeze: the axis is out of range");
+  static_assert(Rule::avoids(Fault::mismatch), "squeeze: the axis does not have the extent 1");
   return CheckedLike<X, ResultShape<Rule>, dsl::reshape, ResultShape<Rule>>{};
 }
 
@@ -87,14 +120,35 @@ constexpr auto check_concat() {
   return Checked<Concatenate<Axis>, T, T, ResultShape<Rule, Types>>{};
 }
 
-template <int Axis, class X, class Indices>
-constexpr auto check_gather() {
-  using Types = decltype(check_elements<Domain::index, Indices>());
-  using Rule = Infer<dsl::gather_rule, ShapeOf<X>, ShapeOf<Indices>, Ints<Axis>>;
-  static_assert(Rule::avoids(Fault::axis), "gather: the axis is out of range");
-  static_assert(Rule::avoids(Fault::mismatch),
-                "gather: the indices need the input's rank, and no longer extents off the axis");
-  return CheckedLike<X, ResultShape<Rule, Types>, dsl::gather, Ints<Axis>>{};
+template <int Axis, class... Shapes>
+constexpr dsl::Outcome stack_rule(const dsl::Shape& first, const Shapes&... rest) {
+  if (((first != rest) || ...)) return dsl::refuse(Fault::mismatch);
+  dsl::Outcome result = dsl::unsqueeze_rule(first, Ints<Axis>::value);
+  if (result.fault != Fault::none) return result;
+  result.shape.dims[dsl::axis_of(result.shape.rank, Axis)] = dsl::fixed(sizeof...(rest) + 1);
+  return result;
+}
+
+template <int Axis>
+struct Stack {
+  template <std::size_t... K>
+  static constexpr dsl::Value call(const dsl::Value* parts, std::index_sequence<K...> /*k*/) {
+    const dsl::Shape layer = dsl::unsqueeze_rule(parts[0].shape(), Ints<Axis>::value).shape;
+    const dsl::Value layers[] = {dsl::reshape(parts[K], layer)...};
+    return dsl::concat(Ints<Axis>::value, layers, sizeof...(K));
+  }
+};
+
+template <int Axis, class First, class... Rest>
+constexpr auto check_stack() {
+  using T = typename First::Element;
+  using Types = decltype(check_elements<Domain::any, First, Rest...>());
+  using Rule =
+      Infer<stack_rule<Axis, decltype(ShapeOf<Rest>::value)...>, ShapeOf<First>, ShapeOf<Rest>...>;
+  static_assert(Rule::avoids(Fault::axis), "stack: the axis is out of range");
+  static_assert(Rule::avoids(Fault::rank), "stack: the result would have more than 8 axes");
+  static_assert(Rule::avoids(Fault::mismatch), "stack: the shapes differ");
+  return Checked<Stack<Axis>, T, T, ResultShape<Rule, Types>>{};
 }
 
 }  // namespace detail
@@ -109,6 +163,24 @@ constexpr auto reshape(const X& x) {
 template <int First = 0, int Last = -1, Expression X>
 constexpr auto flatten(const X& x) {
   return detail::make(detail::check_flatten<detail::Spec<X>, First, Last>(), x);
+}
+
+/// Splits one axis into several. One of their extents may be -1, for the rest.
+template <int Axis, auto... Extents, Expression X>
+constexpr auto unflatten(const X& x) {
+  return detail::make(detail::check_unflatten<detail::Spec<X>, Axis, Extents...>(), x);
+}
+
+/// Adds an axis of extent 1, which is axis `Axis` of the result.
+template <int Axis, Expression X>
+constexpr auto unsqueeze(const X& x) {
+  return detail::make(detail::check_unsqueeze<detail::Spec<X>, Axis>(), x);
+}
+
+/// Drops an axis of extent 1.
+template <int Axis, Expression X>
+constexpr auto squeeze(const X& x) {
+  return detail::make(detail::check_squeeze<detail::Spec<X>, Axis>(), x);
 }
 
 /// Axis `i` of the result is axis `Axes[i]` of `x`.
@@ -146,11 +218,11 @@ constexpr auto concat(const X& first, const Rest&... rest) {
   return make(check_concat<Axis, Spec<X>, Spec<Rest>...>(), first, rest...);
 }
 
-/// Picks along an axis, as `torch.gather` does. An index out of range throws.
-template <int Axis, Expression X, Expression Indices>
-constexpr auto gather(const X& x, const Indices& indices) {
+/// Joins tensors of one shape along a new axis.
+template <int Axis = 0, Expression X, Expression... Rest>
+constexpr auto stack(const X& first, const Rest&... rest) {
   using namespace detail;
-  return make(check_gather<Axis, Spec<X>, Spec<Indices>>(), x, indices);
+  return make(check_stack<Axis, Spec<X>, Spec<Rest>...>(), first, rest...);
 }
 
 }  // namespace etch

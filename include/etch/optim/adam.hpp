@@ -1,9 +1,11 @@
+// Adam and AdamW. An optimizer is a tree itself, so a hyperparameter may be assigned between steps.
 #pragma once
 
-#include <etch/module.hpp>
-#include <etch/ops/pointwise.hpp>
+#include <etch/detail/optimizer.hpp>
 
-namespace etch::optim {
+namespace etch {
+
+namespace optim {
 
 /// Adam's hyperparameters, with PyTorch's names and defaults.
 struct AdamOptions {
@@ -14,16 +16,27 @@ struct AdamOptions {
   double weight_decay = 0;
 };
 
-/// Adam (Kingma and Ba, 2015) for a tree of type `Module`. It is a tree itself, so a
-/// hyperparameter may be assigned between steps.
-template <class Module>
-struct Adam {
-  ETCH_MODULE(Adam, (Scalar<double>, lr), (std::array<Scalar<double>, 2>, betas),
-              (Scalar<double>, eps), (Scalar<double>, weight_decay), (Scalar<std::int64_t>, steps),
-              (Module, exp_avg), (Module, exp_avg_sq));
+/// AdamW's hyperparameters, with PyTorch's names and defaults.
+struct AdamWOptions {
+  double lr = 1e-3;
+  std::array<double, 2> betas = {0.9, 0.999};
+  double eps = 1e-8;
+  /// Each step shrinks a parameter by this times `lr`, whatever its gradient.
+  double weight_decay = 1e-2;
+};
 
-  constexpr Adam() : Adam(AdamOptions{}) {}
-  constexpr explicit Adam(AdamOptions options)
+}  // namespace optim
+
+namespace detail {
+
+template <class Module, class Options>
+struct AdamFamily {
+  ETCH_MODULE(AdamFamily, (Scalar<double>, lr), (std::array<Scalar<double>, 2>, betas),
+              (Scalar<double>, eps), (Scalar<double>, weight_decay), (Scalar<std::int64_t>, steps),
+              (Owned<Module>, exp_avg), (Owned<Module>, exp_avg_sq));
+
+  constexpr AdamFamily() : AdamFamily(Options{}) {}
+  constexpr explicit AdamFamily(Options options)
       : lr(options.lr),
         betas{options.betas[0], options.betas[1]},
         eps(options.eps),
@@ -37,23 +50,45 @@ struct Adam {
     }
   }
 
-  /// Moves each parameter of `module` against its gradient.
-  constexpr void step(Module& module, const Module& gradients) {
+  /// Moves each parameter against its gradient. `parameters` is the module, or a `std::tie` of
+  /// parts.
+  template <class Parameters>
+  constexpr void step(Parameters&& parameters, const Owned<Module>& gradients) {
     steps += 1;
     const Scalar<double> count = cast<double>(steps);
     const Scalar<double> step_size = lr / (1 - pow(betas[0], count));
     const Scalar<double> unbias = rsqrt(1 - pow(betas[1], count));
     const Scalar<double> rate1 = 1 - betas[0];  // in double, since 1 - 0.999F is off by 1e-5
     const Scalar<double> rate2 = 1 - betas[1];
-    const auto update = [&]<class X>(X& parameter, const X& slope, X& mean, X& mean_square) {
+    const auto update = [&]<class X>(X& parameter, X gradient, X& mean, X& mean_square) {
       using T = typename X::Element;
-      const X gradient = slope + cast<T>(weight_decay) * parameter;
+      if constexpr (std::is_same_v<Options, optim::AdamWOptions>) {
+        parameter *= cast<T>(1 - lr * weight_decay);
+      } else {
+        gradient += cast<T>(weight_decay) * parameter;
+      }
       mean += cast<T>(rate1) * (gradient - mean);
       mean_square = cast<T>(betas[1]) * mean_square + cast<T>(rate2) * square(gradient);
       parameter -= cast<T>(step_size) * mean / (sqrt(mean_square) * cast<T>(unbias) + cast<T>(eps));
     };
-    for_each_parameter(update, module, gradients, exp_avg, exp_avg_sq);
+    if constexpr (decltype(check_step<Module, Parameters>())::value) {
+      for_each_parameter(update, parameters, gradients, exp_avg, exp_avg_sq);
+    }
   }
 };
 
-}  // namespace etch::optim
+}  // namespace detail
+
+namespace optim {
+
+/// Adam (Kingma and Ba, 2015) for a tree of type `Module`.
+template <class Module>
+using Adam = detail::AdamFamily<Module, AdamOptions>;
+
+/// Adam with decoupled weight decay (Loshchilov and Hutter, 2019).
+template <class Module>
+using AdamW = detail::AdamFamily<Module, AdamWOptions>;
+
+}  // namespace optim
+
+}  // namespace etch

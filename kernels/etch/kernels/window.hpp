@@ -15,10 +15,16 @@ struct WindowAxis {
   Index stride = 1;
   Index dilation = 1;
   Index padding = 0;  // before the input
+  /// Window i is the cells from floor(i input / output) up to ceil((i + 1) input / output), and
+  /// `kernel` is at least the longest.
+  bool adaptive = false;
 
   /// The input cell that `tap` of window `position` reads; outside [0, input) it is padding.
   [[nodiscard]] constexpr Index source(Index position, Index tap) const {
-    return position * stride - padding + tap * dilation;
+    return (adaptive ? position * input / output : position * stride - padding) + tap * dilation;
+  }
+  [[nodiscard]] constexpr Index taps_at(Index position) const {
+    return adaptive ? ceil_div((position + 1) * input, output) - source(position, 0) : kernel;
   }
   [[nodiscard]] constexpr bool holds(Index cell) const { return cell >= 0 && cell < input; }
   /// The cells that `positions` neighbouring windows cover.
@@ -34,6 +40,7 @@ struct Window {
   Index filters = 1;   // channels of the output
   Index groups = 1;
   WindowAxis axes[window_axes];
+  bool ignores_nan = false;  // in max pooling
 
   [[nodiscard]] constexpr Index taps() const {
     return axes[0].kernel * axes[1].kernel * axes[2].kernel;

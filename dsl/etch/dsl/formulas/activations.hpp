@@ -28,4 +28,17 @@ constexpr Value clamp(Value x, Value low, Value high) {
   return select(greater(raised, high), high, raised);
 }
 
+/// The inner choice keeps exp finite, and so its slope too, where it is not used.
+constexpr Value elu(Value x, Value alpha) {
+  const Value positive = greater(x, number(x, 0));
+  const Value half = unary<Tanh>(zero_where(positive, x) * 0.5);
+  return select(positive, x, alpha * (half * 2 / (1 - half)));  // exp(x) - 1, accurate near 0
+}
+
+/// Unlike `clamp`, this has no slope at a bound.
+constexpr Value relu6(Value x) {
+  const Value six = number(x, 6);
+  return select(greater_equal(x, six), six, unary<Relu>(x));
+}
+
 }  // namespace etch::detail::dsl

@@ -6,9 +6,8 @@
 
 namespace etch::detail::dsl {
 
-inline constexpr unsigned conv_options = option::stride | option::padding | option::pad_before |
-                                         option::pad_after | option::same_padding |
-                                         option::dilation | option::groups;
+inline constexpr unsigned conv_options =
+    option::stride | option::dilation | option::groups | padding_options;
 
 constexpr WindowOptions conv_window(const Shape& weight, const Settings& settings) {
   Numbers kernel{};
@@ -39,6 +38,67 @@ constexpr Outcome unbiased_conv_rule(const Numbers& spatial, const Shape& input,
 constexpr Value conv(Value x, Value weight, const Settings& settings, const Shape& result) {
   const Index window = window_attribute(x.graph, conv_window(weight.shape(), settings).window);
   return emit(opcode<Conv>, x.intern(result), window, x, weight);
+}
+
+/// The window of the convolution that this one is the transpose of. `SamePadding` makes each extent
+/// a stride times larger.
+constexpr WindowOptions transposed_window(const Shape& weight, Settings settings) {
+  const bool same = settings.has(option::same_padding);
+  if (same && !settings.only(~(padding_options | option::output_padding) | option::same_padding)) {
+    return {Fault::padding, {}, {}};
+  }
+  settings.given &= ~option::same_padding;
+  WindowOptions options = conv_window(weight, settings);
+  for (int a = 0; same && a < window_axes; ++a) {
+    WindowAxis& axis = options.window.axes[a];
+    const Index excess = axis.span(1) - axis.stride;
+    axis.padding = excess > 0 ? excess / 2 : 0;
+    options.padding_after[a] = excess - axis.padding;
+  }
+  return options;
+}
+
+constexpr Outcome conv_transpose_rule(const Numbers& spatial, const Shape& input,
+                                      const Shape& weight, const Shape& bias,
+                                      const Settings& settings) {
+  if (!settings.only(conv_options | option::output_padding)) return refuse(Fault::option);
+  if (input.rank != spatial.items[0] + 2 || weight.rank != input.rank) return refuse(Fault::rank);
+  if (names_of(weight).count > 0) return refuse(Fault::runtime_extent);
+  const WindowOptions options = transposed_window(weight, settings);
+  if (options.fault != Fault::none) return refuse(options.fault);
+  const int extras = settings.output_padding.count;
+  if (extras > 1 && extras != input.rank - 2) return refuse(Fault::option_length);
+  if (weight.dims[0].offset % settings.groups != 0) return refuse(Fault::groups);
+  if (input.dims[1] != weight.dims[0]) return refuse(Fault::channels);
+  Outcome result = accept(input);
+  result.shape.dims[1] = weight.dims[1] * fixed(settings.groups);
+  if (bias.rank != 1 || bias.dims[0] != result.shape.dims[1]) return refuse(Fault::bias);
+  for (int a = 2; a < input.rank; ++a) {
+    const int place = window_axes - input.rank + a;
+    const WindowAxis& axis = options.window.axes[place];
+    const Index extra = along(settings.output_padding, a - 2, 0);
+    if (extra < 0 || (extra >= axis.stride && extra >= axis.dilation)) {
+      return refuse(Fault::output_padding);
+    }
+    Dim& dim = result.shape.dims[a];
+    dim = dim * fixed(axis.stride) +
+          fixed(axis.span(0) + extra - axis.padding - options.padding_after[place]);
+    if (dim.is_static() && dim.offset < 1) return refuse(Fault::window);
+  }
+  return result;
+}
+
+constexpr Outcome unbiased_conv_transpose_rule(const Numbers& spatial, const Shape& input,
+                                               const Shape& weight, const Settings& settings) {
+  const Shape bias{1, {weight.dims[1] * fixed(settings.groups)}};
+  return conv_transpose_rule(spatial, input, weight, bias, settings);
+}
+
+constexpr Value conv_transpose(Value x, Value weight, const Settings& settings,
+                               const Shape& result) {
+  const Index window =
+      window_attribute(x.graph, transposed_window(weight.shape(), settings).window);
+  return emit(opcode<ConvInputGradient>, x.intern(result), window, x, weight);
 }
 
 /// Another face of the form that `y` is one face of, with the shape of `y`'s operand `k`.

@@ -5,25 +5,6 @@
 
 namespace etch::detail::dsl {
 
-inline constexpr unsigned max_pool_options =
-    option::kernel | option::stride | option::padding | option::dilation | option::ceil_mode;
-
-constexpr WindowOptions pool_window(int rank, const Settings& settings) {
-  return window_options(rank - 2, settings.kernel, settings.kernel, settings);
-}
-
-/// `spatial.items[0]` is the number of spatial axes.
-constexpr Outcome max_pool_rule(const Numbers& spatial, const Shape& input,
-                                const Settings& settings) {
-  if (!settings.only(max_pool_options)) return refuse(Fault::option);
-  if (input.rank != spatial.items[0] + 2) return refuse(Fault::rank);
-  const WindowOptions options = pool_window(input.rank, settings);
-  for (const WindowAxis& axis : options.window.axes) {
-    if (axis.padding > axis.kernel / 2) return refuse(Fault::padding);
-  }
-  return slide(input, options, settings.has(option::ceil_mode));
-}
-
 /// Each window's winning tap, as a number of the operand's type.
 struct PoolChoose : Primitive<Kind::kernel, Derivative::none> {
   static constexpr const char* name = "pool_choose";

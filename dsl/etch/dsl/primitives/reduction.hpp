@@ -61,7 +61,7 @@ constexpr Value reduce(Opcode op, Value x, AxisSet axes) {
 constexpr Value sum(Value x, AxisSet axes) {
   // Placing moves values within their image and loses none, so sum them before they are spread.
   if (x.op() == opcode<PoolPlace> && (axes | 3U) == (1U << x.rank()) - 1 &&
-      is_dense(read_window(x.graph->pool.words.data, x.attribute()))) {
+      always_chooses(read_window(x.graph->pool.words.data, x.attribute()))) {
     x = x.operand(0);
   }
   return reduce(opcode<Sum>, x, axes);

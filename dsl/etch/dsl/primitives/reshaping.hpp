@@ -53,6 +53,41 @@ constexpr Outcome flatten_rule(const Shape& given, const Numbers& range) {
   return shape.dims[first].is_valid() ? accept(shape) : refuse(Fault::runtime_extent);
 }
 
+constexpr Outcome unsqueeze_rule(const Shape& from, const Numbers& axes) {
+  if (from.rank == max_rank) return refuse(Fault::rank);
+  if (axes.items[0] < -from.rank - 1 || axes.items[0] > from.rank) return refuse(Fault::axis);
+  Shape shape{};
+  for (int axis = 0, old = 0; axis <= from.rank; ++axis) {
+    shape.push(axis == axis_of(from.rank + 1, axes.items[0]) ? fixed(1) : from.dims[old++]);
+  }
+  return accept(shape);
+}
+
+constexpr Outcome squeeze_rule(const Shape& from, const Numbers& axes) {
+  if (!has_axis(from, axes.items[0])) return refuse(Fault::axis);
+  const int dropped = axis_of(from.rank, axes.items[0]);
+  Shape shape{};
+  for (int axis = 0; axis < from.rank; ++axis) {
+    if (axis != dropped) shape.push(from.dims[axis]);
+  }
+  return from.dims[dropped].is(1) ? accept(shape) : refuse(Fault::mismatch);
+}
+
+/// Splits one axis into the extents of `parts`, of which one may be -1.
+constexpr Outcome unflatten_rule(const Shape& from, const Numbers& axes, const Shape& parts) {
+  if (!has_axis(from, axes.items[0])) return refuse(Fault::axis);
+  if (from.rank - 1 + parts.rank > max_rank) return refuse(Fault::rank);
+  const int split = axis_of(from.rank, axes.items[0]);
+  const Outcome inner = reshape_rule({1, {from.dims[split]}}, parts);
+  if (inner.fault != Fault::none) return refuse(Fault::mismatch);
+  Shape shape{};
+  for (int axis = 0; axis < from.rank; ++axis) {
+    if (axis != split) shape.push(from.dims[axis]);
+    for (int k = 0; axis == split && k < parts.rank; ++k) shape.push(inner.shape.dims[k]);
+  }
+  return accept(shape);
+}
+
 constexpr Outcome permute_rule(const Shape& from, const Numbers& order) {
   if (order.count != from.rank) return refuse(Fault::rank);
   if (const Fault fault = check_axes(from, order); fault != Fault::none) return refuse(fault);

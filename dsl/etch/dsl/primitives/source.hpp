@@ -1,4 +1,4 @@
-// Values that come from nowhere, and the two markers that the transforms use.
+// Values that come from nowhere, and the markers that the transforms use.
 #pragma once
 
 #include <bit>
@@ -27,6 +27,11 @@ struct ElementCount : Primitive<Kind::source, Derivative::none> {
   static constexpr const char* name = "element_count";
 };
 
+/// 0, 1, 2, ... in row-major order.
+struct Iota : Primitive<Kind::source, Derivative::none> {
+  static constexpr const char* name = "arange";
+};
+
 /// One draw, from a seed and the draw's number. The attribute is the `Distribution`.
 struct Random : Primitive<Kind::kernel, Derivative::none> {
   static constexpr const char* name = "random";
@@ -42,6 +47,30 @@ struct Variable : Primitive<Kind::alias, Derivative::both> {
 
 struct StopGradient : Primitive<Kind::alias, Derivative::none> {
   static constexpr const char* name = "stop_gradient";
+};
+
+/// Operand 0, with a user's rule for its derivative in operand 1. The rule has been traced on a
+/// variable that stands for the tangent; the attribute holds that node and the rule's result.
+struct CustomRule : Primitive<Kind::alias, Derivative::recorded> {
+  static constexpr const char* name = "custom_jvp";
+
+  struct Ends {
+    Value tangent;
+    Value result;
+  };
+
+  /// The rule may use the value, so the node comes first and its ends are set afterwards.
+  static constexpr Value attach(Value value, Value operand) {
+    const Node node{opcode<CustomRule>, value.type(), value.shape_id(), 0, {value.id, operand.id}};
+    return {value.graph, value.graph->add_unique(node)};
+  }
+  static constexpr void set_ends(Value y, Value tangent, Value result) {
+    y.graph->nodes.data[y.id].attribute = tangent.id | Index{result.id} << 32;
+  }
+  static constexpr Ends ends(Value y) {
+    return {{y.graph, static_cast<NodeId>(y.attribute() & 0xffffffff)},
+            {y.graph, static_cast<NodeId>(y.attribute() >> 32)}};
+  }
 };
 
 constexpr Index constant_bits(DType type, double number) {
@@ -73,6 +102,10 @@ constexpr Value element_count(Value x, AxisSet axes) {
   if (count.is_static()) return number(x, static_cast<double>(count.offset));
   return {x.graph,
           x.graph->add({opcode<ElementCount>, x.type(), empty_list, x.intern(counted), {}})};
+}
+
+constexpr Value iota(Graph* graph, DType type, const Shape& shape) {
+  return {graph, graph->add({opcode<Iota>, type, graph->pool.intern(shape), 0, {}})};
 }
 
 constexpr Value random(Value seed, Value draw, Distribution distribution, DType type,

@@ -7,6 +7,9 @@
 
 namespace etch::detail::dsl {
 
+inline constexpr unsigned padding_options =
+    option::padding | option::pad_before | option::pad_after | option::same_padding;
+
 /// A window's options. The graph keeps them in an attribute, and its sizes in the nodes' shapes.
 struct WindowOptions {
   Fault fault;
@@ -15,31 +18,37 @@ struct WindowOptions {
 };
 
 constexpr Index window_attribute(Graph* graph, const Window& window) {
-  Index items[1 + 4 * window_axes] = {window.groups};
-  Index* item = items + 1;
+  constexpr int count = 2 + 5 * window_axes;
+  Index items[count] = {window.groups, window.ignores_nan ? 1 : 0};
+  Index* item = items + 2;
   for (const WindowAxis& axis : window.axes) {
     *item++ = axis.kernel;
     *item++ = axis.stride;
     *item++ = axis.dilation;
     *item++ = axis.padding;
+    *item++ = axis.adaptive ? 1 : 0;
   }
-  return graph->pool.intern(items, 1 + 4 * window_axes);
+  return graph->pool.intern(items, count);
 }
 
 constexpr Window read_window(const Index* words, Index attribute) {
   const Index* item = words + attribute + 1;
   Window window;
   window.groups = *item++;
+  window.ignores_nan = *item++ != 0;
   for (WindowAxis& axis : window.axes) {
     axis = {.kernel = item[0], .stride = item[1], .dilation = item[2], .padding = item[3]};
-    item += 4;
+    axis.adaptive = item[4] != 0;
+    item += 5;
   }
   return window;
 }
 
-/// Whether no window can lie wholly in the padding, given that padding is at most half a kernel.
-constexpr bool is_dense(const Window& window) {
-  return window.axes[0].dilation * window.axes[1].dilation * window.axes[2].dilation == 1;
+/// Whether max pooling finds a cell in every window. Padding is at most half a kernel, so only a
+/// dilated window can miss the image.
+constexpr bool always_chooses(const Window& window) {
+  return !window.ignores_nan &&
+         window.axes[0].dilation * window.axes[1].dilation * window.axes[2].dilation == 1;
 }
 
 /// An option's number for one axis.

@@ -1,18 +1,11 @@
 // Kernels that work along one axis of row-major arrays.
 #pragma once
 
-#include <etch/kernels/config.hpp>
+#include <etch/kernels/axis_map.hpp>
 #include <etch/kernels/dtype.hpp>
 #include <optional>
 
 namespace etch::detail::host {
-
-/// An array seen as [outer, size, inner].
-struct AxisShape {
-  Index outer = 1;
-  Index size = 1;
-  Index inner = 1;
-};
 
 /// The position of each line's first maximum; a NaN counts as the maximum. `size` is at least 1.
 void argmax(DType type, const AxisShape& shape, const void* input, std::int64_t* output,

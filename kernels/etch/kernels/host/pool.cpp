@@ -32,17 +32,22 @@ struct Sweep {
 /// The state of a window between rows of taps is its choice and its value so far.
 template <PoolAction Action, class D, class T>
 HWY_INLINE void sweep_window(D d, const Sweep<T>& sweep, Index at, Index cell, TapRange taps) {
-  constexpr T empty = Action == PoolAction::choose ? -std::numeric_limits<T>::infinity() : 0;
+  constexpr bool chooses = Action == PoolAction::choose || Action == PoolAction::choose_number;
+  constexpr T empty = chooses ? -std::numeric_limits<T>::infinity() : 0;
   const bool starts = sweep.fresh && Action != PoolAction::place;
   auto value = starts ? hn::Set(d, empty) : hn::LoadU(d, sweep.values + at);
-  auto choice = starts && Action == PoolAction::choose
-                    ? hn::Set(d, taps.first < taps.last ? T(sweep.first_tap + taps.first) : T(-1))
+  const bool takes_first = Action == PoolAction::choose && taps.first < taps.last;
+  auto choice = starts && chooses
+                    ? hn::Set(d, takes_first ? T(sweep.first_tap + taps.first) : T(-1))
                     : hn::LoadU(d, sweep.choices + at);
   auto tap = hn::Set(d, static_cast<T>(sweep.first_tap + taps.first));
   for (Index t = taps.first; t < taps.last; ++t, cell += sweep.axis.dilation * sweep.channels) {
     const auto x = hn::LoadU(d, sweep.image + cell);
-    if constexpr (Action == PoolAction::choose) {
-      const auto wins = hn::Or(hn::Gt(x, value), hn::IsNaN(x));
+    if constexpr (chooses) {
+      const auto also = Action == PoolAction::choose
+                            ? hn::IsNaN(x)
+                            : hn::And(hn::Eq(x, value), hn::Lt(choice, hn::Zero(d)));
+      const auto wins = hn::Or(hn::Gt(x, value), also);
       value = hn::IfThenElse(wins, x, value);
       choice = hn::IfThenElse(wins, tap, choice);
     } else if constexpr (Action == PoolAction::pick) {
@@ -52,7 +57,7 @@ HWY_INLINE void sweep_window(D d, const Sweep<T>& sweep, Index at, Index cell, T
     }
     tap = hn::Add(tap, hn::Set(d, T(1)));
   }
-  if constexpr (Action == PoolAction::choose) hn::StoreU(choice, d, sweep.choices + at);
+  if constexpr (chooses) hn::StoreU(choice, d, sweep.choices + at);
   if constexpr (Action != PoolAction::place) hn::StoreU(value, d, sweep.values + at);
 }
 
@@ -101,6 +106,7 @@ void run_lines(const PoolLines<T>& lines) {
 template <class T>
 void run_action(const PoolLines<T>& lines) {
   if (lines.action == PoolAction::choose) run_lines<PoolAction::choose>(lines);
+  if (lines.action == PoolAction::choose_number) run_lines<PoolAction::choose_number>(lines);
   if (lines.action == PoolAction::pick) run_lines<PoolAction::pick>(lines);
   if (lines.action == PoolAction::place) run_lines<PoolAction::place>(lines);
 }
@@ -148,7 +154,8 @@ void read_windows(PoolAction action, const Window& window, const T* input, T* ch
 
 template <class T>
 void MaxPool<T>::choose(const Window& window, const T* input, T* choices, T* maxima, int threads) {
-  read_windows(PoolAction::choose, window, input, choices, maxima, threads);
+  const auto action = window.ignores_nan ? PoolAction::choose_number : PoolAction::choose;
+  read_windows(action, window, input, choices, maxima, threads);
 }
 
 template <class T>

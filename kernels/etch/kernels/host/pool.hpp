@@ -1,7 +1,7 @@
 // Max pooling on channels-last images, for float and double.
 //
 // A choice is the number of the winning tap, held in the image's own type so that both fill the
-// same lanes. It is -1 for a window that lies wholly in the padding.
+// same lanes. It is -1 for a window that holds only padding, or NaNs that are ignored.
 #pragma once
 
 #include <etch/kernels/window.hpp>
@@ -10,7 +10,7 @@ namespace etch::detail::host {
 
 template <class T>
 struct MaxPool {
-  /// Finds each window's first maximum, or its last NaN.
+  /// Finds each window's first maximum, or its last NaN unless the window ignores those.
   static void choose(const Window& window, const T* input, T* choices, T* maxima, int threads);
 
   /// Reads each window's chosen cell.

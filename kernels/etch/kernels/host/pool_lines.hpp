@@ -5,7 +5,7 @@
 
 namespace etch::detail::host {
 
-enum class PoolAction : std::uint8_t { choose, pick, place };
+enum class PoolAction : std::uint8_t { choose, choose_number, pick, place };
 
 /// Lines of windows along the last axis, numbered in row-major order, for some of the channels.
 template <class T>
@@ -29,7 +29,8 @@ struct TapRange {
 
 constexpr TapRange taps_inside(const WindowAxis& axis, Index position) {
   const Index start = axis.source(position, 0);
-  TapRange range{0, axis.kernel};
+  TapRange range{0, axis.taps_at(position)};
+  if (axis.adaptive) return range;
   if (start < 0) range.first = ceil_div(-start, axis.dilation);
   if (start + axis.span(1) > axis.input) range.last = ceil_div(axis.input - start, axis.dilation);
   return range;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <etch/kernels/axis_map.hpp>
 #include <etch/kernels/matmul_shape.hpp>
 #include <etch/kernels/window.hpp>
 #include <limits>
@@ -33,12 +34,14 @@ void matmul(const MatmulShape& shape, const T* a, const T* b, T* c) {
 template <class F>
 void for_each_tap(const Window& window, const F& f) {
   const auto& [d, h, w] = window.axes;
+  const auto cell = [](const WindowAxis& axis, Index position, Index tap) {
+    return tap < axis.taps_at(position) ? axis.source(position, tap) : -1;
+  };
   for (Index position = 0; position < window.batch * window.output_cells(); ++position) {
     for (Index tap = 0; tap < window.taps(); ++tap) {
-      const Index x = w.source(position % w.output, tap % w.kernel);
-      const Index y = h.source(position / w.output % h.output, tap / w.kernel % h.kernel);
-      const Index z =
-          d.source(position / w.output / h.output % d.output, tap / w.kernel / h.kernel);
+      const Index x = cell(w, position % w.output, tap % w.kernel);
+      const Index y = cell(h, position / w.output % h.output, tap / w.kernel % h.kernel);
+      const Index z = cell(d, position / w.output / h.output % d.output, tap / w.kernel / h.kernel);
       const Index n = position / window.output_cells();
       if (!w.holds(x) || !h.holds(y) || !d.holds(z)) continue;
       f(position, tap, ((n * d.input + z) * h.input + y) * w.input + x);
@@ -102,6 +105,7 @@ void pool_choose(const Window& window, const T* input, T* choices, T* maxima) {
   std::fill_n(choices, count, T(-1));
   std::fill_n(maxima, count, -std::numeric_limits<T>::infinity());
   for_each_candidate(window, [&](Index o, Index tap, Index i) {
+    if (window.ignores_nan && std::isnan(input[i])) return;
     if (choices[o] >= 0 && !(input[i] > maxima[o]) && !std::isnan(input[i])) return;
     choices[o] = static_cast<T>(tap);
     maxima[o] = input[i];
@@ -122,6 +126,47 @@ void pool_place(const Window& window, const T* values, const T* choices, T* imag
   for_each_candidate(window, [&](Index o, Index tap, Index i) {
     if (choices[o] == static_cast<T>(tap)) image[i] += values[o];
   });
+}
+
+/// Calls `f(element of the columns, element of the image)`, both row-major.
+template <class F>
+void for_each_column_element(const Window& window, const F& f) {
+  const Index positions = window.output_cells();
+  const Index cells = window.input_cells();
+  for_each_tap(window, [&](Index position, Index tap, Index cell) {
+    for (Index c = 0; c < window.channels; ++c) {
+      const Index plane = position / positions * window.channels + c;
+      f((plane * window.taps() + tap) * positions + position % positions,
+        plane * cells + cell % cells);
+    }
+  });
+}
+
+template <class T>
+void unfold(const Window& window, const T* image, T* columns) {
+  std::fill_n(columns, window.batch * window.channels * window.taps() * window.output_cells(), T{});
+  for_each_column_element(window, [&](Index o, Index i) { columns[o] = image[i]; });
+}
+
+template <class T>
+void fold(const Window& window, const T* columns, T* image) {
+  std::fill_n(image, window.batch * window.channels * window.input_cells(), T{});
+  for_each_column_element(window, [&](Index o, Index i) { image[i] += columns[o]; });
+}
+
+template <class T>
+void map_axis(const AxisMap& map, bool transposed, Index outer, Index inner, const T* from, T* to) {
+  std::vector<double> sums(outer * (transposed ? map.axis.input : map.axis.output) * inner);
+  for (Index o = 0; o < outer * map.axis.output * inner; ++o) {
+    const Taps taps = map.taps(o / inner % map.axis.output);
+    for (Index t = 0; t < taps.count; ++t) {
+      const Index i =
+          (o / inner / map.axis.output * map.axis.input + taps.first + t) * inner + o % inner;
+      const double weight = t == 0 ? taps.first_weight : taps.other_weight;
+      sums[transposed ? i : o] += weight * from[transposed ? o : i];
+    }
+  }
+  std::ranges::copy(sums, to);
 }
 
 }  // namespace etch::detail::reference

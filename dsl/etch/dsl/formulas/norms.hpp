@@ -1,0 +1,131 @@
+// Batch, layer and group norm.
+#pragma once
+
+#include <etch/dsl/formulas/layers.hpp>
+
+namespace etch::detail::dsl {
+
+constexpr Outcome batch_norm_rule(const Shape& input, const Shape& weight) {
+  if (input.rank < 2) return refuse(Fault::rank);
+  return weight == Shape{1, {input.dims[1]}} ? accept(input) : refuse(Fault::channels);
+}
+
+inline constexpr AxisSet all_but_channels = ~(1U << 1);
+
+constexpr AxisSet batch_axes(Value x) { return all_but_channels & ((1U << x.rank()) - 1); }
+
+constexpr Value batch_mean(Value x, const Shape& channels) {
+  return reshape(mean(x, batch_axes(x)), channels);
+}
+
+/// The biased variance about a mean that is already known.
+constexpr Value batch_variance(Value x, Value centre) {
+  const Value centred = x - per_channel(centre, x.rank());
+  return reshape_to(mean(centred * centred, batch_axes(x)), centre.shape_id());
+}
+
+constexpr Value normalise(Value x, Value centre, Value spread, Value weight, Value bias,
+                          const Settings& settings) {
+  const int rank = x.rank();
+  const Value scale = weight * unary<Rsqrt>(spread + settings.eps);
+  return (x - per_channel(centre, rank)) * per_channel(scale, rank) + per_channel(bias, rank);
+}
+
+/// A batch with too few values has no such statistic, and leaves the running one as it was.
+constexpr Value moved_towards(Value running, Value target, Value enough, const Settings& settings) {
+  return select(enough, running * (1 - settings.momentum) + target * settings.momentum, running);
+}
+
+constexpr Value running_mean(Value running, Value x, Value centre, const Settings& settings) {
+  const Value count = element_count(x, batch_axes(x));
+  return moved_towards(running, centre, greater(count, number(x, 0)), settings);
+}
+
+constexpr Value running_variance(Value running, Value x, Value spread, const Settings& settings) {
+  const Value count = element_count(x, batch_axes(x));
+  return moved_towards(running, spread * (count / (count - 1)), greater(count, number(x, 1)),
+                       settings);
+}
+
+/// `x` with mean 0 and variance 1 along the axes from `first` on.
+constexpr Value standardise(Value x, int first, const Settings& settings) {
+  const AxisSet axes = (1U << x.rank()) - (1U << first);
+  const Value centred = x - mean(x, axes);
+  return centred * unary<Rsqrt>(mean(centred * centred, axes) + settings.eps);
+}
+
+/// The weight and the bias both have the shape `trailing`, which is that of the input's last axes.
+constexpr Outcome layer_norm_rule(const Shape& input, const Shape& trailing,
+                                  const Settings& settings) {
+  if (!settings.only(option::eps | option::size)) return refuse(Fault::option);
+  if (trailing.rank == 0 || trailing.rank > input.rank) return refuse(Fault::mismatch);
+  if (settings.has(option::size) && settings.size.count != trailing.rank) {
+    return refuse(Fault::mismatch);
+  }
+  for (int k = 0; k < trailing.rank; ++k) {
+    const Dim& dim = input.dims[input.rank - trailing.rank + k];
+    if (dim != trailing.dims[k] ||
+        (settings.has(option::size) && !dim.is(settings.size.items[k]))) {
+      return refuse(Fault::mismatch);
+    }
+  }
+  return accept(input);
+}
+
+/// The axes that `Size` names, or else the last.
+constexpr int normalised_axes(const Settings& settings) {
+  return settings.has(option::size) ? settings.size.count : 1;
+}
+
+constexpr Outcome bare_layer_norm_rule(const Shape& input, const Settings& settings) {
+  Shape trailing{};
+  for (int axis = input.rank - normalised_axes(settings); axis >= 0 && axis < input.rank; ++axis) {
+    trailing.push(input.dims[axis]);
+  }
+  return layer_norm_rule(input, trailing, settings);
+}
+
+constexpr Value bare_layer_norm(Value x, const Settings& settings) {
+  return standardise(x, x.rank() - normalised_axes(settings), settings);
+}
+
+constexpr Value scaled_layer_norm(Value x, Value weight, const Settings& settings) {
+  return standardise(x, x.rank() - weight.rank(), settings) * weight;
+}
+
+constexpr Value layer_norm(Value x, Value weight, Value bias, const Settings& settings) {
+  return scaled_layer_norm(x, weight, settings) + bias;
+}
+
+/// [batch, groups, channels of a group, ...].
+constexpr Outcome grouped(const Shape& input, const Settings& settings) {
+  return unflatten_rule(input, {1, {1}}, {2, {fixed(settings.groups), fixed(-1)}});
+}
+
+constexpr Outcome group_norm_rule(const Shape& input, const Shape& weight, const Shape& bias,
+                                  const Settings& settings) {
+  if (!settings.only(option::eps | option::groups) || !settings.has(option::groups)) {
+    return refuse(Fault::option);
+  }
+  if (input.rank < 2 || input.rank == max_rank) return refuse(Fault::rank);
+  if (settings.groups < 1 || grouped(input, settings).fault != Fault::none) {
+    return refuse(Fault::groups);
+  }
+  return weight == bias ? batch_norm_rule(input, weight) : refuse(Fault::channels);
+}
+
+constexpr Outcome bare_group_norm_rule(const Shape& input, const Settings& settings) {
+  const Shape channels{1, {input.dims[1]}};
+  return group_norm_rule(input, channels, channels, settings);
+}
+
+constexpr Value bare_group_norm(Value x, const Settings& settings) {
+  const Value groups = reshape(x, grouped(x.shape(), settings).shape);
+  return reshape_to(standardise(groups, 2, settings), x.shape_id());
+}
+
+constexpr Value group_norm(Value x, Value weight, Value bias, const Settings& settings) {
+  return bare_group_norm(x, settings) * per_channel(weight, x.rank()) + per_channel(bias, x.rank());
+}
+
+}  // namespace etch::detail::dsl

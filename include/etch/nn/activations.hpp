@@ -1,0 +1,122 @@
+// The activations and dropout as modules without members.
+#pragma once
+
+#include <etch/ops/dropout.hpp>
+#include <etch/ops/pointwise.hpp>
+#include <etch/ops/reduce.hpp>
+
+namespace etch::nn {
+
+/// Gives its input.
+struct Identity {
+  template <Expression X>
+  constexpr auto operator()(const X& x) const {
+    return x;
+  }
+};
+
+/// `relu`.
+struct ReLU {
+  template <Expression X>
+  constexpr auto operator()(const X& x) const {
+    return relu(x);
+  }
+};
+
+/// `relu6`.
+struct ReLU6 {
+  template <Expression X>
+  constexpr auto operator()(const X& x) const {
+    return relu6(x);
+  }
+};
+
+/// `silu`.
+struct SiLU {
+  template <Expression X>
+  constexpr auto operator()(const X& x) const {
+    return silu(x);
+  }
+};
+
+/// `sigmoid`.
+struct Sigmoid {
+  template <Expression X>
+  constexpr auto operator()(const X& x) const {
+    return sigmoid(x);
+  }
+};
+
+/// `tanh`.
+struct Tanh {
+  template <Expression X>
+  constexpr auto operator()(const X& x) const {
+    return tanh(x);
+  }
+};
+
+/// `softplus`.
+struct Softplus {
+  template <Expression X>
+  constexpr auto operator()(const X& x) const {
+    return softplus(x);
+  }
+};
+
+/// `leaky_relu`.
+template <auto NegativeSlope = 0.01>
+struct LeakyReLU {
+  template <Expression X>
+  constexpr auto operator()(const X& x) const {
+    return leaky_relu(x, NegativeSlope);
+  }
+};
+
+/// `elu`.
+template <auto Alpha = 1.0>
+struct ELU {
+  template <Expression X>
+  constexpr auto operator()(const X& x) const {
+    return elu(x, Alpha);
+  }
+};
+
+/// `gelu`, with its option.
+template <class... Options>
+struct GELU {
+  template <Expression X>
+  constexpr auto operator()(const X& x) const {
+    return gelu<Options...>(x);
+  }
+};
+
+/// `softmax`.
+template <int Axis = -1>
+struct Softmax {
+  template <Expression X>
+  constexpr auto operator()(const X& x) const {
+    return softmax<Axis>(x);
+  }
+};
+
+/// `log_softmax`.
+template <int Axis = -1>
+struct LogSoftmax {
+  template <Expression X>
+  constexpr auto operator()(const X& x) const {
+    return log_softmax<Axis>(x);
+  }
+};
+
+/// `dropout`, with probability `P`.
+template <auto P = 0.5>
+struct Dropout {
+  static_assert(P >= 0 && P <= 1, "Dropout: the probability is from 0 to 1");
+
+  template <Expression X, class Mode = detail::NoMode>
+  constexpr auto operator()(const X& x, Mode mode = {}) const {
+    return detail::apply_dropout(detail::check_dropout<detail::Spec<X>, Mode>(), x, P, mode);
+  }
+};
+
+}  // namespace etch::nn

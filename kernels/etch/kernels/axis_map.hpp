@@ -1,0 +1,96 @@
+// Linear maps along one axis in which each output cell reads a run of neighbouring input cells:
+// average pools, resampling and the padding modes.
+#pragma once
+
+#include <etch/kernels/window.hpp>
+
+namespace etch::detail {
+
+/// An array seen as [outer, size, inner].
+struct AxisShape {
+  Index outer = 1;
+  Index size = 1;
+  Index inner = 1;
+};
+
+/// The `count` cells from `first`. The first has one weight, and all the others a second.
+struct Taps {
+  Index first;
+  Index count = 1;
+  double first_weight = 1;
+  double other_weight = 0;
+};
+
+struct AxisMap {
+  enum class Rule : std::uint8_t {
+    average,         // over the cells of a window that lie on the input
+    padded_average,  // which also counts those in the padding
+    nearest,
+    nearest_exact,
+    linear,
+    linear_aligned,
+    reflect,
+    replicate,
+    circular,
+  };
+
+  Rule rule = Rule::average;
+  WindowAxis axis = {};  // the padding modes use only its sizes and its padding
+  // The exact scale of a resampling. If 0, it is the ratio of the sizes.
+  Index numerator = 0;
+  Index denominator = 0;
+
+  /// The least input with which every cell has a source.
+  [[nodiscard]] constexpr Index shortest_input() const {
+    const Index after = axis.output - axis.input - axis.padding;
+    const Index margin = axis.padding > after ? axis.padding : after;
+    if (rule == Rule::reflect) return margin + 1;
+    if (rule == Rule::circular) return margin;
+    return axis.output > 0 ? 1 : 0;
+  }
+
+  [[nodiscard]] constexpr Taps taps(Index position) const {
+    const Index last = axis.input - 1;
+    const Index cell = position - axis.padding;
+    const Index up = numerator > 0 ? numerator : axis.output;
+    const Index down = numerator > 0 ? denominator : axis.input;
+    switch (rule) {
+      case Rule::nearest: return {clamped(position * down / up)};
+      case Rule::nearest_exact: return {clamped((2 * position + 1) * down / (2 * up))};
+      case Rule::linear: return between((2 * position + 1) * down - up, 2 * up);
+      case Rule::linear_aligned:
+        return between(position * last, axis.output > 1 ? axis.output - 1 : 1);
+      case Rule::reflect: return {cell < 0 ? -cell : cell > last ? 2 * last - cell : cell};
+      case Rule::replicate: return {clamped(cell)};
+      case Rule::circular: return {(cell + axis.input) % axis.input};
+      default: return window(position);
+    }
+  }
+
+ private:
+  [[nodiscard]] constexpr Index clamped(Index cell) const {
+    return cell < 0 ? 0 : cell < axis.input ? cell : axis.input - 1;
+  }
+
+  /// The neighbours of the position `point / unit`.
+  [[nodiscard]] constexpr Taps between(Index point, Index unit) const {
+    const Index cell = clamped(point / unit);
+    if (point <= 0 || point % unit == 0 || cell == axis.input - 1) return {cell};
+    const double share = static_cast<double>(point % unit) / static_cast<double>(unit);
+    return {cell, 2, 1 - share, share};
+  }
+
+  [[nodiscard]] constexpr Taps window(Index position) const {
+    const Index start = axis.source(position, 0);
+    const Index stop = start + axis.taps_at(position);
+    const Index first = start < 0 ? 0 : start;
+    const Index count = (stop < axis.input ? stop : axis.input) - first;
+    const Index padded_end = axis.input + axis.padding;
+    const Index divisor =
+        rule == Rule::average ? count : (stop < padded_end ? stop : padded_end) - start;
+    const double weight = 1 / static_cast<double>(divisor);
+    return {first, count, weight, weight};
+  }
+};
+
+}  // namespace etch::detail

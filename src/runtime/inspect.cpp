@@ -1,0 +1,90 @@
+// Seeing inside an execution: its plan, the trace, and the check for NaNs and infinities.
+#include <chrono>
+#include <cmath>
+#include <cstdio>
+#include <cstdlib>
+#include <ostream>
+#include <string_view>
+
+#include "execution.hpp"
+#include "wording.hpp"
+
+namespace etch {
+namespace detail {
+namespace {
+
+bool is_set(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value != nullptr && *value != 0 && std::string_view(value) != "0";
+}
+
+}  // namespace
+
+Watch Watch::from_environment() { return {is_set("ETCH_TRACE"), is_set("ETCH_CHECK_FINITE")}; }
+
+Plan Execution::describe() const {
+  Plan plan{{}, arena_.bytes(), scratch_bytes_, dot_text(geometry())};
+  for (std::size_t s = frozen_steps_; s < program_.steps.size(); ++s) {
+    plan.kernels.push_back(step_text(geometry(), program_.steps[s]));
+  }
+  return plan;
+}
+
+/// It reads the whole of each array's buffer.
+Execution::Oddities Execution::scan(const std::vector<ArrayId>& arrays) const {
+  Oddities found;
+  for (const ArrayId array : arrays) {
+    const BufferId buffer = program_.arrays[array].buffer;
+    with_type(program_.node_of(array).type, [&]<class T>(T) {
+      const std::span values(reinterpret_cast<const T*>(base_of(buffer)),
+                             static_cast<std::size_t>(bytes_[buffer]) / sizeof(T));
+      for (const T value : values) {
+        found.nan = found.nan || std::isnan(static_cast<double>(value));
+        found.infinity = found.infinity || std::isinf(static_cast<double>(value));
+      }
+    });
+  }
+  return found;
+}
+
+void Execution::run_watched(std::size_t s) {
+  const Step& step = program_.steps[s];
+  const auto label = [&] {
+    return (step.frozen ? "frozen kernel " + std::to_string(s)
+                        : "kernel " + std::to_string(s - frozen_steps_));
+  };
+  std::vector<ArrayId> inputs = step.work.inputs;
+  for (const ArrayId input : step.epilogue ? step.epilogue->inputs : std::vector<ArrayId>{}) {
+    if (input != step.work.outputs[0]) inputs.push_back(input);
+  }
+  const Oddities read = watch_.finite ? scan(inputs) : Oddities{};
+
+  const auto start = std::chrono::steady_clock::now();
+  launch(s);
+  const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
+  if (watch_.trace) {
+    std::fprintf(stderr, "etch: %9.4f ms  %s: %s\n", time.count(), label().c_str(),
+                 step_text(geometry(), step).c_str());
+  }
+
+  if (!watch_.finite) return;
+  // An infinity that was given, as in a mask, is not a fault until it turns into a NaN.
+  const Oddities made = scan((step.epilogue ? *step.epilogue : step.work).outputs);
+  if (!made.nan && (!made.infinity || read.infinity)) return;
+  const char* what = !made.nan  ? " made an infinity: "
+                     : read.nan ? " passed on a NaN from an argument: "
+                                : " made a NaN: ";
+  throw Error("ETCH_CHECK_FINITE: " + label() + what + step_text(geometry(), step));
+}
+
+}  // namespace detail
+
+std::ostream& operator<<(std::ostream& stream, const Plan& plan) {
+  for (std::size_t k = 0; k < plan.kernels.size(); ++k) {
+    stream << "kernel " << k << ": " << plan.kernels[k] << '\n';
+  }
+  return stream << plan.kernels.size() << " kernels, " << plan.arena_bytes << " bytes of arena, "
+                << plan.scratch_bytes << " of scratch\n";
+}
+
+}  // namespace etch
