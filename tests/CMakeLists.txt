@@ -28,6 +28,19 @@ foreach(folder kernels dsl runtime api allocation)
 endforeach()
 target_link_libraries(allocation_test PRIVATE ${CMAKE_DL_LIBS})
 
+# The table of ops compiles in parts, so that every core can help.
+etch_program(ops_test ops/properties.cpp)
+target_link_libraries(ops_test PRIVATE test_main)
+foreach(part RANGE 3)
+  add_library(ops_part${part} OBJECT ops/table_test.cpp)
+  etch_own_code(ops_part${part})
+  target_link_libraries(ops_part${part} PRIVATE etch::etch test_main)
+  target_compile_definitions(ops_part${part} PRIVATE ETCH_PARTS=4 ETCH_PART=${part})
+  target_compile_options(ops_part${part} PRIVATE -O1)
+  target_link_libraries(ops_test PRIVATE ops_part${part})
+endforeach()
+native_test(ops ops_test)
+
 native_test(quickstart quickstart)
 
 # The tests below drive compilers and programs from Python, and use every core themselves.
