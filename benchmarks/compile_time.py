@@ -1,42 +1,63 @@
 #!/usr/bin/env python3
-"""Times g++ -O2 on source files, in yardsticks: the time that it takes on a small regex program."""
+"""Measures the time and peak memory of compiling etch programs with -O2.
+
+Times are in yardsticks: what g++ takes, in the same run, on a small regex program.
+"""
 
 import argparse
+import os
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+BUILD = ROOT / "build/release"
 YARDSTICK = """#include <bits/stdc++.h>
 bool f(const std::string& s) { return std::regex_search(s, std::regex("a+")); }
 """
-ETCH_FLAGS = [
-    "-fconstexpr-ops-limit=200000000",
-    *(f"-I{ROOT / layer}" for layer in ("include", "dsl", "kernels")),
+PROGRAMS = {
+    "fashion_mnist": ["examples/fashion_mnist/main.cpp"],
+    "resnet50": ["benchmarks/compile/resnet50.cpp"],
+    "resnet50_twice_as_deep": ["benchmarks/compile/resnet50.cpp", "-DDEPTH=2"],
+}
+INCLUDES = [
+    f"-I{folder}" for folder in ("include", "dsl", "kernels", "examples", BUILD / "examples")
 ]
+GXX = ["g++", "-fconstexpr-ops-limit=1000000000"]
 
 
-def seconds(source: Path, flags: list[str]) -> float:
+def cost(compiler: list[str], arguments: list[str]) -> tuple[float, float]:
+    """Seconds, and the gigabytes of the largest process."""
+    command = [*compiler, "-std=c++20", "-O2", "-c", *arguments, "-o", os.devnull]
     start = time.perf_counter()
-    subprocess.run(
-        ["g++", "-std=c++20", "-O2", "-c", *flags, source, "-o", "/dev/null"], check=True
-    )
-    return time.perf_counter() - start
+    _, status, usage = os.wait4(os.posix_spawnp(command[0], command, os.environ), 0)
+    if status != 0:
+        sys.exit(f"compile_time: {' '.join(command)} failed")
+    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9
 
 
 def main() -> None:
-    examples = [ROOT / "examples/fashion_mnist/main.cpp", ROOT / "examples/quickstart.cpp"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sources", nargs="*", type=Path, default=examples)
+    parser.add_argument("programs", nargs="*", metavar="PROGRAM", help=", ".join(PROGRAMS))
+    parser.add_argument("--rounds", type=int, default=3, help="the fastest one counts")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.programs) - set(PROGRAMS):
+        parser.error(f"there is no program {unknown.pop()}")
+    os.chdir(ROOT)
+    subprocess.run(["scripts/build", "example_common"], check=True)
     with tempfile.TemporaryDirectory() as folder:
         yardstick = Path(folder) / "yardstick.cpp"
         yardstick.write_text(YARDSTICK)
-        for source in parser.parse_args().sources:
-            rounds = [(seconds(yardstick, []), seconds(source, ETCH_FLAGS)) for _ in range(3)]
-            unit, own = (min(times) for times in zip(*rounds, strict=True))
+        for name in arguments.programs or PROGRAMS:
+            rounds = [
+                (cost(["g++"], [str(yardstick)]), cost(GXX, INCLUDES + PROGRAMS[name]))
+                for _ in range(arguments.rounds)
+            ]
+            (unit, _), (own, memory) = (min(costs) for costs in zip(*rounds, strict=True))
             print(
-                f"{source.name}: {own:.1f} s, yardstick {unit:.1f} s, {own / unit:.2f} yardsticks"
+                f"{name}: {own / unit:.2f} yardsticks ({own:.1f} s / {unit:.1f} s), {memory:.2f} GB"
             )
 
 

@@ -27,6 +27,8 @@ foreach(folder kernels dsl runtime api allocation)
   native_test(${folder} ${folder}_test)
 endforeach()
 target_link_libraries(allocation_test PRIVATE ${CMAKE_DL_LIBS})
+target_include_directories(allocation_test PRIVATE ../examples)
+target_compile_definitions(api_test PRIVATE ETCH_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 
 # The table of ops compiles in parts, so that every core can help.
 etch_program(ops_test ops/properties.cpp)
@@ -55,7 +57,7 @@ function(skipped_test name reason)
   set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "skipped")
 endfunction()
 
-foreach(program train packaging conformance_runner)
+foreach(program train examples packaging conformance_runner)
   python_test(${program} unittest programs.test_${program})
 endforeach()
 

@@ -6,10 +6,11 @@
 #include <numbers>
 #include <vector>
 
-#include "command_line.hpp"
-#include "dataset.hpp"
-#include "picture.hpp"
-#include "progress.hpp"
+#include "common/command_line.hpp"
+#include "common/dataset.hpp"
+#include "common/progress.hpp"
+#include "predictions.hpp"
+#include "usage.hpp"
 
 using namespace etch;
 
@@ -47,7 +48,8 @@ Net train(const Dataset& data, int epochs) {
 
   for (int epoch = 0; epoch < epochs; ++epoch) {
     const Dataset samples = data.shuffled(epoch);
-    Progress progress(epoch + 1, epochs, samples.size());
+    Progress progress("epoch " + std::to_string(epoch + 1) + "/" + std::to_string(epochs),
+                      samples.size());
     for (std::size_t first = 0; first < samples.size(); first += batch_size) {
       const std::size_t count = std::min(batch_size, samples.size() - first);
       const double done = (epoch + progress.fraction()) / epochs;
@@ -75,18 +77,20 @@ std::vector<std::int64_t> classify(const Net& net, const Dataset& data) {
 }
 
 void run(const CommandLine& options) {
-  const Dataset training = Dataset::read(options.data, Split::train);
-  const Dataset test = Dataset::read(options.data, Split::test);
-  make_output_folder(options.out);
+  const int epochs = options.count("--epochs");
+  const std::string& data = options.text("--data");
+  const Dataset training = Dataset::read(data, Split::train);
+  const Dataset test = Dataset::read(data, Split::test);
+  const std::string& out = options.output_folder("--out");
 
-  const Net net = train(training, options.epochs);
-  const std::string weights = options.out + "/cnn.safetensors";
+  const Net net = train(training, epochs);
+  const std::string weights = out + "/cnn.safetensors";
   save(weights, net);
   std::printf("saved the weights to %s\n", weights.c_str());
 
   const std::vector<std::int64_t> predictions = classify(net, test);
-  const std::string picture = options.out + "/predictions.png";
-  write_predictions(picture, test, predictions, options.data == fashion_mnist_folder);
+  const std::string picture = out + "/predictions.png";
+  write_predictions(picture, test, predictions, data == fashion_mnist_folder);
   std::printf("drew sample predictions in %s\n", picture.c_str());
   std::printf("test accuracy %.4f\n", test.accuracy(predictions));
 }
@@ -94,11 +98,7 @@ void run(const CommandLine& options) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  try {
-    if (const auto options = parse_command_line({argv + 1, argv + argc})) run(*options);
-    return 0;
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "train: %s\n", error.what());
-    return 1;
-  }
+  const CommandLine defaults{
+      {{"--epochs", "3"}, {"--data", fashion_mnist_folder}, {"--out", "out"}}};
+  return Example{"train", usage, defaults, run}.main(argc, argv);
 }

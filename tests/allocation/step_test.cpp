@@ -2,6 +2,7 @@
 #include <mutex>
 
 #include "counter.hpp"
+#include "streaming_audio/model.hpp"
 #include "support/small_net.hpp"
 
 using namespace etch;
@@ -65,4 +66,19 @@ TEST_CASE("results are pooled, and shorter signals allocate nothing") {
           for (const Signal& signal : signals) samples += frozen(signal).extent(2);
         }) == 0);
   CHECK(samples == 3778);
+}
+
+TEST_CASE("the audio example streams in the caller's buffer without allocating or locking") {
+  using Block = audio::Signal<1>;
+  Rng rng{1};
+  auto callback = jit(audio::process, Host{.threads = 1}).freeze(nn::init<audio::Model>(rng));
+  std::vector<float> buffer(512, 0.25F);
+  callback.prepare(view<Block>(buffer));
+  const auto locks = test::lock_calls();
+  const auto calls = allocations_in([&] {
+    for (const int count : {3, 512, 0, 1, 100}) callback(view<Block>(buffer, {length = count}));
+  });
+  CHECK(test::lock_calls() == locks);
+  CHECK(calls == 0);
+  CHECK(buffer.back() != 0.25F);
 }

@@ -13,6 +13,13 @@ TEMPLATE_TEST_CASE("pooling matches its reference, with ties, infinities and NaN
   for_each_seed(150, [](Dice& dice) {
     Window window = random_window(dice, 30);
     window.filters = window.channels = dice.pick<Index>({1, 3, 16, 37, 80});
+    window.ignores_nan = dice.one_in(3);
+    if (dice.one_in(4)) {
+      for (WindowAxis& axis : window.axes) {
+        axis = {.input = axis.input, .output = dice.between(1, axis.input + 2), .adaptive = true};
+        axis.kernel = std::min(axis.input, ceil_div(axis.input, axis.output) + 1);
+      }
+    }
     const auto threads = static_cast<int>(dice.between(1, 3));
     const Index outputs = window.batch * window.output_cells() * window.channels;
     auto x = dice.reals<T>(window.batch * window.input_cells() * window.channels);

@@ -3,6 +3,7 @@
 
 #include <etch/dsl/autodiff.hpp>
 #include <etch/dsl/formulas/layers.hpp>
+#include <etch/dsl/formulas/pooling.hpp>
 
 #include "evaluator.hpp"
 #include "support/dice.hpp"
@@ -88,7 +89,8 @@ class RandomGraph {
       return dsl::conv(x, values_[0], settings, shape);
     }
     settings.kernel = {1, {dice_.between(2, 3)}};
-    return dsl::max_pool(x, settings, dsl::max_pool_rule(one, x.shape(), settings).shape);
+    return dsl::max_pool(x, settings,
+                         dsl::pool_rule<dsl::option::dilation>(one, x.shape(), settings).shape);
   }
 
   dsl::Value rearranged(dsl::Value x) {

@@ -7,10 +7,10 @@
 
 namespace etch::nn {
 
-/// Gives its input.
+/// Gives its input. It ignores a mode, so it can stand in for any layer.
 struct Identity {
-  template <Expression X>
-  constexpr auto operator()(const X& x) const {
+  template <Expression X, class Mode = detail::NoMode>
+  constexpr auto operator()(const X& x, Mode /*mode*/ = {}) const {
     return x;
   }
 };

@@ -1,12 +1,13 @@
 #pragma once
 
 #include <cstddef>
+#include <string>
 
-/// One epoch's progress bar, on standard error. A terminal gets one line that is redrawn, and a log
+/// A progress bar, on standard error. A terminal gets one line that is redrawn, and a log
 /// gets a line for each quarter.
 class Progress {
  public:
-  Progress(int epoch, int epochs, std::size_t samples);
+  Progress(std::string label, std::size_t samples);
 
   void advance(std::size_t samples, double loss);
 
@@ -15,8 +16,7 @@ class Progress {
   }
 
  private:
-  int epoch_;
-  int epochs_;
+  std::string label_;
   std::size_t total_;
   std::size_t done_ = 0;
   double loss_sum_ = 0;

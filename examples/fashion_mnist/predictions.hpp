@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dataset.hpp"
+#include "common/dataset.hpp"
 
 /// Draws the first images as a PNG, each above its prediction: green if right, or red with the true
 /// class beneath. Classes show as numbers unless they are Fashion-MNIST's.

@@ -6,7 +6,6 @@
 #include <numeric>
 #include <random>
 
-#include "command_line.hpp"
 #include "idx.hpp"
 
 namespace {
@@ -85,6 +84,16 @@ Dataset Dataset::read(const std::string& folder, Split split) {
   data.pixels_ = std::move(images.bytes);
   data.labels_.assign(labels.bytes.begin(), labels.bytes.end());
   return data;
+}
+
+std::vector<std::uint8_t> Dataset::draw_images(std::size_t count, int seed) const {
+  std::mt19937_64 engine(static_cast<unsigned>(seed));
+  std::vector<std::uint8_t> pixels;
+  for (std::size_t k = 0; k < count; ++k) {
+    const auto image = images(engine() % size(), 1);
+    pixels.insert(pixels.end(), image.begin(), image.end());
+  }
+  return pixels;
 }
 
 Dataset Dataset::shuffled(int seed) const {

@@ -14,12 +14,8 @@ double seconds() {
 
 }  // namespace
 
-Progress::Progress(int epoch, int epochs, std::size_t samples)
-    : epoch_(epoch),
-      epochs_(epochs),
-      total_(samples),
-      start_(seconds()),
-      terminal_(isatty(2) == 1) {}
+Progress::Progress(std::string label, std::size_t samples)
+    : label_(std::move(label)), total_(samples), start_(seconds()), terminal_(isatty(2) == 1) {}
 
 void Progress::advance(std::size_t samples, double loss) {
   constexpr std::size_t width = 24;
@@ -31,7 +27,7 @@ void Progress::advance(std::size_t samples, double loss) {
 
   std::string bar(done_ * width / total_, '#');
   bar.resize(width, '.');
-  std::fprintf(stderr, "%sepoch %d/%d [%s] %zu/%zu  loss %.4f  %.1f s%s", terminal_ ? "\r" : "",
-               epoch_, epochs_, bar.c_str(), done_, total_, loss_sum_ / static_cast<double>(done_),
+  std::fprintf(stderr, "%s%s [%s] %zu/%zu  loss %.4f  %.1f s%s", terminal_ ? "\r" : "",
+               label_.c_str(), bar.c_str(), done_, total_, loss_sum_ / static_cast<double>(done_),
                seconds() - start_, terminal_ && done_ < total_ ? "" : "\n");
 }

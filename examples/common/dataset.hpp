@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+inline constexpr const char* fashion_mnist_folder = "/usr/share/datasets/fashion-mnist";
 inline constexpr int image_side = 28;
 inline constexpr int class_count = 10;
 
@@ -26,6 +27,9 @@ class Dataset {
   [[nodiscard]] std::span<const std::int64_t> labels(std::size_t first, std::size_t count) const {
     return std::span(labels_).subspan(first, count);
   }
+
+  /// The images of `count` samples, drawn with replacement.
+  [[nodiscard]] std::vector<std::uint8_t> draw_images(std::size_t count, int seed) const;
 
   /// The same samples in an order that depends on the seed.
   [[nodiscard]] Dataset shuffled(int seed) const;

@@ -1,0 +1,28 @@
+// The arguments of an example, and its errors.
+#pragma once
+
+#include <map>
+#include <string>
+
+/// Each option's value, by its name, such as "--epochs".
+struct CommandLine {
+  std::map<std::string, std::string> values;
+
+  [[nodiscard]] const std::string& text(const std::string& name) const { return values.at(name); }
+
+  /// Throws unless it is a whole number from 1 up.
+  [[nodiscard]] int count(const std::string& name) const;
+
+  /// Makes the folder, and throws unless files can be written there, so that no training is lost.
+  [[nodiscard]] const std::string& output_folder(const std::string& name) const;
+};
+
+struct Example {
+  const char* name;
+  const char* usage;
+  CommandLine defaults;
+  void (*run)(const CommandLine&);
+
+  /// Prints the usage for --help, and any error. Gives the program's exit status.
+  int main(int argc, char** argv) const;
+};
