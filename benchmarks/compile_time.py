@@ -25,7 +25,7 @@ PROGRAMS = {
 INCLUDES = [
     f"-I{folder}" for folder in ("include", "dsl", "kernels", "examples", BUILD / "examples")
 ]
-GXX = ["g++", "-fconstexpr-ops-limit=1000000000"]
+GXX = ["g++", "-fconstexpr-ops-limit=1000000000", "-fconstexpr-loop-limit=1000000"]
 
 
 def cost(compiler: list[str], arguments: list[str]) -> tuple[float, float]:

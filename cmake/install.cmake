@@ -15,5 +15,6 @@ install(
   DESTINATION ${etch_cmake_dir})
 
 write_basic_package_version_file(etch-config-version.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES cmake/etch-config.cmake ${PROJECT_BINARY_DIR}/etch-config-version.cmake
+install(FILES cmake/etch-config.cmake cmake/limits.cmake
+              ${PROJECT_BINARY_DIR}/etch-config-version.cmake
         DESTINATION ${etch_cmake_dir})

@@ -57,7 +57,7 @@ function(skipped_test name reason)
   set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "skipped")
 endfunction()
 
-foreach(program train examples packaging conformance_runner)
+foreach(program train examples docs packaging conformance_runner)
   python_test(${program} unittest programs.test_${program})
 endforeach()
 

@@ -41,7 +41,9 @@ def check(toolchain: Toolchain, mistake: Mistake) -> tuple[list[str], str]:
     with tempfile.TemporaryDirectory(prefix="etch-mistake-") as folder:
         source = Path(folder) / "mistake.cpp"
         source.write_text(mistake.source())
-        result = toolchain.compile(source, "-c", "-o", str(source.with_suffix(".o")))
+        result = toolchain.compile(
+            source, *mistake.flags, "-c", "-o", str(source.with_suffix(".o"))
+        )
     return complaints(mistake, result.stdout) if result.returncode else ["compiles"], result.stdout
 
 

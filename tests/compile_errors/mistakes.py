@@ -11,6 +11,7 @@ class Mistake:
     before: str = ""
     # Refusals of untraceable code come from the constant evaluator, whose messages are long.
     short: bool = True
+    flags: tuple[str, ...] = ()
 
     def source(self) -> str:
         head = "#include <etch/etch.hpp>\nusing namespace etch;\n"
@@ -128,6 +129,13 @@ MISTAKES = [
         f"custom_jvp({ON_A} {{ return t; }}, [](auto&, auto&, auto& d) {{ return sum(d); }})(a);",
         "custom_jvp",
         A,
+    ),
+    Mistake(
+        "too_many_nodes",
+        ["raise_the_cmake_variable_ETCH_MAX_NODES"],
+        f"jit([]({A}& t) {{ for (int k = 0; k < 300; ++k) t = sin(t); }})(a);",
+        short=False,
+        flags=("-DETCH_MAX_NODES=200",),
     ),
     untraceable(
         "jit_item", f"jit({ON_A} {{ return t * sum(t).item(); }})(a);", "values_are_unknown"

@@ -26,13 +26,15 @@ class Packaging(unittest.TestCase):
         build = self.folder / "build"
         compiler = f"-DCMAKE_CXX_COMPILER={Toolchain.of(BUILD).compiler}"
         listing = "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"
-        self.succeed("cmake", "-S", source, "-B", build, "-G", "Ninja", compiler, listing, option)
+        options = ["-DETCH_MAX_NODES=54321", option]
+        self.succeed("cmake", "-S", source, "-B", build, "-G", "Ninja", compiler, listing, *options)
         self.succeed("cmake", "--build", build, "--parallel", cores())
         self.assertEqual(self.succeed(build / "consumer"), "[2. 4. 6.]\n")
         for entry in json.loads((build / "compile_commands.json").read_text()):
             self.assertNotRegex(entry["file"], "/(tests|examples|benchmarks)/")
             if entry["file"].endswith("consumer.cpp"):
                 self.assertNotRegex(entry["command"], "-W|-march")
+                self.assertRegex(entry["command"], "-DETCH_MAX_NODES=54321 .*-fconstexpr")
 
     def test_find_package_after_the_prefix_has_moved(self):
         self.succeed("cmake", "--install", BUILD, "--prefix", self.folder / "first")
