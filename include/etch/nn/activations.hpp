@@ -114,7 +114,7 @@ struct Dropout {
   static_assert(P >= 0 && P <= 1, "Dropout: the probability is from 0 to 1");
 
   template <Expression X, class Mode = detail::NoMode>
-  constexpr auto operator()(const X& x, Mode mode = {}) const {
+  constexpr detail::Spec<X> operator()(const X& x, Mode mode = {}) const {
     return detail::apply_dropout(detail::check_dropout<detail::Spec<X>, Mode>(), x, P, mode);
   }
 };
