@@ -15,6 +15,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
 endif()
 
 include(GNUInstallDirs)
+include(cmake/cuda.cmake)
 include(cmake/limits.cmake)
 include(cmake/targets.cmake)
 

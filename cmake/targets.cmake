@@ -3,6 +3,9 @@
 function(etch_own_code target)
   target_compile_options(
     ${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra $<$<BOOL:${ETCH_WERROR}>:-Werror>>)
+  if(ETCH_WERROR)
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>)
+  endif()
 endfunction()
 
 # A layer's headers install into one include folder, and its target as etch::<name>.
@@ -23,5 +26,25 @@ endfunction()
 function(etch_program target)
   add_executable(${target} ${ARGN})
   target_link_libraries(${target} PRIVATE etch::etch)
+  etch_own_code(${target})
+endfunction()
+
+# Sets `result` to a .cu file that includes `source`, which g++ may be compiling too.
+function(etch_for_nvcc result source)
+  file(RELATIVE_PATH name ${CMAKE_CURRENT_SOURCE_DIR} ${source})
+  set(wrapper ${CMAKE_CURRENT_BINARY_DIR}/for_nvcc/${name}.cu)
+  file(CONFIGURE OUTPUT ${wrapper} CONTENT "#include \"${source}\"\n" @ONLY)
+  set(${result} ${wrapper} PARENT_SCOPE)
+endfunction()
+
+# A program whose DEVICE sources nvcc compiles. That is slow, so it is built only when named.
+function(etch_cuda_program target)
+  cmake_parse_arguments(PARSE_ARGV 1 given "" "" "DEVICE;HOST")
+  add_executable(${target} EXCLUDE_FROM_ALL ${given_HOST})
+  foreach(source ${given_DEVICE})
+    etch_for_nvcc(wrapper ${source})
+    target_sources(${target} PRIVATE ${wrapper})
+  endforeach()
+  target_link_libraries(${target} PRIVATE etch::cuda)
   etch_own_code(${target})
 endfunction()

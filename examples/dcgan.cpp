@@ -1,17 +1,17 @@
 // A DCGAN with a gradient penalty (Gulrajani and others, 2017) learns to draw clothes. The critic's
 // loss holds a gradient, so training it takes second derivatives.
 #include <cstdio>
-#include <etch/etch.hpp>
 
 #include "common/canvas.hpp"
-#include "common/command_line.hpp"
+#include "common/device.hpp"
 #include "common/progress.hpp"
 
 using namespace etch;
 
 namespace {
 
-constexpr const char* usage = R"(usage: dcgan [--steps N] [--data DIR] [--out DIR]
+constexpr const char* usage =
+    R"(usage: dcgan [--steps N] [--data DIR] [--out DIR] [--device cpu|cuda]
 
 Trains for N steps (default 1500) on a folder of IDX files (default: Fashion-MNIST), and draws new
 images in DIR/samples.png (default out).
@@ -65,7 +65,7 @@ constexpr auto generate = [](const Generator& generator, const Noise& noise) {
   return cast<std::uint8_t>(generator(noise, nn::inference) * 127.5 + 128);
 };
 
-void run(const CommandLine& options) {
+constexpr auto run = [](const CommandLine& options, auto executor) {
   const int steps = options.count("--steps");
   const Dataset data = Dataset::read(options.text("--data"), Split::train);
   const std::string picture = options.output_folder("--out") + "/samples.png";
@@ -74,8 +74,8 @@ void run(const CommandLine& options) {
   const optim::AdamOptions settings{.lr = 1e-3, .betas = {0.5, 0.9}};
   Game game{nn::init<Generator>(rng), nn::init<Critic>(rng), optim::Adam<Generator>(settings),
             optim::Adam<Critic>(settings), rng};
-  auto critic_step = jit(train_critic);
-  auto generator_step = jit(train_generator);
+  auto critic_step = jit(train_critic, executor);
+  auto generator_step = jit(train_generator, executor);
   Progress progress("steps", steps);
   float distance = 0;
   for (int k = 0; k < steps; ++k) {
@@ -86,15 +86,16 @@ void run(const CommandLine& options) {
     progress.advance(1, distance);
   }
 
-  const Pixels samples = jit(generate)(game.generator, normal<Noise>(game.rng, {batch = 48}));
+  const Pixels samples =
+      jit(generate, executor)(game.generator, normal<Noise>(game.rng, {batch = 48}));
   write_grid(picture, samples.values(), 12);
   std::printf("drew %s\ndistance %.3f\n", picture.c_str(), distance);
-}
+};
 
 }  // namespace
 
 int main(int argc, char** argv) {
   const CommandLine defaults{
       {{"--steps", "1500"}, {"--data", fashion_mnist_folder}, {"--out", "out"}}};
-  return Example{"dcgan", usage, defaults, run}.main(argc, argv);
+  return Example{"dcgan", usage, defaults, on_device(run)}.main(argc, argv);
 }

@@ -2,16 +2,15 @@
 // u'(0) = 0, from the equation alone. Its gradient is a third derivative.
 #include <cmath>
 #include <cstdio>
-#include <etch/etch.hpp>
 
-#include "common/command_line.hpp"
+#include "common/device.hpp"
 #include "common/progress.hpp"
 
 using namespace etch;
 
 namespace {
 
-constexpr const char* usage = R"(usage: pinn [--steps N]
+constexpr const char* usage = R"(usage: pinn [--steps N] [--device cpu|cuda]
 
 Trains for N steps (default 5000), and prints the largest difference from the exact solution.
 )";
@@ -45,12 +44,12 @@ constexpr auto train = [](Net& net, optim::Adam<Net>& adam, Rng& rng) {
   return value;
 };
 
-void run(const CommandLine& options) {
+constexpr auto run = [](const CommandLine& options, auto executor) {
   const int steps = options.count("--steps");
   Rng rng{0};
   auto net = nn::init<Net>(rng);
   optim::Adam<Net> adam;
-  auto step = jit(train);
+  auto step = jit(train, executor);
   Progress progress("steps", steps);
   for (int k = 0; k < steps; ++k) {
     adam.lr = 1e-2 * (1 - progress.fraction());
@@ -62,10 +61,10 @@ void run(const CommandLine& options) {
   const Times exact =
       exp(-damping * t) * (cos(frequency * t) + damping / frequency * sin(frequency * t));
   std::printf("largest error %.5f\n", amax(abs(solution(net, t) - exact)).item());
-}
+};
 
 }  // namespace
 
 int main(int argc, char** argv) {
-  return Example{"pinn", usage, {{{"--steps", "5000"}}}, run}.main(argc, argv);
+  return Example{"pinn", usage, {{{"--steps", "5000"}}}, on_device(run)}.main(argc, argv);
 }

@@ -1,12 +1,11 @@
 // A transformer learns a text file byte by byte, and continues a prompt.
 #include <algorithm>
 #include <cstdio>
-#include <etch/etch.hpp>
 #include <fstream>
 #include <random>
 #include <sstream>
 
-#include "common/command_line.hpp"
+#include "common/device.hpp"
 #include "common/progress.hpp"
 
 using namespace etch;
@@ -14,7 +13,7 @@ using namespace etch;
 namespace {
 
 constexpr const char* usage =
-    R"(usage: transformer --text FILE [--prompt TEXT] [--steps N] [--bytes N]
+    R"(usage: transformer --text FILE [--prompt TEXT] [--steps N] [--bytes N] [--device cpu|cuda]
 
 Trains on the file for some steps (default 1000), and prints the prompt (default "The ") with some
 more bytes (default 200), each the most likely one.
@@ -90,7 +89,7 @@ void append(std::vector<std::int64_t>& tokens, std::string_view text) {
   for (const char byte : text) tokens.push_back(static_cast<unsigned char>(byte));
 }
 
-void run(const CommandLine& options) {
+constexpr auto run = [](const CommandLine& options, auto executor) {
   const int steps = options.count("--steps");
   const int bytes = options.count("--bytes");
   const std::string text = read_text(options.text("--text"));
@@ -99,7 +98,7 @@ void run(const CommandLine& options) {
   Rng rng{0};
   auto net = nn::init<Transformer>(rng);
   Optimizer adam;
-  auto step = jit(train);
+  auto step = jit(train, executor);
   std::mt19937_64 engine;
   Progress progress("steps", steps);
   for (int k = 0; k < steps; ++k) {
@@ -112,7 +111,7 @@ void run(const CommandLine& options) {
         1, step(net, adam, rng, view<Tensor<std::int64_t, batch, length + 1>>(rows, sizes)).item());
   }
 
-  auto predict = jit(next_byte).freeze(net);
+  auto predict = jit(next_byte, executor).freeze(net);
   std::string story = options.text("--prompt");
   for (int k = 0; k < bytes; ++k) {
     std::vector<std::int64_t> recent;
@@ -122,12 +121,12 @@ void run(const CommandLine& options) {
   }
   std::fwrite(story.data(), 1, story.size(), stdout);
   std::puts("");
-}
+};
 
 }  // namespace
 
 int main(int argc, char** argv) {
   const CommandLine defaults{
       {{"--text", ""}, {"--prompt", "The "}, {"--steps", "1000"}, {"--bytes", "200"}}};
-  return Example{"transformer", usage, defaults, run}.main(argc, argv);
+  return Example{"transformer", usage, defaults, on_device(run)}.main(argc, argv);
 }

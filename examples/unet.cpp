@@ -1,17 +1,17 @@
 // A U-Net learns to take the noise out of Fashion-MNIST's images.
 #include <cmath>
 #include <cstdio>
-#include <etch/etch.hpp>
 
 #include "common/canvas.hpp"
-#include "common/command_line.hpp"
+#include "common/device.hpp"
 #include "common/progress.hpp"
 
 using namespace etch;
 
 namespace {
 
-constexpr const char* usage = R"(usage: unet [--steps N] [--data DIR] [--out DIR]
+constexpr const char* usage =
+    R"(usage: unet [--steps N] [--data DIR] [--out DIR] [--device cpu|cuda]
 
 Trains for N steps (default 600) on a folder of IDX files (default: Fashion-MNIST), and draws clean,
 noisy and denoised test images in DIR/denoised.png (default out).
@@ -60,7 +60,7 @@ double decibels(const Images& x, const Images& clean) {
   return -10 * std::log10(mse_loss(x, clean).item());
 }
 
-void run(const CommandLine& options) {
+constexpr auto run = [](const CommandLine& options, auto executor) {
   const int steps = options.count("--steps");
   const Dataset training = Dataset::read(options.text("--data"), Split::train);
   const Dataset test = Dataset::read(options.text("--data"), Split::test);
@@ -69,7 +69,7 @@ void run(const CommandLine& options) {
   Rng rng{0};
   auto net = nn::init<UNet>(rng);
   optim::Adam<UNet> adam;
-  auto step = jit(train);
+  auto step = jit(train, executor);
   Progress progress("steps", steps);
   for (int k = 0; k < steps; ++k) {
     adam.lr = 4e-3 * (1 - progress.fraction());
@@ -79,17 +79,18 @@ void run(const CommandLine& options) {
   constexpr std::size_t shown = 12;
   const Images clean = to_images(Pixels(test.draw_images(shown, 0)));
   const Images noisy = with_noise(clean, rng);
-  const Images denoised = jit([](const UNet& net, const Images& x) { return net(x); })(net, noisy);
+  const Images denoised =
+      jit([](const UNet& net, const Images& x) { return net(x); }, executor)(net, noisy);
   const Tensor rows = stack(to_pixels(clean), to_pixels(noisy), to_pixels(denoised));
   write_grid(picture, rows.values(), shown);
   std::printf("drew %s\nnoisy %.1f dB, denoised %.1f dB\n", picture.c_str(), decibels(noisy, clean),
               decibels(denoised, clean));
-}
+};
 
 }  // namespace
 
 int main(int argc, char** argv) {
   const CommandLine defaults{
       {{"--steps", "600"}, {"--data", fashion_mnist_folder}, {"--out", "out"}}};
-  return Example{"unet", usage, defaults, run}.main(argc, argv);
+  return Example{"unet", usage, defaults, on_device(run)}.main(argc, argv);
 }

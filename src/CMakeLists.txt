@@ -1,10 +1,16 @@
 find_package(Boost 1.74 REQUIRED CONFIG)
 find_package(nlohmann_json 3.9 REQUIRED)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp host/*.cpp io/*.cpp runtime/*.cpp)
 add_library(etch STATIC ${sources})
 etch_layer(etch etch ${PROJECT_SOURCE_DIR}/include PUBLIC)
 target_link_libraries(
   etch
   PUBLIC etch_dsl Boost::headers
   PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+# clang reports what libstdc++ 12's own stable_sort calls.
+target_compile_options(etch PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
+
+if(ETCH_CUDA)
+  add_subdirectory(cuda)
+endif()

@@ -1,20 +1,15 @@
+#include "storage.hpp"
+
 #include <sys/mman.h>
 
 #include <atomic>
 #include <bit>
 #include <cstdlib>
-#include <etch/detail/storage.hpp>
 #include <etch/error.hpp>
 #include <new>
 #include <string>
 
 namespace etch::detail {
-
-/// The elements follow this header.
-struct alignas(64) Storage {
-  std::atomic<Index> owners;
-  Index capacity;
-};
 
 namespace {
 
@@ -43,17 +38,10 @@ void retain(Storage* storage) noexcept {
 
 void release(Storage* storage) noexcept {
   if (storage != nullptr && storage->owners.fetch_sub(1, std::memory_order_acq_rel) == 1) {
+    storage->~Storage();
     std::free(storage);
   }
 }
-
-bool is_shared(const Storage& storage) {
-  return storage.owners.load(std::memory_order_acquire) > 1;
-}
-
-Index capacity_of(const Storage& storage) { return storage.capacity; }
-
-std::byte* data_of(Storage& storage) { return reinterpret_cast<std::byte*>(&storage + 1); }
 
 /// One read-only mapping for each power of two. Its pages are all the system's one page of zeros.
 const std::byte* shared_zeros(Index bytes) {

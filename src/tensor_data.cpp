@@ -6,6 +6,8 @@
 #include <etch/kernels/host/random_fill.hpp>
 #include <etch/nn/init.hpp>
 
+#include "storage.hpp"
+
 namespace etch::detail {
 namespace {
 
@@ -36,32 +38,32 @@ void find_sizes(Handle& handle, const TensorInfo& info, const Sizes& sizes, Inde
 }  // namespace
 
 const void* read_data(const Handle& handle, const TensorInfo& info) {
-  if (handle.storage != nullptr) return data_of(*handle.storage);
+  if (handle.storage != nullptr) return handle.storage->for_reading();
   if (handle.has_number) return &handle.number;
   return shared_zeros(bytes_of(handle, info));
 }
 
 void* fresh_data(Handle& handle, const TensorInfo& info) {
   if (info.shape.rank == 0) {
+    release(std::exchange(handle.storage, nullptr));
     handle.has_number = true;
     return &handle.number;
   }
   release(std::exchange(handle.storage, allocate_storage(bytes_of(handle, info))));
-  return data_of(*handle.storage);
+  return handle.storage->memory();
 }
 
 void* write_data(Handle& handle, const TensorInfo& info) {
-  if (info.shape.rank == 0) return fresh_data(handle, info);
-  if (handle.storage != nullptr && !is_shared(*handle.storage)) return data_of(*handle.storage);
+  if (handle.storage != nullptr && !handle.storage->is_shared())
+    return handle.storage->for_changing();
   const Handle old = handle;
-  void* data = fresh_data(handle, info);
-  const auto bytes = static_cast<std::size_t>(bytes_of(handle, info));
-  return old.storage == nullptr ? std::memset(data, 0, bytes)
-                                : std::memcpy(data, data_of(*old.storage), bytes);
+  const void* elements = read_data(old, info);
+  return std::memcpy(fresh_data(handle, info), elements,
+                     static_cast<std::size_t>(bytes_of(handle, info)));
 }
 
 void borrow_data(Handle& handle, const TensorInfo& info, const Sizes& sizes, const void* data,
-                 Index count) {
+                 Index count, Lender lender) {
   find_sizes(handle, info, sizes, count);
   const Index needed = element_count(info, handle.sizes);
   if (sizes.begin() == sizes.end() ? needed != count : needed > count) {
@@ -70,12 +72,15 @@ void borrow_data(Handle& handle, const TensorInfo& info, const Sizes& sizes, con
   // An empty span may have no address, and kernels are never given a null one.
   handle.number.address =
       static_cast<std::byte*>(const_cast<void*>(needed > 0 ? data : shared_zeros(0)));
-  handle.borrowed = true;
+  handle.borrowed = needed > 0 ? lender : host_lender;
 }
 
 void own_data(Handle& handle, const TensorInfo& info) {
+  if (handle.borrowed == device_lender) {
+    throw Error("device_view: it cannot become a Tensor; pass it to a jit object with Cuda{}");
+  }
   const std::byte* elements = handle.number.address;
-  handle.borrowed = false;
+  handle.borrowed = no_lender;
   std::memcpy(fresh_data(handle, info), elements, static_cast<std::size_t>(bytes_of(handle, info)));
 }
 

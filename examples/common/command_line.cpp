@@ -57,7 +57,9 @@ const std::string& CommandLine::output_folder(const std::string& name) const {
 
 int Example::main(int argc, char** argv) const {
   try {
-    if (const auto options = parse({argv + 1, argv + argc}, defaults)) {
+    CommandLine known = defaults;
+    known.values["--device"] = "cpu";
+    if (const auto options = parse({argv + 1, argv + argc}, known)) {
       run(*options);
     } else {
       std::fputs(usage, stdout);

@@ -2,12 +2,11 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
-#include <etch/etch.hpp>
 #include <numbers>
 #include <vector>
 
-#include "common/command_line.hpp"
 #include "common/dataset.hpp"
+#include "common/device.hpp"
 #include "common/progress.hpp"
 #include "predictions.hpp"
 #include "usage.hpp"
@@ -36,15 +35,17 @@ constexpr auto loss = [](const Net& net, const Pixels& pixels, const Labels& lab
   return cross_entropy(scores(net, pixels), labels);
 };
 
-Net train(const Dataset& data, int epochs) {
+Net train(const Dataset& data, int epochs, auto executor) {
   Rng rng{0};
   auto net = nn::init<Net>(rng);
   optim::Adam<Net> adam;
-  auto step = jit([](Net& net, optim::Adam<Net>& adam, const Pixels& pixels, const Labels& labels) {
-    auto [value, gradients] = value_and_grad(loss)(net, pixels, labels);
-    adam.step(net, gradients);
-    return value;
-  });
+  auto step = jit(
+      [](Net& net, optim::Adam<Net>& adam, const Pixels& pixels, const Labels& labels) {
+        auto [value, gradients] = value_and_grad(loss)(net, pixels, labels);
+        adam.step(net, gradients);
+        return value;
+      },
+      executor);
 
   for (int epoch = 0; epoch < epochs; ++epoch) {
     const Dataset samples = data.shuffled(epoch);
@@ -62,11 +63,11 @@ Net train(const Dataset& data, int epochs) {
   return net;
 }
 
-std::vector<std::int64_t> classify(const Net& net, const Dataset& data) {
+std::vector<std::int64_t> classify(const Net& net, const Dataset& data, auto executor) {
   const auto best = [](const Net& net, const Pixels& pixels) {
     return argmax<1>(scores(net, pixels));
   };
-  auto predict = jit(best).freeze(net);
+  auto predict = jit(best, executor).freeze(net);
   std::vector<std::int64_t> predictions;
   for (std::size_t first = 0; first < data.size(); first += batch_size) {
     const Labels labels =
@@ -76,29 +77,29 @@ std::vector<std::int64_t> classify(const Net& net, const Dataset& data) {
   return predictions;
 }
 
-void run(const CommandLine& options) {
+constexpr auto run = [](const CommandLine& options, auto executor) {
   const int epochs = options.count("--epochs");
   const std::string& data = options.text("--data");
   const Dataset training = Dataset::read(data, Split::train);
   const Dataset test = Dataset::read(data, Split::test);
   const std::string& out = options.output_folder("--out");
 
-  const Net net = train(training, epochs);
+  const Net net = train(training, epochs, executor);
   const std::string weights = out + "/cnn.safetensors";
   save(weights, net);
   std::printf("saved the weights to %s\n", weights.c_str());
 
-  const std::vector<std::int64_t> predictions = classify(net, test);
+  const std::vector<std::int64_t> predictions = classify(net, test, executor);
   const std::string picture = out + "/predictions.png";
   write_predictions(picture, test, predictions, data == fashion_mnist_folder);
   std::printf("drew sample predictions in %s\n", picture.c_str());
   std::printf("test accuracy %.4f\n", test.accuracy(predictions));
-}
+};
 
 }  // namespace
 
 int main(int argc, char** argv) {
   const CommandLine defaults{
       {{"--epochs", "3"}, {"--data", fashion_mnist_folder}, {"--out", "out"}}};
-  return Example{"train", usage, defaults, run}.main(argc, argv);
+  return Example{"train", usage, defaults, on_device(run)}.main(argc, argv);
 }

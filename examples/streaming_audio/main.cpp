@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <vector>
 
-#include "common/command_line.hpp"
+#include "common/device.hpp"
 #include "common/progress.hpp"
 #include "model.hpp"
 
@@ -13,9 +13,10 @@ using namespace audio;
 
 namespace {
 
-constexpr const char* usage = R"(usage: streaming_audio [--steps N]
+constexpr const char* usage = R"(usage: streaming_audio [--steps N] [--device cpu|cuda]
 
-Trains for N steps (default 1000), then streams one signal in blocks of several lengths.
+Trains for N steps (default 1000), then streams one signal on the host, in blocks of
+several lengths.
 )";
 
 constexpr std::size_t longest_block = 2048;
@@ -38,18 +39,19 @@ std::vector<float> distort(std::vector<float> samples) {
   return samples;
 }
 
-Model train(int steps) {
+Model train(int steps, auto executor) {
   Rng rng{0};
   auto model = nn::init<Model>(rng);
   optim::Adam<Model> adam;
-  auto step =
-      jit([](Model& model, optim::Adam<Model>& adam, const Signal<1>& dry, const Signal<1>& wet) {
+  auto step = jit(
+      [](Model& model, optim::Adam<Model>& adam, const Signal<1>& dry, const Signal<1>& wet) {
         // The loss works on a copy, so the history of `model` stays silent, as before each signal.
         const auto loss = [&](const Model& at) { return mse_loss(Model(at)(dry), wet); };
         auto [value, gradients] = value_and_grad(loss)(model);
         adam.step(model, gradients);
         return value;
-      });
+      },
+      executor);
   Progress progress("steps", steps);
   for (int k = 0; k < steps; ++k) {
     const std::vector<float> dry = tones(longest_block, 977.0 * (k + 20));
@@ -73,8 +75,8 @@ std::vector<float> stream(const Model& model, std::vector<float> samples,
   return samples;
 }
 
-void run(const CommandLine& options) {
-  const Model model = train(options.count("--steps"));
+constexpr auto run = [](const CommandLine& options, auto executor) {
+  const Model model = train(options.count("--steps"), executor);
   const std::vector<float> dry = tones(16000, 0);
   const std::vector<float> wet = stream(model, dry, {longest_block});
   const float error = mse_loss(Signal<1>(wet), Signal<1>(distort(dry))).item();
@@ -83,10 +85,11 @@ void run(const CommandLine& options) {
     throw Error("the samples depend on how the signal is cut");
   }
   std::puts("every way of cutting the signal gave the same samples");
-}
+};
 
 }  // namespace
 
 int main(int argc, char** argv) {
-  return Example{"streaming_audio", usage, {{{"--steps", "1000"}}}, run}.main(argc, argv);
+  return Example{"streaming_audio", usage, {{{"--steps", "1000"}}}, on_device(run)}.main(argc,
+                                                                                         argv);
 }

@@ -44,7 +44,7 @@ constexpr bool assigns_only_state() {
 }  // namespace detail
 
 /// What `jit` returns. It owns its memory and serves one thread at a time; copies are independent.
-template <class F, class... Frozen>
+template <class F, class Executor = Host, class... Frozen>
 class Jit {
   template <class... Args>
   using Arguments = detail::TypeList<Frozen&..., detail::Unwrapped<Args>...>;
@@ -54,7 +54,8 @@ class Jit {
   using Result = typename detail::JitResult<F, Parameters<Args...>, Arguments<Args...>>::Type;
 
  public:
-  explicit Jit(Host executor, const Frozen&... frozen) : runner_(executor), frozen_(frozen...) {}
+  explicit Jit(const detail::Placement& placement, const Frozen&... frozen)
+      : runner_(placement), frozen_(frozen...) {}
 
   /// Runs the step. Tensors that it assigns are updated in place. If it throws, nothing has
   /// changed.
@@ -111,11 +112,12 @@ class Jit {
   /// The same function with private copies of its leading arguments. What depends on those alone is
   /// computed once. Of their tensors, the function may assign only `State`.
   template <class... Args>
-  [[nodiscard]] Jit<F, Frozen..., detail::Owned<Args>...> freeze(const Args&... leading) const {
+  [[nodiscard]] Jit<F, Executor, Frozen..., detail::Owned<Args>...> freeze(
+      const Args&... leading) const {
     return std::apply(
         [&](const Frozen&... frozen) {
-          return Jit<F, Frozen..., detail::Owned<Args>...>(
-              runner_.executor(), frozen..., detail::recast<detail::Owned<Args>>(leading)...);
+          return Jit<F, Executor, Frozen..., detail::Owned<Args>...>(
+              runner_.placement(), frozen..., detail::recast<detail::Owned<Args>>(leading)...);
         },
         frozen_);
   }
@@ -134,7 +136,7 @@ class Jit {
       static_assert(constant, "freeze: the function assigns a frozen tensor that is not State");
     }
     const auto run = [&](Handle* const* in, Handle* const* out) {
-      action(compiled<Source>, in, out);
+      action(compiled<Source, Executor>, in, out);
     };
     const auto with_all = [&](auto&... all) { return run_with_handles<R>(run, pass<P>(all)...); };
     return std::apply([&](Frozen&... frozen) { return with_all(frozen..., arguments...); },
@@ -147,10 +149,10 @@ class Jit {
 
 /// Compiles a constexpr function without captures, whose arguments are trees. The C++ compiler
 /// traces, differentiates and fuses it; nothing is compiled at run time.
-template <class F>
-Jit<F> jit(F /*function*/, Host executor = {}) {
+template <class F, detail::Executor E = Host>
+Jit<F, E> jit(F /*function*/, E executor = {}) {
   static_cast<void>(sizeof(detail::check_captureless<F>()));
-  return Jit<F>(executor);
+  return Jit<F, E>(detail::Lowering<E>::placement(executor));
 }
 
 }  // namespace etch

@@ -191,9 +191,9 @@ inline constexpr auto extent_of = [] {
   return detail::extent_from<dim.offset, dim.scale, dim.names, typename Shape::Tags>();
 }();
 
-/// Evaluates an expression, fused.
-template <Expression X>
-constexpr detail::Access::Value<X> eval(const X& x, Host executor = {}) {
+/// Evaluates an expression, fused, with `Host` or `Cuda`.
+template <Expression X, detail::Executor E = Host>
+constexpr detail::Access::Value<X> eval(const X& x, E executor = {}) {
   if constexpr (std::is_base_of_v<detail::Access::Value<X>, X>) {
     return x;
   } else {

@@ -14,9 +14,9 @@ class View {
       std::conditional_t<std::is_const_v<X>, const typename X::Element, typename X::Element>;
 
  public:
-  View(std::span<Element> memory, const Sizes& sizes) {
+  View(std::span<Element> memory, const Sizes& sizes, detail::Lender lender) {
     detail::borrow_data(detail::Access::handle(tensor_), detail::info_for<Plain>(), sizes,
-                        memory.data(), static_cast<detail::Index>(memory.size()));
+                        memory.data(), static_cast<detail::Index>(memory.size()), lender);
   }
 
   /// Copies the elements, as they are now.
@@ -64,6 +64,18 @@ constexpr auto check_view() {
   return std::is_same<typename X::Element, std::remove_const_t<Stored>>{};
 }
 
+template <class X, class Memory>
+auto make_view(Memory&& memory, const Sizes& sizes, Lender lender) {
+  using Stored = std::remove_pointer_t<decltype(std::data(memory))>;
+  using Plain = Spec<X>;
+  if constexpr (decltype(check_view<Plain, Stored, std::ranges::borrowed_range<Memory>>())::value) {
+    return View<std::conditional_t<std::is_const_v<Stored>, const Plain, Plain>>(memory, sizes,
+                                                                                 lender);
+  } else {
+    return Tensor<float, Invalid{}>{};
+  }
+}
+
 }  // namespace detail
 
 /// A span, vector or array as a row-major tensor of type `X`, for a `jit` object to read or assign
@@ -71,14 +83,7 @@ constexpr auto check_view() {
 /// from it.
 template <Expression X, class Memory = std::span<typename X::Element>>
 auto view(Memory&& memory, const Sizes& sizes = {}) {
-  using Stored = std::remove_pointer_t<decltype(std::data(memory))>;
-  using Plain = detail::Spec<X>;
-  if constexpr (decltype(detail::check_view<Plain, Stored,
-                                            std::ranges::borrowed_range<Memory>>())::value) {
-    return View<std::conditional_t<std::is_const_v<Stored>, const Plain, Plain>>(memory, sizes);
-  } else {
-    return Tensor<float, detail::Invalid{}>{};
-  }
+  return detail::make_view<X>(std::forward<Memory>(memory), sizes, detail::host_lender);
 }
 
 }  // namespace etch

@@ -12,7 +12,7 @@ bool ArenaLayout::fit(const std::vector<Index>& bytes) {
   bool grew = false;
   for (BufferId b = 0; b < bytes.size(); ++b) {
     if (!owns_memory(b) || bytes[b] <= capacities_[b]) continue;
-    capacities_[b] = round_up(bytes[b], 64);
+    capacities_[b] = round_up(bytes[b], program_.target == Target::device ? 256 : 64);
     grew = true;
   }
   if (grew) place();

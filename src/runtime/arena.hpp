@@ -20,8 +20,9 @@ class ArenaLayout {
   [[nodiscard]] Index bytes() const { return total_; }
   [[nodiscard]] Index offset(BufferId buffer) const { return offsets_[buffer]; }
 
- private:
   [[nodiscard]] bool owns_memory(BufferId buffer) const;
+
+ private:
   void place();
 
   const Program& program_;

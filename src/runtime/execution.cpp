@@ -58,24 +58,29 @@ void check_sizes(const Geometry& geometry) {
 
 }  // namespace
 
-Execution::Execution(const CompiledPlan& plan)
-    : program_(plan.plan),
+Execution::Execution(const CompiledPlan& plan, const Backend& backend)
+    : backend_(backend),
+      program_(plan.plan, backend.target()),
       arena_(program_),
       bindings_(plan.plan),
       views_(program_.arrays.size()),
       bytes_(program_.buffers.size()),
       bases_(program_.buffers.size()) {
   for (const Step& step : program_.steps) {
-    launchers_.push_back(make_launcher(program_, step, plan.kernels));
+    launchers_.push_back(backend.launcher(program_, step, plan.kernels));
+    if (!launchers_.back()) {
+      throw Error(std::string(dsl::rules[program_.node(step.work.node).op].name) +
+                  ": the executor has no kernel for this primitive");
+    }
     if (step.frozen) ++frozen_steps_;
   }
 }
 
-void Execution::bind(const Bindings& bindings, int threads) {
-  if (threads == threads_ && isa_ == host::active_isa() && bindings_.same_sizes(bindings)) return;
+bool Execution::bind(const Bindings& bindings, int threads) {
+  if (threads == threads_ && bindings_.same_sizes(bindings)) return false;
   threads_ = 0;
   bindings_ = bindings;
-  if (std::exchange(isa_, host::active_isa()) != isa_) frozen_done_ = false;
+  memory_.constants = nullptr;
   const Geometry geometry{program_, bindings_, views_, threads};
   check_sizes(geometry);
   bind_views();
@@ -86,8 +91,9 @@ void Execution::bind(const Bindings& bindings, int threads) {
       bytes_[program_.arrays[program_.steps[s].work.outputs[0]].buffer] = *bytes;
     }
   }
-  if (arena_.fit(bytes_)) memory_ = nullptr;
+  if (arena_.fit(bytes_)) detach();
   threads_ = threads;
+  return true;
 }
 
 void Execution::bind_views() {
@@ -107,51 +113,59 @@ void Execution::bind_views() {
   }
 }
 
+/// On a device each begins where a library could have allocated it.
+std::size_t Execution::constant_cells(BufferId buffer) const {
+  if (program_.buffers[buffer].place != Place::constant) return 0;
+  const Index multiple = program_.target == Target::device ? 256 : sizeof(Number);
+  return static_cast<std::size_t>(round_up(bytes_[buffer], multiple)) / sizeof(Number);
+}
+
 void Execution::bind_constants() {
-  const auto cells = [this](BufferId b) {
-    const bool constant = program_.buffers[b].place == Place::constant;
-    return constant ? static_cast<std::size_t>(ceil_div(bytes_[b], sizeof(Number))) : 0;
-  };
   std::size_t total = 1;
-  for (BufferId b = 0; b < bytes_.size(); ++b) total += cells(b);
+  for (BufferId b = 0; b < bytes_.size(); ++b) total += constant_cells(b);
   constants_.resize(total);
 
   Number* next = constants_.data();
-  for (BufferId b = 0; b < bytes_.size(); next += cells(b++)) {
+  for (BufferId b = 0; b < bytes_.size(); next += constant_cells(b++)) {
     if (program_.buffers[b].place != Place::constant) continue;
     const dsl::Node& node = program_.node(program_.buffers[b].node);
-    bases_[b] = reinterpret_cast<std::byte*>(next);
+    auto* array = reinterpret_cast<std::byte*>(next);
     if (node.op == dsl::opcode<dsl::Literal>) {
       const auto elements = program_.plan.list(node.attribute);
       for (std::size_t i = 0; i < elements.size(); ++i)
-        store_constant(bases_[b], i, node.type, elements[i]);
+        store_constant(array, i, node.type, elements[i]);
     } else if (node.op == dsl::opcode<dsl::Iota>) {
       with_type(node.type, [&]<class T>(T) {
         for (Index i = 0; i < bytes_[b] / Index{sizeof(T)}; ++i) {
-          reinterpret_cast<T*>(bases_[b])[i] = static_cast<T>(i);
+          reinterpret_cast<T*>(array)[i] = static_cast<T>(i);
         }
       });
     } else if (node.op == dsl::opcode<dsl::ElementCount>) {
       const Index count = sizes_view(program_.plan.shape(node.attribute), bindings_).count();
-      store_constant(bases_[b], 0, node.type,
+      store_constant(array, 0, node.type,
                      dsl::constant_bits(node.type, static_cast<double>(count)));
     } else {
-      store_constant(bases_[b], 0, node.type, node.attribute);
+      store_constant(array, 0, node.type, node.attribute);
     }
   }
 }
 
-void Execution::attach(Block& memory) {
-  if (!reserve(memory, arena_.bytes() + scratch_bytes_) && data_of(*memory) == memory_) return;
-  memory_ = data_of(*memory);
-  frozen_done_ = false;
-  for (BufferId b = 0; b < bases_.size(); ++b) {
-    if (program_.buffers[b].place == Place::arena) bases_[b] = memory_ + arena_.offset(b);
+bool Execution::attach(const Memory& memory) {
+  if (memory == memory_) return false;
+  const bool moved = memory.arena != memory_.arena || memory.scratch != memory_.scratch;
+  if (moved) frozen_done_ = false;
+  memory_ = memory;
+  std::byte* constant = memory.constants;
+  for (BufferId b = 0; b < bases_.size(); constant += constant_cells(b++) * sizeof(Number)) {
+    if (program_.buffers[b].place == Place::constant) bases_[b] = constant;
+    if (moved && program_.buffers[b].place == Place::arena)
+      bases_[b] = memory.arena + arena_.offset(b);
   }
+  return moved;
 }
 
 void Execution::run_step(std::size_t step) {
-  if (watch_.trace || watch_.finite) {
+  if (is_watched()) {
     run_watched(step);
   } else {
     launch(step);
@@ -159,7 +173,7 @@ void Execution::run_step(std::size_t step) {
 }
 
 void Execution::launch(std::size_t step) {
-  std::byte* data[2 * host::max_operands];
+  std::byte* data[2 * max_operands];
   std::size_t count = 0;
   const auto add = [&](ArrayId array) {
     data[count++] = base_of(program_.arrays[array].buffer) +
@@ -169,7 +183,7 @@ void Execution::launch(std::size_t step) {
     std::ranges::for_each(work.inputs, add);
     std::ranges::for_each(work.outputs, add);
   });
-  launchers_[step]->run(data, {threads_, memory_ + arena_.bytes()});
+  launchers_[step]->run({data}, {threads_, memory_.scratch});
 }
 
 void Execution::run_frozen() {
@@ -186,7 +200,7 @@ void Execution::shrink() {
   arena_.shrink();
   scratch_bytes_ = 0;
   threads_ = 0;
-  memory_ = nullptr;
+  detach();
 }
 
 }  // namespace etch::detail

@@ -2,10 +2,8 @@
 #pragma once
 
 #include <etch/detail/runner.hpp>
-#include <etch/kernels/host/isa.hpp>
 
 #include "arena.hpp"
-#include "block.hpp"
 #include "launcher.hpp"
 
 namespace etch::detail {
@@ -20,23 +18,45 @@ struct Watch {
 
 class Execution {
  public:
-  explicit Execution(const CompiledPlan& plan);
+  /// Where the buffers that are no argument or result lie.
+  struct Memory {
+    std::byte* arena = nullptr;
+    std::byte* scratch = nullptr;
+    std::byte* constants = nullptr;
+
+    bool operator==(const Memory&) const = default;
+  };
+
+  Execution(const CompiledPlan& plan, const Backend& backend);
 
   [[nodiscard]] const Program& program() const { return program_; }
 
   /// Whether a step may throw after others have written their outputs.
   [[nodiscard]] bool may_stop_midway() const { return watch_.finite; }
 
-  /// Takes a call's sizes, and throws if they do not suit some op.
-  void bind(const Bindings& bindings, int threads);
+  [[nodiscard]] bool is_watched() const { return watch_.trace || watch_.finite; }
+
+  /// Takes a call's sizes, and says whether they are new. Throws if they do not suit some op.
+  bool bind(const Bindings& bindings, int threads);
 
   [[nodiscard]] Index bytes(BufferId buffer) const { return bytes_[buffer]; }
 
-  /// Makes `memory` large enough for the arena and the scratch, and points the buffers into it.
-  void attach(Block& memory);
+  [[nodiscard]] Index arena_bytes() const { return arena_.bytes(); }
+  [[nodiscard]] Index scratch_bytes() const { return scratch_bytes_; }
+  [[nodiscard]] bool owns_arena(BufferId buffer) const { return arena_.owns_memory(buffer); }
+
+  /// The elements of the constant buffers, on the host.
+  std::span<std::byte> constants() { return std::as_writable_bytes(std::span(constants_)); }
+
+  /// Points the buffers into this memory, and says whether those of the arena moved.
+  bool attach(const Memory& memory);
+
+  /// Forgets what the arena holds.
+  void detach() { memory_ = {}; }
 
   /// Says where an input, an update or a result is.
   void locate(BufferId buffer, std::byte* data) { bases_[buffer] = data; }
+  [[nodiscard]] const std::vector<std::byte*>& locations() const { return bases_; }
 
   /// Runs the frozen steps, unless their results are still in the arena.
   void run_frozen();
@@ -59,24 +79,25 @@ class Execution {
   }
 
   void bind_views();
+  [[nodiscard]] std::size_t constant_cells(BufferId buffer) const;
   void bind_constants();
   void run_step(std::size_t step);
   void launch(std::size_t step);
   void run_watched(std::size_t step);
   [[nodiscard]] Oddities scan(const std::vector<ArrayId>& arrays) const;
 
+  const Backend& backend_;
   Program program_;
   std::vector<std::unique_ptr<Launcher>> launchers_;
   ArenaLayout arena_;
   Bindings bindings_;
   int threads_ = 0;  // 0 while nothing is bound
-  host::Isa isa_ = host::Isa::baseline;
   std::vector<View> views_;
   std::vector<Index> bytes_;
   std::vector<std::byte*> bases_;
   std::vector<Number> constants_;
   Index scratch_bytes_ = 0;
-  std::byte* memory_ = nullptr;
+  Memory memory_;
   std::size_t frozen_steps_ = 0;
   bool frozen_done_ = false;
   Watch watch_ = Watch::from_environment();

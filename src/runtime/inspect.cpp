@@ -2,23 +2,14 @@
 #include <chrono>
 #include <cmath>
 #include <cstdio>
-#include <cstdlib>
 #include <ostream>
-#include <string_view>
 
+#include "../environment.hpp"
 #include "execution.hpp"
 #include "wording.hpp"
 
 namespace etch {
 namespace detail {
-namespace {
-
-bool is_set(const char* variable) {
-  const char* value = std::getenv(variable);
-  return value != nullptr && *value != 0 && std::string_view(value) != "0";
-}
-
-}  // namespace
 
 Watch Watch::from_environment() { return {is_set("ETCH_TRACE"), is_set("ETCH_CHECK_FINITE")}; }
 
@@ -36,7 +27,9 @@ Execution::Oddities Execution::scan(const std::vector<ArrayId>& arrays) const {
   for (const ArrayId array : arrays) {
     const BufferId buffer = program_.arrays[array].buffer;
     with_type(program_.node_of(array).type, [&]<class T>(T) {
-      const std::span values(reinterpret_cast<const T*>(base_of(buffer)),
+      std::vector<Number> copy(static_cast<std::size_t>(ceil_div(bytes_[buffer], sizeof(Number))));
+      backend_.read(reinterpret_cast<std::byte*>(copy.data()), base_of(buffer), bytes_[buffer]);
+      const std::span values(reinterpret_cast<const T*>(copy.data()),
                              static_cast<std::size_t>(bytes_[buffer]) / sizeof(T));
       for (const T value : values) {
         found.nan = found.nan || std::isnan(static_cast<double>(value));
@@ -59,8 +52,10 @@ void Execution::run_watched(std::size_t s) {
   }
   const Oddities read = watch_.finite ? scan(inputs) : Oddities{};
 
+  backend_.wait();
   const auto start = std::chrono::steady_clock::now();
   launch(s);
+  backend_.wait();
   const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
   if (watch_.trace) {
     std::fprintf(stderr, "etch: %9.4f ms  %s: %s\n", time.count(), label().c_str(),

@@ -1,25 +1,31 @@
-// A step as a call of a host kernel.
+// A step as a call of a kernel, and a back end as a source of such calls.
 #pragma once
 
 #include <etch/kernels/host/parallel.hpp>
-#include <etch/kernels/host/tile.hpp>
 #include <memory>
 
-#include "program.hpp"
+#include "shapes.hpp"
 
 namespace etch::detail {
 
-/// What is known once a call's sizes are.
-struct Geometry {
-  const Program& program;
-  const Bindings& bindings;
-  const std::vector<View>& views;  // of each array
-  int threads;
+/// The first element of each input and output of a step, and then the same for its epilogue.
+struct Operands {
+  std::byte* const* data;
 
-  [[nodiscard]] View sizes(dsl::NodeId node) const {
-    return sizes_view(program.shape(node), bindings);
-  }
+  /// Converts to whatever pointer a kernel takes.
+  struct Address {
+    std::byte* bytes;
+
+    template <class T>
+    operator T*() const {
+      return reinterpret_cast<T*>(bytes);
+    }
+  };
+
+  Address operator[](std::size_t k) const { return {data[k]}; }
 };
+
+using host::Workspace;
 
 class Launcher {
  public:
@@ -34,51 +40,61 @@ class Launcher {
   /// The size of the first output, where its shape does not tell.
   [[nodiscard]] virtual std::optional<Index> output_bytes() const { return std::nullopt; }
 
-  /// `data` has the first element of each input and output, and then the same for the epilogue.
-  virtual void run(std::byte* const* data, const host::Workspace& workspace) const = 0;
+  virtual void run(Operands operands, const Workspace& workspace) const = 0;
 };
 
-/// The base of the launchers of one primitive on elements of type `T`.
-template <class T>
-class PrimitiveLauncher : public Launcher {
+/// A launcher that takes a shape from `shape_of`, and calls `run(shape, operands, workspace)`.
+template <class Shape, class Run>
+std::unique_ptr<Launcher> launcher_of(
+    const Work& work, Shape (*shape_of)(const Geometry&, const Work&), Run run,
+    Index (*scratch_bytes)(const std::type_identity_t<Shape>&) = nullptr) {
+  class Plain final : public Launcher {
+   public:
+    Plain(const Work& work, decltype(shape_of) find, Run run, decltype(scratch_bytes) scratch)
+        : work_(work), shape_of_(find), run_(run), scratch_bytes_(scratch) {}
+
+    Index bind(const Geometry& geometry) override {
+      shape_ = shape_of_(geometry, work_);
+      return scratch_bytes_ == nullptr ? 0 : scratch_bytes_(shape_);
+    }
+
+    void run(Operands operands, const Workspace& workspace) const override {
+      run_(shape_, operands, workspace);
+    }
+
+   private:
+    const Work& work_;
+    decltype(shape_of) shape_of_;
+    Run run_;
+    decltype(scratch_bytes) scratch_bytes_;
+    Shape shape_{};
+  };
+  return std::make_unique<Plain>(work, shape_of, run, scratch_bytes);
+}
+
+/// Calls `make` with a zero of the step's type, which is float or double.
+template <class Make>
+std::unique_ptr<Launcher> for_reals(const Program& program, const Work& work, const Make& make) {
+  if (program.node(work.node).type == DType::f32) return make(float{});
+  return make(double{});
+}
+
+class Backend {
  public:
-  PrimitiveLauncher(const Program& program, const Step& step)
-      : work_(step.work), op_(program.node(step.work.node).op) {}
+  Backend() = default;
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+  virtual ~Backend() = default;
 
- protected:
-  static T* at(std::byte* const* data, int operand) { return reinterpret_cast<T*>(data[operand]); }
+  [[nodiscard]] virtual Target target() const = 0;
 
-  [[nodiscard]] const Work& work() const { return work_; }
-  [[nodiscard]] dsl::Opcode op() const { return op_; }
+  /// A launcher refers to its step. `kernels` are those of the plan. Null if it has none.
+  [[nodiscard]] virtual std::unique_ptr<Launcher> launcher(const Program& program, const Step& step,
+                                                           const void* const* kernels) const = 0;
 
- private:
-  const Work& work_;
-  dsl::Opcode op_;
+  // These two serve the trace and the check for NaNs.
+  virtual void wait() const = 0;
+  virtual void read(std::byte* to, const std::byte* from, Index bytes) const = 0;
 };
-
-/// The member of a family that suits a step on floats or doubles.
-template <template <class> class Family, class... Rest>
-std::unique_ptr<Launcher> make_for_reals(const Program& program, const Step& step, Rest... rest) {
-  if (program.node(step.work.node).type == DType::f32) {
-    return std::make_unique<Family<float>>(program, step, rest...);
-  }
-  return std::make_unique<Family<double>>(program, step, rest...);
-}
-
-[[noreturn]] inline void throw_too_short(const char* op, const Bindings& bindings) {
-  throw Error(std::string(op) + ": with " + bindings.text() + ", the input is too short");
-}
-
-/// A launcher refers to its step. `kernels` are those of the plan.
-std::unique_ptr<Launcher> make_launcher(const Program& program, const Step& step,
-                                        const host::TileKernel* const* kernels);
-
-// The families that it chooses from. Each gives null for a step that is not its own.
-std::unique_ptr<Launcher> make_loop_launcher(const Program& program, const Step& step,
-                                             const host::TileKernel* const* kernels);
-std::unique_ptr<Launcher> make_product_launcher(const Program& program, const Step& step,
-                                                const host::TileKernel* const* kernels);
-std::unique_ptr<Launcher> make_window_launcher(const Program& program, const Step& step);
-std::unique_ptr<Launcher> make_axis_launcher(const Program& program, const Step& step);
 
 }  // namespace etch::detail

@@ -2,6 +2,7 @@
 // wherever a kernel needs an order that its operand does not have.
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "program.hpp"
 
@@ -29,6 +30,15 @@ std::optional<AxisOrder> needed_order(const dsl::Node& node, int rank, int k) {
   return row_major;
 }
 
+/// cuBLAS takes matrices as they are or transposed, but no other strides.
+std::optional<AxisOrder> order_on_device(const dsl::Node& node, const View& operand) {
+  if (is_one_of<dsl::Pad, dsl::Concat>(node)) return std::nullopt;
+  if (!is_one_of<dsl::Matmul>(node)) return row_major;
+  AxisOrder transposed = row_major;
+  std::reverse(transposed.begin() + operand.rank - 2, transposed.begin() + operand.rank);
+  return operand.is_dense(transposed) ? transposed : row_major;
+}
+
 /// Whether a reshape does more than add and drop axes of size 1.
 bool regroups(const dsl::Shape& from, const dsl::Shape& to) {
   const auto without_ones = [](const dsl::Shape& shape) {
@@ -41,9 +51,9 @@ bool regroups(const dsl::Shape& from, const dsl::Shape& to) {
   return without_ones(from) != without_ones(to);
 }
 
-class Lowering {
+class StepMaker {
  public:
-  explicit Lowering(Program& program) : program_(program), facts_(program.nodes.size()) {
+  explicit StepMaker(Program& program) : program_(program), facts_(program.nodes.size()) {
     for (const Index id : program.plan.section(dsl::Section::frozen)) fact(id).frozen = true;
     note_wishes();
   }
@@ -53,7 +63,7 @@ class Lowering {
     for (NodeId id = 1; id < program_.plan.node_count(); ++id) {
       const dsl::Kind kind = dsl::kinds[program_.node(id).op];
       if (kind == dsl::Kind::source) add_source(id);
-      if (maps_axis(program_.node(id))) {
+      if (maps_axis(program_.node(id)) && on_host()) {
         add_axis_map(id);
       } else if (kind == dsl::Kind::kernel) {
         add_primitive(id);
@@ -75,8 +85,14 @@ class Lowering {
   Fact& fact(Index id) { return facts_[static_cast<std::size_t>(id)]; }
   [[nodiscard]] const View& view(ArrayId array) const { return program_.nominal_views[array]; }
 
+  [[nodiscard]] bool on_host() const { return program_.target == Target::host; }
+
   /// A kernel's need outranks a reshape's or a result's.
   void note_wishes() {
+    if (!on_host()) {
+      for (Fact& each : facts_) each.wish = row_major;
+      return;
+    }
     for (const auto section : {dsl::Section::results, dsl::Section::updates}) {
       for (const Index id : program_.plan.section(section)) fact(id).wish = row_major;
     }
@@ -170,12 +186,14 @@ class Lowering {
     Work work{Work::Kind::primitive, id};
     for (int k = 0; k < dsl::max_arity && node.operands[k] != dsl::no_node; ++k) {
       const ArrayId operand = array_of(node.operands[k]);
-      const auto order = needed_order(node, view(operand).rank, k);
+      const auto order = on_host() ? needed_order(node, view(operand).rank, k)
+                                   : order_on_device(node, view(operand));
       work.inputs.push_back(order ? dense(operand, *order) : operand);
     }
-    if (packs_weights(node)) work.inputs[1] = packed(id, work.inputs[1]);
+    if (on_host() && packs_weights(node)) work.inputs[1] = packed(id, work.inputs[1]);
 
-    const bool image = takes_channels_last(node) && node.op != opcode<dsl::ConvWeightGradient>;
+    const bool image =
+        on_host() && takes_channels_last(node) && node.op != opcode<dsl::ConvWeightGradient>;
     const AxisOrder order = image ? channels_last(program_.shape(id).rank) : row_major;
     work.outputs = {is_one_of<dsl::Pad, dsl::Concat>(node) ? add_free_buffer(id, work.inputs)
                                                            : add_buffer(id, order)};
@@ -214,6 +232,9 @@ class Lowering {
       work.outputs.push_back(add_free_buffer(static_cast<NodeId>(id), work.inputs));
       fact(id).array = work.outputs.back();
     }
+    for (const ArrayId output : work.outputs) {
+      if (work.reduced_axes == 0) pointwise_buffers_.insert(program_.arrays[output].buffer);
+    }
     program_.steps.push_back({work, std::nullopt, fact(last).frozen});
     return record.subspan(dsl::group_header + inputs.size() + outputs.size());
   }
@@ -226,8 +247,10 @@ class Lowering {
       ArrayId array = array_of(nodes[slot]);
       Buffer& buffer = program_.buffer_of(array);
       const Index count = sizes_view(program_.shape(buffer.node), program_.nominal).count();
-      if (buffer.place == Place::arena && !buffer.frozen && view(array).is_dense(row_major) &&
-          view(array).count() == count) {
+      const bool writable = on_host() || place == Place::result ||
+                            pointwise_buffers_.contains(program_.arrays[array].buffer);
+      if (writable && buffer.place == Place::arena && !buffer.frozen &&
+          view(array).is_dense(row_major) && view(array).count() == count) {
         buffer.place = place;
         buffer.slot = slot;
         continue;
@@ -243,12 +266,13 @@ class Lowering {
 
   Program& program_;
   std::vector<Fact> facts_;
+  std::set<BufferId> pointwise_buffers_;
   std::map<std::pair<ArrayId, AxisOrder>, ArrayId> copies_;
   std::map<std::tuple<ArrayId, dsl::Opcode, Index>, ArrayId> packs_;
 };
 
 }  // namespace
 
-void lower(Program& program) { Lowering(program).run(); }
+void lower(Program& program) { StepMaker(program).run(); }
 
 }  // namespace etch::detail

@@ -10,11 +10,11 @@ constexpr Index nominal_size = 1'000'003;
 
 }  // namespace
 
-Program::Program(dsl::PlanView source)
-    : plan(source), nominal(Bindings::nominal(source, nominal_size)) {
+Program::Program(dsl::PlanView source, Target kernels)
+    : plan(source), target(kernels), nominal(Bindings::nominal(source, nominal_size)) {
   for (dsl::NodeId id = 0; id < plan.node_count(); ++id) nodes.push_back(plan.node(id));
   lower(*this);
-  fuse_epilogues(*this);
+  if (target == Target::host) fuse_epilogues(*this);
   schedule(*this);
   find_lifetimes(*this);
 }

@@ -1,4 +1,4 @@
-// A plan as ordered steps over buffers. It holds for any sizes, and names no back end.
+// A plan as ordered steps over buffers. It holds for any sizes.
 //
 // These passes choose no kernel, so the compiler need not run them. They run once, at the first
 // call, where they cost microseconds instead of seconds.
@@ -19,11 +19,24 @@ bool is_one_of(const dsl::Node& node) {
   return ((node.op == dsl::opcode<Ops>) || ...);
 }
 
+inline bool is_convolution(const dsl::Node& node) {
+  return is_one_of<dsl::Conv, dsl::ConvInputGradient, dsl::ConvWeightGradient>(node);
+}
+
 /// Whether the node's attribute is a `Window`.
 inline bool has_window(const dsl::Node& node) {
-  return is_one_of<dsl::Conv, dsl::ConvInputGradient, dsl::ConvWeightGradient, dsl::PoolChoose,
-                   dsl::PoolPick, dsl::PoolPlace, dsl::Unfold, dsl::Fold>(node);
+  return is_convolution(node) ||
+         is_one_of<dsl::PoolChoose, dsl::PoolPick, dsl::PoolPlace, dsl::Unfold, dsl::Fold>(node);
 }
+
+/// What kind of kernels a program is for.
+enum class Target : std::uint8_t {
+  /// Images are channels-last, weights are packed, and products have epilogues.
+  host,
+  /// Every buffer is row-major. A check cannot stop the step, so arguments are written only by
+  /// loops without reductions, which first ask whether one has failed.
+  device,
+};
 
 struct Buffer {
   enum class Place : std::uint8_t {
@@ -84,6 +97,7 @@ struct Step {
 
 struct Program {
   dsl::PlanView plan;
+  Target target;
   std::vector<dsl::Node> nodes;
   std::vector<Buffer> buffers;  // the inputs come first
   std::vector<Array> arrays;    // parents come first
@@ -94,7 +108,7 @@ struct Program {
   std::vector<View> nominal_views;
 
   /// Lowers and schedules the plan.
-  explicit Program(dsl::PlanView source);
+  Program(dsl::PlanView source, Target kernels);
 
   [[nodiscard]] const dsl::Node& node(dsl::NodeId id) const {
     return nodes[static_cast<std::size_t>(id)];

@@ -78,18 +78,20 @@ class Scheduler {
     links_.push_back(std::move(links));
   }
 
-  /// A step's outputs that go into an argument's own memory. Scalars are set after the last step.
+  /// A step's outputs that go into an argument's own memory. The host sets scalars after the last
+  /// step.
   [[nodiscard]] std::vector<ArrayId> overwrites(std::size_t step) const {
     std::vector<ArrayId> outputs;
     for (const ArrayId output : links_[step].writes) {
       const Buffer& buffer = program_.buffer_of(output);
-      if (buffer.place == Place::update && !is_scalar_input(buffer.slot)) outputs.push_back(output);
+      if (buffer.place == Place::update && !is_set_last(buffer.slot)) outputs.push_back(output);
     }
     return outputs;
   }
 
-  [[nodiscard]] bool is_scalar_input(std::size_t slot) const {
-    return program_.node(program_.buffers[slot].node).shape == dsl::empty_list;
+  [[nodiscard]] bool is_set_last(std::size_t slot) const {
+    return program_.target == Target::host &&
+           program_.node(program_.buffers[slot].node).shape == dsl::empty_list;
   }
 
   [[nodiscard]] bool must_wait(std::size_t step, ArrayId output) const {

@@ -5,7 +5,6 @@
 #include <sstream>
 
 #include "../sizes.hpp"
-#include "window_launchers.hpp"
 
 namespace etch::detail {
 namespace {
@@ -102,7 +101,7 @@ std::string options_text(const Geometry& geometry, dsl::NodeId id) {
   const dsl::Node& node = geometry.program.node(id);
   const Index* words = geometry.program.plan.words;
   const int rank = geometry.program.shape(id).rank;
-  if (has_window(node)) return window_text(window_of(geometry, id), rank - 2);
+  if (has_window(node)) return window_text(node_window(geometry, id), rank - 2);
   std::vector<Index> axes;
   for (int axis = 0; axis < rank; ++axis) {
     if (node.op == opcode<dsl::Permute>) {

@@ -1,7 +1,7 @@
 // The parts of a program in words, for plans, traces and errors.
 #pragma once
 
-#include "launcher.hpp"
+#include "shapes.hpp"
 
 namespace etch::detail {
 

@@ -83,3 +83,12 @@ TEST_CASE("sizes_of works with and without jit") {
   CHECK(elements(like(x, rng)) == Floats(3, 1));
   CHECK(elements(jit(like)(x, rng)) == Floats(3, 1));
 }
+
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__clang__)  // ASan ends the program instead
+TEST_CASE("a call that runs out of memory does not spoil smaller ones") {
+  using Line = Tensor<float, batch>;
+  auto outer = jit([](const Line& x) { return sum(cumsum<0>(unsqueeze<1>(x) * x)); });
+  CHECK_ERROR(outer(zeros<Line>({batch = 1 << 23})), "out of memory");
+  CHECK(outer(Line{1, 2}).item() == 12);
+}
+#endif

@@ -3,10 +3,11 @@
 #pragma once
 
 #include <cstdio>
-#include <etch/etch.hpp>
 #include <memory>
 #include <string>
 #include <vector>
+
+#include "../support/executor.hpp"
 
 namespace conformance {
 
@@ -52,12 +53,12 @@ struct Files {
 template <int Order, class Op, class X, class C>
 void run(Op op, const Files& files, const X& x, const C& constants, const Names& names) {
   using namespace etch;
-  const auto out = eval(op(x, constants));
+  const auto out = eval(op(x, constants), TestExecutor{});
   files.write("out", out);
   using Y = std::remove_const_t<decltype(out)>;
 
   if constexpr (Order == 0) {
-    files.write("out.jit", jit(op)(x, constants));
+    files.write("out.jit", jit(op, TestExecutor{})(x, constants));
   } else {
     const auto cotangent = files.read<Y>("cotangent");
     const auto tangent = files.read_all<X>("tangent", names);
@@ -72,7 +73,8 @@ void run(Op op, const Files& files, const X& x, const C& constants, const Names&
       if constexpr (Order == 2) curvature = jvp(grad(energy), x, t).second;
       return std::tuple{vjp(f, x, c), jvp(f, x, t).second, curvature};
     };
-    const auto [pulled, pushed, curvature] = jit(derivatives)(x, constants, cotangent, tangent);
+    const auto [pulled, pushed, curvature] =
+        jit(derivatives, TestExecutor{})(x, constants, cotangent, tangent);
     files.write("out.jit", pulled.first);
     files.write_all("vjp", names, pulled.second);
     files.write("jvp", pushed);

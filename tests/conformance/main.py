@@ -34,6 +34,7 @@ class Suite:
     tensors: dict[str, Array]
     toolchain: Toolchain
     scratch: Path
+    settings: list[str]  # each case runs again with each of these in its environment
 
     def build(self, sources: dict[int, str], *arguments: str) -> tuple[Path, str | None]:
         """A program of these cases, and the compiler's complaint if it has one."""
@@ -48,7 +49,7 @@ class Suite:
         """If the program does not compile, its halves are tried, to find the cases at fault."""
         executable, complaint = self.build(sources, *self.toolchain.libraries)
         if complaint is None:
-            return {number: self.judge(executable, number) for number in sources}
+            return {number: self.judge_all(executable, number) for number in sources}
         if len(sources) == 1:
             return dict.fromkeys(sources, f"does not compile: {complaint}")
         items = list(sources.items())
@@ -56,13 +57,22 @@ class Suite:
         return self.run_together(dict(halves[0])) | self.run_together(dict(halves[1]))
 
     def run_rejected(self, number: int, source: str) -> Verdicts:
-        if self.build({number: source}, "-fsyntax-only")[1] is None:
+        if self.build({number: source}, *self.toolchain.check_only)[1] is None:
             return {number: "compiles, but must be rejected"}
         control = case_source(self.cases[number], number, with_call=False)
-        complaint = self.build({number: control}, "-fsyntax-only")[1]
+        complaint = self.build({number: control}, *self.toolchain.check_only)[1]
         return {number: complaint and f"fails even without the call: {complaint}"}
 
-    def judge(self, executable: Path, number: int) -> str | None:
+    def judge_all(self, executable: Path, number: int) -> str | None:
+        command = [*self.toolchain.launcher, str(executable)]
+        if fault := self.judge(command, number):
+            return fault
+        for setting in self.settings:
+            if fault := self.judge(["env", setting, *command], number):
+                return f"with {setting}, {fault}"
+        return None
+
+    def judge(self, command: list[str], number: int) -> str | None:
         case = self.cases[number]
         folder = Path(tempfile.mkdtemp(dir=self.scratch))
         prefix = case["name"] + "/"
@@ -71,7 +81,7 @@ class Suite:
             if key.split("/")[0] in ("in", "tangent", "cotangent"):
                 (folder / f"{key.replace('/', '.')}.raw").write_bytes(tensor.data)
         try:
-            result = run([str(executable), str(number), str(folder)], SECONDS_PER_CASE)
+            result = run([*command, str(number), str(folder)], SECONDS_PER_CASE)
         except subprocess.TimeoutExpired:
             return f"did not finish in {SECONDS_PER_CASE} s"
         if "throws" in case:
@@ -136,15 +146,29 @@ def main() -> int:
     parser.add_argument(
         "--build", type=Path, help="an existing build (default: make build/release)"
     )
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument(
+        "--again-with",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="run each case once more with this in its environment",
+    )
     arguments = parser.parse_args()
     cases, tensors = read_cases(arguments.cases, arguments.group)
+    on_cuda = arguments.device == "cuda"
     if arguments.build is None:
-        if status := subprocess.run([ROOT / "scripts/build", "etch"], check=False).returncode:
+        targets = ["-DETCH_CUDA=ON", "etch_cuda", "has_gpu"] if on_cuda else ["etch"]
+        if status := subprocess.run([ROOT / "scripts/build", *targets], check=False).returncode:
             return status
         arguments.build = ROOT / "build/release"
 
+    toolchain = Toolchain.of(arguments.build, arguments.device)
+    if (probe := run([*toolchain.launcher, "true"])).returncode:
+        print(probe.stdout, end="")
+        return probe.returncode
     with tempfile.TemporaryDirectory(prefix="etch-conformance-") as scratch:
-        verdicts = Suite(cases, tensors, Toolchain.of(arguments.build), Path(scratch)).run()
+        verdicts = Suite(cases, tensors, toolchain, Path(scratch), arguments.again_with).run()
     failures = {number: why for number, why in sorted(verdicts.items()) if why}
     for number, why in failures.items():
         print(f"FAILED {cases[number]['name']}: {why}")

@@ -39,9 +39,9 @@ def case_source(case: Case, number: int, with_call: bool = True) -> str:
         kind, _, member = reference["name"].partition("/")
         if kind == "updated" and member in ("running_mean", "running_var"):
             updates += f"""
-  files.write("updated.{member}", [&] {{
+  files.write("updated.{member}", jit([]({parameters}) {{
     {batch_norm(call, member)}
-  }}());"""
+  }}, TestExecutor{{}})(x, c));"""
     return f"""
 constexpr auto op_{number} = []({parameters}) {{
     {body}

@@ -6,7 +6,7 @@
 
 using namespace etch::detail;
 using namespace test;
-using Role = host::LoopOperand::Role;
+using Role = LoopOperand::Role;
 
 namespace {
 
@@ -28,11 +28,11 @@ struct Function {
 /// An array over a space, with its axes in any order, perhaps reversed or with gaps.
 template <class T>
 struct Array {
-  host::LoopOperand operand;
+  LoopOperand operand;
   std::vector<T> memory;
   Index first = 0;
 
-  Array(const host::LoopSpace& space, Role role, unsigned absent_axes, Dice& dice,
+  Array(const LoopSpace& space, Role role, unsigned absent_axes, Dice& dice,
         Reducer reducer = Reducer::none)
       : operand{role, dtype_of<T>, reducer} {
     std::vector<int> order(space.rank);
@@ -58,7 +58,7 @@ struct Array {
 };
 
 template <class F>
-void for_each_position(const host::LoopSpace& space, const F& f) {
+void for_each_position(const LoopSpace& space, const F& f) {
   std::vector<Index> position(space.rank);
   const Index count =
       std::accumulate(space.sizes, space.sizes + space.rank, Index{1}, std::multiplies{});
@@ -68,8 +68,8 @@ void for_each_position(const host::LoopSpace& space, const F& f) {
   }
 }
 
-host::LoopSpace random_space(Dice& dice) {
-  host::LoopSpace space{dice.below(5)};
+LoopSpace random_space(Dice& dice) {
+  LoopSpace space{dice.below(5)};
   Index room = 100'000;
   for (int a = space.rank - 1; a >= 0; --a) {
     const Index size = dice.pick<Index>({1, 2, 3, 7, 16, 33, 64, 128, 200, 1031, 9000});
@@ -86,7 +86,7 @@ host::LoopSpace random_space(Dice& dice) {
 TEMPLATE_TEST_CASE("a fused loop matches a plain one", "", float, double, std::int32_t) {
   using T = TestType;
   for_each_seed(250, [](Dice& dice) {
-    const host::LoopSpace space = random_space(dice);
+    const LoopSpace space = random_space(dice);
     std::vector<Array<T>> arrays = {
         {space, Role::input, 0, dice},
         {space, Role::input, static_cast<unsigned>(dice.below(16)), dice},
@@ -105,7 +105,7 @@ TEMPLATE_TEST_CASE("a fused loop matches a plain one", "", float, double, std::i
       want[5].at(p) = std::max(want[5].at(p), value);
     });
 
-    std::vector<host::LoopOperand> operands;
+    std::vector<LoopOperand> operands;
     std::vector<std::byte*> data;
     for (Array<T>& array : arrays) {
       operands.push_back(array.operand);
@@ -127,7 +127,7 @@ TEMPLATE_TEST_CASE("a loop without a function copies or reduces", "", float, std
                    std::uint8_t) {
   using T = TestType;
   for_each_seed(150, [](Dice& dice) {
-    host::LoopSpace space = random_space(dice);
+    LoopSpace space = random_space(dice);
     const bool reduces = dice.one_in(2);
     if (!reduces) space.reduced_axes = 0;
     Array<T> from(space, Role::input, dice.one_in(4) ? dice.below(16) : 0, dice);
@@ -137,7 +137,7 @@ TEMPLATE_TEST_CASE("a loop without a function copies or reduces", "", float, std
     for_each_position(space, [&](const auto& p) { want.at(p) = from.at(p); });
     for_each_position(space, [&](const auto& p) { want.at(p) = std::min(want.at(p), from.at(p)); });
 
-    const host::LoopOperand operands[] = {from.operand, to.operand};
+    const LoopOperand operands[] = {from.operand, to.operand};
     std::byte* const data[] = {from.data(), to.data()};
     host::Loop loop;
     loop.plan(space, operands, 2);

@@ -73,9 +73,10 @@ void check_at(const Subject& op, const Probe& probe) {
 
 void check_properties(const Subject& op) {
   INFO(op.name);
-  for_each_seed(3, [&](Dice& dice) { check_at(op, draw(op, dice, dice.pick<Index>({1, 2, 5}))); });
-
+  const auto check = [&](Dice& dice) { check_at(op, draw(op, dice, dice.pick<Index>({1, 2, 5}))); };
   Dice dice(0);
+  if (op.on_host) for_each_seed(3, check);
+  for (int round = 0; !op.on_host && round < 2; ++round) check(dice);
   const Probe empty = draw(op, dice, 0);
   CHECK(op.in_double(empty).value.size() == empty.c.size());
 }

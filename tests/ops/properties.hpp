@@ -33,6 +33,7 @@ struct Derivatives {
 struct Subject {
   const char* name;
   int order;
+  bool on_host;
   std::function<std::pair<std::size_t, std::size_t>(const etch::Sizes&)> counts;  // in and out
   std::function<Numbers(const Probe&)> lazily;
   std::function<Derivatives(const Probe&)> in_double;

@@ -4,6 +4,7 @@
 #include <catch2/catch.hpp>
 
 #include "properties.hpp"
+#include "support/executor.hpp"
 
 namespace test {
 namespace {
@@ -77,9 +78,9 @@ Subject subject(const R& row) {
     return std::pair{numbers_of(tree_of<X>({}, sizes)).size(), numbers_of(zeros<Y>(sizes)).size()};
   };
   const auto lazily = [](const Probe& p) {
-    return numbers_of(eval(R::apply(tree_of<X>(p.x, p.sizes))));
+    return numbers_of(eval(R::apply(tree_of<X>(p.x, p.sizes)), TestExecutor{}));
   };
-  const auto in_double = [all = jit(typename Wide::All{})](const Probe& p) mutable {
+  const auto in_double = [all = jit(typename Wide::All{}, TestExecutor{})](const Probe& p) mutable {
     const auto point = [&](const Numbers& numbers) { return tree_of<X>(numbers, p.sizes); };
     const auto [pushed, pulled, slopes, forward_reverse, reverse_forward, reverse_reverse, third] =
         all(point(p.x), point(p.u), point(p.v), point(p.w), tree_of<Y>(p.c, p.sizes));
@@ -89,7 +90,8 @@ Subject subject(const R& row) {
                        numbers_of(reverse_forward), numbers_of(reverse_reverse),
                        numbers_of(third.first),     numbers_of(third.second)};
   };
-  const auto in_float = [first = jit(typename Narrow::First{})](const Probe& p) mutable {
+  const auto in_float = [first = jit(typename Narrow::First{}, TestExecutor{})](
+                            const Probe& p) mutable {
     const auto [value, pulled] =
         first(tree_of<typename Narrow::X>(p.x, p.sizes), tree_of<typename Narrow::Y>(p.c, p.sizes));
     Derivatives results;
@@ -97,7 +99,8 @@ Subject subject(const R& row) {
     results.pulled = numbers_of(pulled);
     return results;
   };
-  return {row.name, R::order, counts, lazily, in_double, in_float};
+  return {row.name,  R::order, std::is_same_v<TestExecutor, Host>, counts, lazily,
+          in_double, in_float};
 }
 
 TEST_CASE("each op has the properties of its derivatives, part " + std::to_string(ETCH_PART)) {

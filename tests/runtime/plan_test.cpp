@@ -47,7 +47,7 @@ template <int Kernel>
 constexpr host::TileKernel interpreter{{interpret<Kernel>, interpret<Kernel>, interpret<Kernel>}};
 
 constexpr auto interpreters = []<int... K>(std::integer_sequence<int, K...>) {
-  return std::array{&interpreter<K>...};
+  return std::array<const void*, sizeof...(K)>{&interpreter<K>...};
 }(std::make_integer_sequence<int, max_kernels>{});
 
 class Trial {

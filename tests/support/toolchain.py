@@ -16,10 +16,12 @@ class Toolchain:
     flags: list[str]
     includes: list[str]
     libraries: list[str]
+    launcher: list[str]  # what its programs run under
+    check_only: list[str]  # flags that stop the compiler early
 
     @staticmethod
-    def of(build: Path) -> "Toolchain":
-        recipe = json.loads((build / "toolchain.json").read_text())
+    def of(build: Path, device: str = "cpu") -> "Toolchain":
+        recipe = json.loads((build / f"toolchain-{device}.json").read_text())
 
         def items(key: str) -> list[str]:
             return [item for item in recipe[key].split(";") if item]
@@ -29,6 +31,8 @@ class Toolchain:
             ["-std=c++20", *shlex.split(recipe["flags"]), *items("options")],
             [f"-I{folder}" for folder in items("includes")],
             items("libraries"),
+            items("launcher"),
+            items("check_only"),
         )
 
     def compile(self, source: Path, *arguments: str) -> subprocess.CompletedProcess[str]:

@@ -11,7 +11,8 @@
 
 namespace etch::detail {
 
-static_assert(dsl::max_group_operands <= host::max_operands);
+static_assert(dsl::max_group_operands <= max_operands &&
+              dsl::max_group_reductions <= max_reductions);
 
 template <int Capacity>
 struct Words {
@@ -66,28 +67,37 @@ template <class Source, Index Program>
 using FusedOf = decltype(fused_function<Source, Program>(
     std::make_integer_sequence<int, static_cast<int>(plan_words<Source>.data[Program])>{}));
 
-template <class Function, bool Large>
-inline constexpr const host::TileKernel* host_kernel =
-    &host::clones<host::TileLoop<Function>, host::Tile>;
+template <>
+struct Lowering<Host> {
+  static constexpr Placement placement(Host executor) { return {.threads = executor.threads}; }
 
-template <class Function>
-inline constexpr const host::TileKernel* host_kernel<Function, false> =
-    &host::baseline_only<host::TileLoop<Function>, host::Tile>;
-
-template <class Source, class Numbers>
-struct HostKernels;
-
-template <class Source, std::size_t... K>
-struct HostKernels<Source, std::index_sequence<K...>> {
-  static constexpr const Index* pairs = plan_of<Source>.section(dsl::Section::kernels).data();
-  static constexpr const host::TileKernel* table[] = {host_kernel < FusedOf<Source, pairs[2 * K]>,
-                                                      pairs[2 * K + 1] != 0 > ..., nullptr};
+  template <class Function, bool Large>
+  static constexpr const void* kernel() {
+    if constexpr (Large) {
+      return &host::clones<host::TileLoop<Function>, host::Tile>;
+    } else {
+      return &host::baseline_only<host::TileLoop<Function>, host::Tile>;
+    }
+  }
 };
 
-template <class Source>
+template <class Source, class Executor, class Numbers>
+struct KernelTable;
+
+template <class Source, class Executor, std::size_t... K>
+struct KernelTable<Source, Executor, std::index_sequence<K...>> {
+  static constexpr const Index* pairs = plan_of<Source>.section(dsl::Section::kernels).data();
+  static constexpr const void* table[] = {
+      Lowering<Executor>::template kernel<FusedOf<Source, pairs[2 * K]>,
+                                          (pairs[2 * K + 1] != 0)>()...,
+      nullptr};
+};
+
+template <class Source, class Executor = Host>
 inline constexpr CompiledPlan compiled{
     plan_of<Source>,
-    HostKernels<Source, std::make_index_sequence<
-                            plan_of<Source>.section(dsl::Section::kernels).size() / 2>>::table};
+    KernelTable<Source, Executor,
+                std::make_index_sequence<plan_of<Source>.section(dsl::Section::kernels).size() /
+                                         2>>::table};
 
 }  // namespace etch::detail

@@ -51,15 +51,16 @@ struct Statement {
   }
 };
 
-void run_statement(const CompiledPlan& plan, Host executor, const Handle* leaves, int count,
-                   Handle& result);
+void run_statement(const CompiledPlan& plan, const Placement& placement, const Handle* leaves,
+                   int count, Handle& result);
 
-template <class Tree>
-constexpr void evaluate(Handle& result, const Handle* leaves, Host executor = {}) {
+template <class Tree, class E = Host>
+constexpr void evaluate(Handle& result, const Handle* leaves, E executor = {}) {
   if (__builtin_is_constant_evaluated()) {
     record(result, Tree::emit, leaves, Tree::leaves);
   } else {
-    run_statement(compiled<Statement<Tree>>, executor, leaves, Tree::leaves, result);
+    run_statement(compiled<Statement<Tree>, E>, Lowering<E>::placement(executor), leaves,
+                  Tree::leaves, result);
   }
 }
 

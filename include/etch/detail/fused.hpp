@@ -47,6 +47,15 @@ struct Instruction {
       result = math::convert<Element>(Op::apply(x, y, z));
     }
   }
+
+  static constexpr Reducer reducer =
+      parts.action == dsl::Action::store ? dsl::PrimitiveOf<parts.op>::reducer : Reducer::none;
+
+  template <class Visitor>
+  ETCH_KERNEL static void visit_reduction(Visitor& visitor) {
+    constexpr int operand = parts.a;
+    if constexpr (reducer != Reducer::none) visitor.template visit<reducer, Element>(operand);
+  }
 };
 
 template <class Numbers, Index... Codes>
@@ -58,6 +67,14 @@ struct FusedFunction<std::integer_sequence<int, Numbers...>, Codes...> {
       (int{Instruction<Codes>::parts.action != dsl::Action::compute} + ...);
   static constexpr int widest =
       ((sizeof(typename Instruction<Codes>::Element) == 8) || ...) ? 8 : 4;
+
+  static constexpr bool reduces = ((Instruction<Codes>::reducer != Reducer::none) || ...);
+
+  /// Calls `visitor.visit<reducer, element>(operand)` for each output that is reduced.
+  template <class Visitor>
+  ETCH_KERNEL static void each_reduction(Visitor&& visitor) {
+    (Instruction<Codes>::visit_reduction(visitor), ...);
+  }
 
   template <class Cursor>
   struct Registers

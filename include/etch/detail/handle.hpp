@@ -1,13 +1,14 @@
 // What every `Tensor` holds, whatever its type and shape.
 #pragma once
 
+#include <cstddef>
 #include <etch/detail/storage.hpp>
 #include <etch/detail/tensor_info.hpp>
 #include <etch/dsl/primitives/source.hpp>
 
 namespace etch::detail {
 
-/// A scalar lives in its handle, so it never allocates.
+/// A scalar lives in its handle, so it never allocates. Only one that a device wrote has storage.
 union Number {
   std::int64_t i64;
   std::int32_t i32;
@@ -30,12 +31,15 @@ constexpr Number make_number(T value) {
 
 struct Recipe;
 
+/// Whose memory a `View` borrows.
+enum Lender : std::uint8_t { no_lender, host_lender, device_lender };
+
 /// All zero, this is a tensor of zeros, both at run time and while tracing.
 struct Contents {
   Storage* storage;  // at run time
   Number number;
   bool has_number;
-  bool borrowed;     // only in a `View`
+  Lender borrowed;
   bool has_recipe;   // while tracing: it is computed from constants alone
   dsl::NodeId node;  // while tracing: it is this node of `graph`
   dsl::Graph* graph;
@@ -67,7 +71,7 @@ class Handle : public Contents {
   }
 
   constexpr void become(dsl::Value value) noexcept {
-    replace({nullptr, {}, false, false, false, value.id, value.graph, nullptr, {}});
+    replace({nullptr, {}, false, no_lender, false, value.id, value.graph, nullptr, {}});
   }
 
   template <class T>
@@ -154,7 +158,7 @@ void* fresh_data(Handle& handle, const TensorInfo& info);
 
 /// Points the handle at `count` elements. With sizes given, there may be more than it needs.
 void borrow_data(Handle& handle, const TensorInfo& info, const Sizes& sizes, const void* data,
-                 Index count);
+                 Index count, Lender lender);
 
 /// Gives a borrowed handle a copy of its elements.
 void own_data(Handle& handle, const TensorInfo& info);

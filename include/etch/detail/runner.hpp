@@ -4,26 +4,44 @@
 #include <etch/detail/handle.hpp>
 #include <etch/dsl/plan.hpp>
 #include <etch/executor.hpp>
-#include <etch/kernels/host/tile.hpp>
 #include <etch/plan.hpp>
 
 namespace etch::detail {
 
 struct CompiledPlan {
   dsl::PlanView plan;
-  const host::TileKernel* const* kernels;
+  const void* const* kernels;  // in the form that the executor's `Lowering` gives them
 };
+
+class Instance;
+
+/// An executor as a value. The core reaches a device only through `make`, and so never links CUDA.
+struct Placement {
+  int threads = 0;
+  /// Null for the host. `repeats` is false for a plan that will run once.
+  Instance* (*make)(const CompiledPlan& plan, const Placement& placement, bool repeats) = nullptr;
+  int device = 0;
+  void* stream = nullptr;
+  bool tf32 = false;
+};
+
+/// Each executor gives its `placement`, and the `kernel` for a fused function.
+template <class Executor>
+struct Lowering {};
+
+template <class E>
+concept Executor = requires(E executor) { Lowering<E>::placement(executor); };
 
 /// Owns the memory of the plans that it has run. A copy starts with none.
 class Runner {
  public:
-  explicit Runner(Host executor);
+  explicit Runner(const Placement& placement);
   Runner(const Runner& other);
   Runner(Runner&& other) noexcept;
   Runner& operator=(Runner other) noexcept;
   ~Runner();
 
-  [[nodiscard]] Host executor() const { return executor_; }
+  [[nodiscard]] const Placement& placement() const { return placement_; }
 
   void run(const CompiledPlan& plan, Handle* const* inputs, Handle* const* results);
   void prepare(const CompiledPlan& plan, Handle* const* inputs);
@@ -31,15 +49,15 @@ class Runner {
 
  private:
   struct Entry;
-  Entry& entry_for(const CompiledPlan& plan);
+  Instance& instance_for(const CompiledPlan& plan);
 
-  Host executor_;
+  Placement placement_;
   Entry* entries_ = nullptr;
 };
 
 /// Runs a plan with the calling thread's own working memory, and gives the results memory of
 /// their own. This is how statements and transforms run outside `jit`.
-void run_once(const CompiledPlan& plan, Host executor, Handle* const* inputs,
+void run_once(const CompiledPlan& plan, const Placement& placement, Handle* const* inputs,
               Handle* const* results);
 
 }  // namespace etch::detail

@@ -13,6 +13,13 @@ struct AxisShape {
   Index inner = 1;
 };
 
+/// Indices [outer, picks, inner] into the middle axis of a table. Each moves `width` elements.
+struct Lookup {
+  AxisShape table;
+  Index picks = 0;
+  Index width = 1;
+};
+
 /// The `count` cells from `first`. The first has one weight, and all the others a second.
 struct Taps {
   Index first;
@@ -67,6 +74,39 @@ struct AxisMap {
     }
   }
 
+  /// Calls `f(position, weight)` for each output cell that reads `cell`, in a fixed order.
+  template <class F>
+  constexpr void for_each_reader(Index cell, const F& f) const {
+    if (rule == Rule::reflect || rule == Rule::circular) {
+      const Index last = axis.input - 1;
+      const bool mirrors = rule == Rule::reflect;
+      const Index images[] = {cell, mirrors ? -cell : cell - axis.input,
+                              mirrors ? 2 * last - cell : cell + axis.input};
+      for (int k = 0; k < 3; ++k) {
+        const Index position = images[k] + axis.padding;
+        if ((k == 0 || images[k] != cell) && position >= 0 && position < axis.output)
+          f(position, 1.0);
+      }
+      return;
+    }
+    // In the other rules, both ends of a position's taps rise with it.
+    Index position = 0;
+    for (Index end = axis.output; position < end;) {
+      const Index middle = position + (end - position) / 2;
+      const Taps run = taps(middle);
+      if (run.first + run.count > cell) {
+        end = middle;
+      } else {
+        position = middle + 1;
+      }
+    }
+    for (; position < axis.output; ++position) {
+      const Taps run = taps(position);
+      if (run.first > cell) break;
+      f(position, run.first == cell ? run.first_weight : run.other_weight);
+    }
+  }
+
  private:
   [[nodiscard]] constexpr Index clamped(Index cell) const {
     return cell < 0 ? 0 : cell < axis.input ? cell : axis.input - 1;
@@ -91,6 +131,14 @@ struct AxisMap {
     const double weight = 1 / static_cast<double>(divisor);
     return {first, count, weight, weight};
   }
+};
+
+/// A map, or its transpose, along the middle axis of [outer, size, inner].
+struct MappedLines {
+  AxisMap map;
+  bool transposed = false;
+  Index outer = 1;
+  Index inner = 1;
 };
 
 }  // namespace etch::detail

@@ -6,8 +6,13 @@
 /// Always inlined, so that the code takes the instruction set of the kernel that calls it.
 #define ETCH_INLINE [[gnu::always_inline]] inline
 
-/// Marks a function of elements: one definition for scalars and for packs of them.
+/// Marks a function of elements: one definition for scalars and for packs of them. nvcc lets device
+/// code call what is constexpr, and unlike with `__device__`, does not then object to the packs.
+#if defined(__CUDACC__)
+#define ETCH_KERNEL ETCH_INLINE constexpr
+#else
 #define ETCH_KERNEL ETCH_INLINE
+#endif
 
 /// Unrolls the next loop, of up to 32 turns. At -O2, g++ does not unless told. nvcc's front end
 /// passes the pragma on to the host compiler, but warns that it does not know it.

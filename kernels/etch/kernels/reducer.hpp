@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <etch/kernels/math.hpp>
+#include <limits>
 
 namespace etch::detail {
 
@@ -20,5 +21,18 @@ ETCH_KERNEL V combine(const V& a, const V& b) {
     return a + b;
   }
 }
+
+/// The value that changes no result.
+template <Reducer R, class T>
+constexpr T identity_of() {
+  using Limits = std::numeric_limits<T>;
+  if (R == Reducer::sum) return 0;
+  if constexpr (math::Real<T>) return R == Reducer::max ? -Limits::infinity() : Limits::infinity();
+  return R == Reducer::max ? Limits::lowest() : Limits::max();
+}
+
+/// What a reduction of `T` accumulates in.
+template <class T>
+using Widened = std::conditional_t<math::Real<T>, double, std::int64_t>;
 
 }  // namespace etch::detail

@@ -5,31 +5,14 @@
 // are to be reduced. So the function itself is one plain vector loop (tile.hpp).
 #pragma once
 
-#include <etch/kernels/dtype.hpp>
 #include <etch/kernels/host/parallel.hpp>
 #include <etch/kernels/host/reduce.hpp>
 #include <etch/kernels/host/tile.hpp>
+#include <etch/kernels/loop_shape.hpp>
 #include <span>
 #include <vector>
 
 namespace etch::detail::host {
-
-inline constexpr int max_reductions = 4;
-
-struct LoopOperand {
-  enum class Role : std::uint8_t { uniform, input, output };
-
-  Role role = Role::input;
-  DType type = DType::f32;
-  Reducer reducer = Reducer::none;
-  Index strides[max_rank] = {};  // in elements; 0 along broadcast and reduced axes
-};
-
-struct LoopSpace {
-  int rank = 0;
-  Index sizes[max_rank] = {};
-  unsigned reduced_axes = 0;  // one bit per axis
-};
 
 class Loop {
  public:

@@ -2,7 +2,6 @@
 #include <etch/kernels/host/copy.hpp>
 #include <etch/kernels/host/reduce.hpp>
 #include <etch/kernels/math.hpp>
-#include <limits>
 
 namespace etch::detail::host {
 namespace {
@@ -10,14 +9,9 @@ namespace {
 template <Reducer R, class T>
 struct Folder {
   static constexpr bool real = std::is_floating_point_v<T>;
-  using Limits = std::numeric_limits<T>;
-  using Wide = std::conditional_t<real, double, std::int64_t>;
+  using Wide = Widened<T>;
 
-  static constexpr T identity() {
-    if (R == Reducer::sum) return 0;
-    if constexpr (real) return R == Reducer::max ? -Limits::infinity() : Limits::infinity();
-    return R == Reducer::max ? Limits::lowest() : Limits::max();
-  }
+  static constexpr T identity() { return identity_of<R, T>(); }
 
   template <class A>
   ETCH_INLINE static auto& value_of(A& accumulator) {

@@ -4,11 +4,9 @@
 
 #include <cstddef>
 #include <etch/kernels/host/clones.hpp>
-#include <etch/kernels/reducer.hpp>
+#include <etch/kernels/loop_shape.hpp>
 
 namespace etch::detail::host {
-
-inline constexpr int max_operands = 24;
 
 /// The most lanes that any instruction set takes at once.
 inline constexpr Index column_multiple = 16;

@@ -1,0 +1,76 @@
+// All of etch, with the CUDA executor. Compile with nvcc, and link `etch::cuda`.
+#pragma once
+
+#if !defined(__CUDACC__)
+#error "<etch/cuda.cuh> needs nvcc; include it from a .cu file"
+#endif
+
+#include <etch/detail/cuda.hpp>
+#include <etch/etch.hpp>
+#include <etch/kernels/cuda/fused.cuh>
+
+namespace etch {
+
+/// Runs a step on a GPU. Calls return at once, and reading a value on the host waits for it.
+struct Cuda {
+  int device = 0;
+  /// The work is ordered on this stream, which must outlast the calls. Null is a stream of etch's
+  /// own, which is ordered with CUDA's default stream.
+  cudaStream_t stream = nullptr;
+  /// Lets matmul and convolution round their `float` operands to TF32.
+  bool tf32 = false;
+
+  /// Whether there is a GPU, and a driver for it.
+  static bool available() { return detail::cuda::has_device(); }
+};
+
+template <>
+struct detail::Lowering<Cuda> {
+  static constexpr Placement placement(Cuda executor) {
+    return {1, cuda::make_instance, executor.device, executor.stream, executor.tf32};
+  }
+
+  template <class Function, bool Large>
+  static constexpr const void* kernel() {
+    return &cuda::loop_kernel<Function>;
+  }
+};
+
+/// Like `view`, for a span of a device's memory.
+template <Expression X, class T, std::size_t Count>
+auto device_view(std::span<T, Count> memory, const Sizes& sizes = {}) {
+  return detail::make_view<X>(memory, sizes, detail::device_lender);
+}
+
+/// The same, for as many elements as the sizes give.
+template <Expression X, class T>
+auto device_view(T* memory, const Sizes& sizes = {}) {
+  using namespace detail;
+  Index own[max_names] = {};
+  take_sizes(info_for<X>(), sizes, own);
+  return device_view<X>(
+      std::span(memory, static_cast<std::size_t>(element_count(info_for<X>(), own))), sizes);
+}
+
+/// The elements in row-major order on the executor's device, for work on its stream. They are valid
+/// until the tensor changes.
+template <class T, auto First, auto... Rest>
+const T* device_data(const Tensor<T, First, Rest...>& x, Cuda executor = {}) {
+  using namespace detail;
+  return static_cast<const T*>(cuda::read_on_device(Access::handle(x),
+                                                    info_for<Tensor<T, First, Rest...>>(),
+                                                    Lowering<Cuda>::placement(executor)));
+}
+
+/// The same for writing too, valid until the tensor is next used.
+template <class T, auto... E>
+T* device_data(Tensor<T, E...>& x, Cuda executor = {}) {
+  using namespace detail;
+  return static_cast<T*>(cuda::write_on_device(Access::handle(x), info_for<Tensor<T, E...>>(),
+                                               Lowering<Cuda>::placement(executor)));
+}
+
+template <class T, auto... E>
+void device_data(const Tensor<T, E...>&& x, Cuda executor = {}) = delete;
+
+}  // namespace etch

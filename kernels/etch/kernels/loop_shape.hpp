@@ -1,0 +1,36 @@
+// A strided loop over several arrays, as both back ends take it.
+#pragma once
+
+#include <etch/kernels/dtype.hpp>
+#include <etch/kernels/reducer.hpp>
+#include <span>
+
+namespace etch::detail {
+
+inline constexpr int max_operands = 24;
+inline constexpr int max_reductions = 4;
+
+struct LoopOperand {
+  enum class Role : std::uint8_t { uniform, input, output };
+  Role role = Role::input;
+  DType type = DType::f32;
+  Reducer reducer = Reducer::none;
+  Index strides[max_rank] = {};  // in elements; 0 along broadcast and reduced axes
+};
+
+struct LoopSpace {
+  int rank = 0;
+  Index sizes[max_rank] = {};
+  unsigned reduced_axes = 0;  // one bit per axis
+};
+
+struct LoopShape {
+  LoopSpace space;
+  std::size_t count = 0;
+  LoopOperand list[max_operands];  // the inputs, and then the outputs
+
+  void add(const LoopOperand& operand) { list[count++] = operand; }
+  [[nodiscard]] std::span<const LoopOperand> operands() const { return {list, count}; }
+};
+
+}  // namespace etch::detail

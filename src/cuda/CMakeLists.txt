@@ -1,0 +1,18 @@
+set(kernels ${PROJECT_SOURCE_DIR}/kernels/etch/kernels/cuda)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp ${kernels}/*.cpp ${kernels}/*.cu)
+list(FILTER sources EXCLUDE REGEX "cudnn[^/]*$")
+add_library(etch_cuda STATIC ${sources})
+etch_layer(etch_cuda cuda ${PROJECT_SOURCE_DIR}/include PUBLIC)
+target_link_libraries(etch_cuda PUBLIC etch CUDA::cudart PRIVATE CUDA::cublas)
+target_compile_options(etch_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda>)
+# An emulator reads the PTX, which must not be compressed, and replaces the shared runtime.
+target_compile_options(etch_cuda PUBLIC $<$<COMPILE_LANGUAGE:CUDA>:--no-compress>)
+
+include(${PROJECT_SOURCE_DIR}/cmake/cudnn.cmake)
+if(ETCH_CUDNN AND TARGET etch::cudnn)
+  target_sources(etch_cuda PRIVATE ${kernels}/cudnn_convolution.cpp)
+  target_link_libraries(etch_cuda PRIVATE etch::cudnn)
+else()
+  message(STATUS "etch: convolutions on CUDA will use cuBLAS, and not cuDNN")
+  target_sources(etch_cuda PRIVATE ${kernels}/without_cudnn.cpp)
+endif()

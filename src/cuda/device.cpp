@@ -1,0 +1,179 @@
+#include "device.hpp"
+
+#include <bit>
+#include <etch/kernels/cuda/convolution.hpp>
+#include <etch/kernels/cuda/matmul.hpp>
+#include <map>
+
+#include "../runtime/shapes.hpp"
+
+namespace etch::detail::cuda {
+namespace {
+
+struct Device {
+  cudaStream_t own = nullptr;
+  cudaStream_t recorder = nullptr;
+  cublasContext* blas = nullptr;
+  cudnnContext* dnn = nullptr;
+  std::map<unsigned long long, Queue> queues;  // by the stream's id, which is never used again
+  std::map<std::size_t, void*> zeros;
+};
+
+struct Registry {
+  std::recursive_mutex mutex;
+  std::map<int, Device> devices;
+};
+
+/// It is never destroyed, since CUDA may have shut down by then.
+Registry& registry() {
+  static auto* const all = new Registry;
+  return *all;
+}
+
+void require_device(int device) {
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status != cudaSuccess || count == 0) {
+    cudaGetLastError();
+    throw Error(std::string("Cuda: there is no usable GPU: ") +
+                cudaGetErrorString(status == cudaSuccess ? cudaErrorNoDevice : status));
+  }
+  if (device < 0 || device >= count) {
+    throw Error("Cuda: there is no device " + std::to_string(device) + "; they are 0 to " +
+                std::to_string(count - 1));
+  }
+}
+
+}  // namespace
+
+void fail(const char* what, const char* cause) {
+  throw Error(std::string("Cuda: ") + what + " failed: " + cause);
+}
+
+void check(cudaError_t status, const char* what) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // or the next launch would report it again
+  fail(what, cudaGetErrorString(status));
+}
+
+Scope::Scope(int device) : lock_(registry().mutex), device_(device) {
+  if (!registry().devices.contains(device)) require_device(device);
+  check(cudaGetDevice(&previous_), "cudaGetDevice");
+  if (previous_ != device) check(cudaSetDevice(device), "cudaSetDevice");
+  registry().devices.try_emplace(device);
+}
+
+Scope::~Scope() {
+  if (previous_ != device_) cudaSetDevice(previous_);
+}
+
+Queue& Queue::of(int device, cudaStream_t stream) {
+  Device& state = registry().devices[device];
+  if (state.own == nullptr) check(cudaStreamCreate(&state.own), "cudaStreamCreate");
+  if (stream == nullptr) stream = state.own;
+  unsigned long long id = 0;
+  check(cudaStreamGetId(stream, &id), "cudaStreamGetId");
+  if (const auto known = state.queues.find(id); known != state.queues.end()) return known->second;
+
+  Queue queue{device, stream};
+  check(cudaEventCreateWithFlags(&queue.done, cudaEventDisableTiming), "cudaEventCreate");
+  check(cudaMalloc(reinterpret_cast<void**>(&queue.fault), sizeof(Fault)), "cudaMalloc");
+  check(cudaMemsetAsync(queue.fault, 0, sizeof(Fault), stream), "cudaMemsetAsync");
+  check(cudaHostAlloc(reinterpret_cast<void**>(&queue.report), sizeof(Fault), cudaHostAllocMapped),
+        "cudaHostAlloc");
+  *queue.report = {};
+  return state.queues.emplace(id, queue).first->second;
+}
+
+void Queue::mark() const { check(cudaEventRecord(done, stream), "cudaEventRecord"); }
+
+void Queue::follow(const Queue& other) const {
+  if (&other != this) check(cudaStreamWaitEvent(stream, other.done), "cudaStreamWaitEvent");
+}
+
+void Queue::throw_if_faulted() const {
+  if (*static_cast<volatile int*>(&report->raised) == 0) return;
+  check(cudaEventSynchronize(done), "waiting for the device");
+  const Fault found = std::exchange(*report, {});
+  const Queue& own = of(device, nullptr);
+  check(cudaMemsetAsync(fault, 0, sizeof(Fault), own.stream), "cudaMemsetAsync");
+  check(cudaStreamSynchronize(own.stream), "waiting for the device");
+  throw_bad_index(found.index, found.limit, static_cast<dsl::IndexRole>(found.role));
+}
+
+cublasContext* blas_of(int device) {
+  cublasContext*& blas = registry().devices[device].blas;
+  return blas != nullptr ? blas : blas = create_blas();
+}
+
+cudnnContext* dnn_of(int device) {
+  cudnnContext*& dnn = registry().devices[device].dnn;
+  return dnn != nullptr ? dnn : dnn = create_dnn();
+}
+
+cudaStream_t recorder_of(int device) {
+  cudaStream_t& stream = registry().devices[device].recorder;
+  if (stream == nullptr)
+    check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "cudaStreamCreate");
+  return stream;
+}
+
+const std::byte* zeros_of(int device, Index bytes) {
+  const std::size_t size = std::bit_ceil(static_cast<std::size_t>(bytes));
+  void*& zeros = registry().devices[device].zeros[size];
+  if (zeros == nullptr) {
+    cudaStream_t stream = Queue::of(device, nullptr).stream;
+    check(cudaMalloc(&zeros, size), "cudaMalloc");
+    check(cudaMemsetAsync(zeros, 0, size, stream), "cudaMemsetAsync");
+    check(cudaStreamSynchronize(stream), "waiting for the device");
+  }
+  return static_cast<const std::byte*>(zeros);
+}
+
+bool DeviceMemory::reserve(const Queue& queue, Index bytes, bool exact) {
+  bytes = std::max<Index>(bytes, 1);  // kernels are never given a null address
+  if (data_ != nullptr && last_->device == queue.device &&
+      (exact ? bytes_ == bytes : bytes_ >= bytes)) {
+    use(queue);
+    return false;
+  }
+  release();
+  void* memory = nullptr;
+  const cudaError_t status =
+      cudaMallocAsync(&memory, static_cast<std::size_t>(bytes), queue.stream);
+  if (status != cudaSuccess) {
+    check(status, ("allocating " + std::to_string(bytes) + " bytes on device " +
+                   std::to_string(queue.device))
+                      .c_str());
+  }
+  data_ = static_cast<std::byte*>(memory);
+  bytes_ = bytes;
+  last_ = &queue;
+  return true;
+}
+
+std::byte* DeviceMemory::use(const Queue& queue) {
+  queue.follow(*std::exchange(last_, &queue));
+  return data_;
+}
+
+void DeviceMemory::release() noexcept {
+  if (data_ == nullptr) return;
+  try {
+    const Scope scope(last_->device);
+    const Queue& own = Queue::of(last_->device, nullptr);
+    own.follow(*last_);
+    check(cudaFreeAsync(data_, own.stream), "cudaFreeAsync");
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+    // The device has failed, or CUDA has shut down. Either way the memory is gone.
+  }
+  data_ = nullptr;
+}
+
+void copy(const Queue& queue, void* to, const void* from, Index bytes, cudaMemcpyKind kind) {
+  if (bytes == 0) return;
+  check(cudaMemcpyAsync(to, from, static_cast<std::size_t>(bytes), kind, queue.stream),
+        "cudaMemcpyAsync");
+}
+
+}  // namespace etch::detail::cuda

@@ -1,0 +1,84 @@
+// Devices, their streams and their memory.
+#pragma once
+
+#include <etch/error.hpp>
+#include <etch/kernels/cuda/context.hpp>
+#include <mutex>
+
+namespace etch::detail::cuda {
+
+/// Holds the back end's one lock, and makes a device current. Every call of CUDA is within one.
+class Scope {
+ public:
+  /// Throws if there is no such device.
+  explicit Scope(int device);
+  Scope(const Scope&) = delete;
+  Scope& operator=(const Scope&) = delete;
+  ~Scope();
+
+ private:
+  std::lock_guard<std::recursive_mutex> lock_;
+  int previous_ = 0;
+  int device_;
+};
+
+/// The work on one stream. It lasts as long as the process, though a user's stream may not: once a
+/// call has ended, only `done` stands for its work.
+struct Queue {
+  int device;
+  cudaStream_t stream;
+  cudaEvent_t done = nullptr;
+  Fault* fault = nullptr;
+  Fault* report = nullptr;
+
+  /// Null is the device's own stream, which is ordered with CUDA's default stream.
+  static Queue& of(int device, cudaStream_t stream);
+
+  /// Ends a call.
+  void mark() const;
+
+  /// Orders what comes next after the calls so far on another queue.
+  void follow(const Queue& other) const;
+
+  /// Throws if a check is known to have failed, and lets later calls write again.
+  void throw_if_faulted() const;
+};
+
+// One for each device, made at its first use.
+cublasContext* blas_of(int device);
+cudnnContext* dnn_of(int device);
+
+/// A stream that only records graphs, since not every stream can.
+cudaStream_t recorder_of(int device);
+
+/// At least `bytes` zeros, which last as long as the process.
+const std::byte* zeros_of(int device, Index bytes);
+
+/// Memory whose uses, and in the end its release, are ordered across queues.
+class DeviceMemory {
+ public:
+  DeviceMemory() = default;
+  DeviceMemory(const DeviceMemory&) = delete;
+  DeviceMemory& operator=(const DeviceMemory&) = delete;
+  ~DeviceMemory() { release(); }
+
+  /// Readies at least `bytes` for a queue, or with `exact` just so many. Says whether they are new.
+  bool reserve(const Queue& queue, Index bytes, bool exact = false);
+
+  std::byte* use(const Queue& queue);
+
+  [[nodiscard]] std::byte* data() const { return data_; }
+  [[nodiscard]] const Queue* last_user() const { return last_; }
+
+ private:
+  void release() noexcept;
+
+  std::byte* data_ = nullptr;
+  Index bytes_ = 0;
+  const Queue* last_ = nullptr;
+};
+
+/// In any direction. The host's memory may be changed as soon as it returns, unless it is pinned.
+void copy(const Queue& queue, void* to, const void* from, Index bytes, cudaMemcpyKind kind);
+
+}  // namespace etch::detail::cuda

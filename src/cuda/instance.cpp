@@ -1,0 +1,229 @@
+#include "instance.hpp"
+
+#include <cstring>
+
+#include "mirror.hpp"
+
+namespace etch::detail::cuda {
+namespace {
+
+/// Holds the lock during a call, and marks its end however that comes.
+class Call {
+ public:
+  explicit Call(const Queue& queue) : scope_(queue.device), queue_(queue) {}
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+  ~Call() { cudaEventRecord(queue_.done, queue_.stream); }
+
+ private:
+  Scope scope_;
+  const Queue& queue_;
+};
+
+/// Where a handle's elements are on the queue's device, or null.
+std::byte* address_on_device(const Handle& handle, const Queue& queue) {
+  if (handle.borrowed == device_lender) return handle.number.address;
+  return handle.storage != nullptr ? resident(*handle.storage, queue) : nullptr;
+}
+
+void check_lent(const Handle& handle, int device) {
+  cudaPointerAttributes kind{};
+  check(cudaPointerGetAttributes(&kind, handle.number.address), "cudaPointerGetAttributes");
+  if (kind.type == cudaMemoryTypeUnregistered) {
+    throw Error("device_view: the memory is the host's; use view");
+  }
+  if (kind.type == cudaMemoryTypeDevice && kind.device != device) {
+    throw Error("device_view: the memory is on device " + std::to_string(kind.device) +
+                ", but the executor has device " + std::to_string(device));
+  }
+}
+
+}  // namespace
+
+DeviceInstance::DeviceInstance(const CompiledPlan& plan, const Placement& placement, bool repeats)
+    : queue_(Queue::of(placement.device, static_cast<cudaStream_t>(placement.stream))),
+      backend_(queue_, placement.tf32),
+      execution_(plan, backend_),
+      arguments_(execution_.program()),
+      replays_(repeats && !separate_ && !execution_.is_watched()),
+      buffers_(separate_ ? execution_.program().buffers.size() : 0),
+      inputs_(arguments_.inputs.size()),
+      results_(arguments_.results.size()) {}
+
+void DeviceInstance::reserve_arena() {
+  const std::span<const std::byte> constants = execution_.constants();
+  bool moved = arena_.reserve(queue_, separate_ ? 0 : execution_.arena_bytes());
+  moved = scratch_.reserve(queue_, execution_.scratch_bytes()) || moved;
+  if (constants_.reserve(queue_, std::ssize(constants)) || !constants_are_there_) {
+    copy(queue_, constants_.data(), constants.data(), std::ssize(constants),
+         cudaMemcpyHostToDevice);
+    constants_are_there_ = true;
+  }
+  for (BufferId b = 0; b < buffers_.size(); ++b) {
+    if (execution_.owns_arena(b))
+      moved = buffers_[b].reserve(queue_, execution_.bytes(b), true) || moved;
+  }
+  if (moved) execution_.detach();
+  if (execution_.attach({arena_.data(), scratch_.data(), constants_.data()})) graphs_.clear();
+  for (BufferId b = 0; b < buffers_.size(); ++b) {
+    if (execution_.owns_arena(b)) execution_.locate(b, buffers_[b].data());
+  }
+}
+
+/// Only a view can share memory with an argument that is assigned.
+void DeviceInstance::find_overlaps(Handle* const* inputs) {
+  const auto range = [&](std::size_t i) {
+    const Handle& handle = *inputs[i];
+    const std::byte* begin =
+        handle.borrowed != no_lender ? handle.number.address : address_on_device(handle, queue_);
+    return Range{begin, begin == nullptr ? 0 : execution_.bytes(i)};
+  };
+  for (std::size_t i = 0; i < inputs_.size(); ++i)
+    inputs_[i].overwritten = arguments_.inputs[i].seen_twice;
+  for (std::size_t view = 0; view < inputs_.size(); ++view) {
+    if (inputs[view]->borrowed == no_lender) continue;
+    if (inputs[view]->borrowed == device_lender) check_lent(*inputs[view], queue_.device);
+    const bool written = arguments_.inputs[view].assigned;
+    for (std::size_t i = 0; i < inputs_.size(); ++i) {
+      const bool assigned = arguments_.inputs[i].assigned;
+      if (i == view || !(written || assigned) || !range(view).overlaps(range(i))) continue;
+      if (written && assigned) throw_assigned_twice();
+      inputs_[written ? i : view].overwritten = true;
+    }
+  }
+}
+
+/// Elements are read where they lie if that is on the device, and where they lay in the last call.
+std::byte* DeviceInstance::place_read(std::size_t slot, const Handle& handle) {
+  Input& input = inputs_[slot];
+  const Index bytes = execution_.bytes(slot);
+  Content content{Content::Kind::unknown, 0, bytes};
+  if (handle.storage != nullptr) {
+    content = {Content::Kind::storage, stamp_of(*handle.storage), bytes};
+  } else if (handle.borrowed == no_lender) {
+    content.kind = handle.has_number ? Content::Kind::number : Content::Kind::zeros;
+    if (handle.has_number)
+      std::memcpy(&content.bits, &handle.number, static_cast<std::size_t>(bytes));
+  }
+  if (content.kind != Content::Kind::unknown && content == input.content) return input.slot.data();
+
+  // Without a slot that lasts, the tensor itself keeps the upload.
+  if (!replays_ && handle.storage != nullptr) make_resident(*handle.storage, queue_, bytes);
+  std::byte* address = address_on_device(handle, queue_);
+  const std::byte* last = std::exchange(input.last_address, address);
+  const bool stays =
+      !replays_ || address == last || (last == nullptr && input.slot.data() == nullptr);
+  if (address != nullptr && stays && !input.overwritten) return address;
+
+  input.content = {};
+  input.slot.reserve(queue_, bytes, separate_);
+  copy_elements(queue_, input.slot.data(), handle, bytes);
+  input.content = content;
+  return input.slot.data();
+}
+
+/// The memory starts with the old elements, since a failed check suppresses the writes.
+std::byte* DeviceInstance::place_assigned(const Arguments::Output& update, Handle& handle,
+                                          bool resizes) {
+  const Index bytes = execution_.bytes(update.buffer);
+  if (handle.borrowed == device_lender) return handle.number.address;
+  if (handle.borrowed == host_lender) return place_read(update.slot, handle);
+  const bool keeps = arguments_.has_sizes(update, handle);
+  if (!keeps && !resizes) return nullptr;
+  std::byte* memory = own_on_device(handle, queue_, bytes, keeps);
+  arguments_.give_sizes(update, handle);
+  return memory;
+}
+
+void DeviceInstance::stage(Handle* const* inputs, bool resizes) {
+  queue_.throw_if_faulted();
+  backend_.context.stream = queue_.stream;
+  sizes_ = &arguments_.bind(inputs);
+  if (execution_.bind(*sizes_, 1)) constants_are_there_ = false;
+  find_overlaps(inputs);
+  try {
+    reserve_arena();
+  } catch (const Error&) {
+    execution_.shrink();  // or smaller calls would ask for as much
+    throw;
+  }
+  for (std::size_t k = 0; k < results_.size(); ++k) {
+    const BufferId buffer = arguments_.results[k].buffer;
+    Result& result = results_[k];
+    result.chosen = &result.pool.take(execution_.bytes(buffer));
+    result.chosen->for_overwriting();
+    std::byte* memory = mirror_memory(*result.chosen, queue_);
+    if (replays_) result.slot.reserve(queue_, execution_.bytes(buffer));
+    execution_.locate(buffer, replays_ ? result.slot.data() : memory);
+  }
+  for (std::size_t i = 0; i < inputs_.size(); ++i) {
+    const Arguments::Input& input = arguments_.inputs[i];
+    if (input.read && !input.assigned) execution_.locate(i, place_read(i, *inputs[i]));
+  }
+  for (const Arguments::Output& update : arguments_.updates) {
+    std::byte* memory = place_assigned(update, *inputs[update.slot], resizes);
+    execution_.locate(update.slot, memory);
+    execution_.locate(update.buffer, memory);
+  }
+  execution_.run_frozen();
+}
+
+void DeviceInstance::prepare(Handle* const* inputs) {
+  const Call call(queue_);
+  stage(inputs, false);
+}
+
+void DeviceInstance::run(Handle* const* inputs, Handle* const* results) {
+  const Call call(queue_);
+  stage(inputs, true);
+  // From here on the device's elements are the true ones, even if a launch fails.
+  for (const Arguments::Output& update : arguments_.updates) {
+    Storage* storage = inputs[update.slot]->storage;
+    if (storage != nullptr) note_written(*storage, queue_, execution_.bytes(update.buffer));
+  }
+  const auto launch = [this](cudaStream_t stream) {
+    backend_.context.stream = stream;
+    execution_.run();
+  };
+  if (replays_) {
+    graphs_.run(queue_, *sizes_, execution_.locations(), launch);
+  } else {
+    launch(queue_.stream);
+  }
+  deliver(inputs, results);
+}
+
+void DeviceInstance::deliver(Handle* const* inputs, Handle* const* results) {
+  for (std::size_t k = 0; k < results_.size(); ++k) {
+    const Arguments::Output& output = arguments_.results[k];
+    Storage& storage = *results_[k].chosen;
+    const Index bytes = execution_.bytes(output.buffer);
+    if (replays_)
+      copy(queue_, mirror_memory(storage, queue_), results_[k].slot.data(), bytes,
+           cudaMemcpyDeviceToDevice);
+    note_written(storage, queue_, bytes);
+    Handle& handle = *results[output.slot];
+    arguments_.give_sizes(output, handle);
+    retain(&storage);
+    release(std::exchange(handle.storage, &storage));
+  }
+  bool waits = false;
+  for (const Arguments::Output& update : arguments_.updates) {
+    const Handle& handle = *inputs[update.slot];
+    if (handle.borrowed != host_lender) continue;
+    copy(queue_, handle.number.address, inputs_[update.slot].slot.data(),
+         execution_.bytes(update.buffer), cudaMemcpyDefault);
+    waits = true;
+  }
+  if (!waits) return;
+  backend_.wait();
+  queue_.throw_if_faulted();
+}
+
+Plan DeviceInstance::describe(Handle* const* inputs) {
+  const Scope scope(queue_.device);
+  execution_.bind(arguments_.bind(inputs), 1);
+  return execution_.describe();
+}
+
+}  // namespace etch::detail::cuda

@@ -1,0 +1,75 @@
+// One call of a plan on a device. Nothing here waits for it, unless the host's memory is assigned.
+//
+// A graph is replayed only at the addresses that it was recorded with. So tensors that are assigned
+// stay on the device and change in place, while numbers, uploads and results pass through slots.
+#pragma once
+
+#include "../environment.hpp"
+#include "../runtime/arguments.hpp"
+#include "../runtime/block.hpp"
+#include "../runtime/execution.hpp"
+#include "../runtime/instance.hpp"
+#include "backend.hpp"
+#include "graphs.hpp"
+
+namespace etch::detail::cuda {
+
+class DeviceInstance final : public Instance {
+ public:
+  /// Within a `Scope`.
+  DeviceInstance(const CompiledPlan& plan, const Placement& placement, bool repeats);
+
+  void prepare(Handle* const* inputs) override;
+  void run(Handle* const* inputs, Handle* const* results) override;
+  Plan describe(Handle* const* inputs) override;
+
+ private:
+  /// What a slot holds, so that it is not filled again.
+  struct Content {
+    enum class Kind : std::uint8_t { unknown, zeros, number, storage };
+    Kind kind = Kind::unknown;
+    std::uint64_t bits = 0;  // of the number, or the storage's stamp
+    Index bytes = 0;
+
+    bool operator==(const Content&) const = default;
+  };
+
+  struct Input {
+    DeviceMemory slot;
+    Content content;
+    const std::byte* last_address = nullptr;  // of its elements on the device
+    bool overwritten = false;                 // in this call, as part of another argument
+  };
+
+  struct Result {
+    DeviceMemory slot;
+    ResultPool pool;
+    Storage* chosen = nullptr;
+  };
+
+  void stage(Handle* const* inputs, bool resizes);
+  void reserve_arena();
+  void find_overlaps(Handle* const* inputs);
+  std::byte* place_read(std::size_t slot, const Handle& handle);
+  std::byte* place_assigned(const Arguments::Output& update, Handle& handle, bool resizes);
+  void deliver(Handle* const* inputs, Handle* const* results);
+
+  const Queue& queue_;
+  DeviceBackend backend_;
+  Execution execution_;
+  Arguments arguments_;
+  const Bindings* sizes_ = nullptr;
+  /// Each buffer has an allocation of just its size, so that a checker sees every overrun.
+  bool separate_ = is_set("ETCH_CUDA_DEBUG");
+  bool replays_;
+  bool constants_are_there_ = false;
+  DeviceMemory arena_;
+  DeviceMemory scratch_;
+  DeviceMemory constants_;
+  std::vector<DeviceMemory> buffers_;  // if `separate_`
+  std::vector<Input> inputs_;
+  std::vector<Result> results_;
+  Graphs graphs_;
+};
+
+}  // namespace etch::detail::cuda

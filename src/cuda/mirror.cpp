@@ -1,0 +1,106 @@
+#include "mirror.hpp"
+
+#include "../runtime/block.hpp"
+
+namespace etch::detail::cuda {
+namespace {
+
+struct DeviceMirror final : Mirror {
+  DeviceMemory memory;
+  const Queue* writer = nullptr;
+  Index written_bytes = 0;
+  bool lent = false;
+};
+
+DeviceMirror& mirror_of(Storage& storage) { return static_cast<DeviceMirror&>(*storage.mirror); }
+
+void download(Storage& storage) {
+  // Other threads may queue work during the long wait. Readers leave these members as they are.
+  const DeviceMirror& mirror = mirror_of(storage);
+  const Queue& writer = *mirror.writer;
+  check(cudaEventSynchronize(writer.done), "waiting for the device");
+
+  const Scope scope(writer.device);
+  if (storage.download.load(std::memory_order_acquire) == nullptr) return;
+  writer.throw_if_faulted();
+  if (mirror.lent) check(cudaDeviceSynchronize(), "waiting for the device");
+  const Queue& own = Queue::of(writer.device, nullptr);
+  copy(own, storage.memory(), mirror.memory.data(), mirror.written_bytes, cudaMemcpyDeviceToHost);
+  check(cudaStreamSynchronize(own.stream), "waiting for the device");
+  storage.download.store(nullptr, std::memory_order_release);
+}
+
+}  // namespace
+
+std::byte* resident(Storage& storage, const Queue& queue) {
+  if (!storage.mirror_is_current) return nullptr;
+  DeviceMemory& memory = mirror_of(storage).memory;
+  return memory.last_user()->device == queue.device ? memory.use(queue) : nullptr;
+}
+
+std::byte* mirror_memory(Storage& storage, const Queue& queue) {
+  if (!storage.mirror) storage.mirror = std::make_unique<DeviceMirror>();
+  DeviceMemory& memory = mirror_of(storage).memory;
+  const bool was_current = std::exchange(storage.mirror_is_current, false);  // in case it throws
+  storage.mirror_is_current = !memory.reserve(queue, storage.capacity) && was_current;
+  return memory.data();
+}
+
+std::byte* make_resident(Storage& storage, const Queue& queue, Index bytes) {
+  if (std::byte* there = resident(storage, queue)) return there;
+  const std::byte* elements = storage.for_reading();
+  std::byte* memory = mirror_memory(storage, queue);
+  copy(queue, memory, elements, bytes, cudaMemcpyHostToDevice);
+  storage.mirror_is_current = true;
+  return memory;
+}
+
+void note_written(Storage& storage, const Queue& queue, Index bytes, bool lent) {
+  DeviceMirror& mirror = mirror_of(storage);
+  mirror.writer = &queue;
+  mirror.written_bytes = bytes;
+  mirror.lent = lent;
+  storage.mirror_is_current = true;
+  storage.stamp = 0;
+  storage.download.store(download, std::memory_order_release);
+}
+
+void copy_elements(const Queue& queue, std::byte* to, const Handle& handle, Index bytes) {
+  if (handle.borrowed == device_lender) {
+    copy(queue, to, handle.number.address, bytes, cudaMemcpyDefault);
+  } else if (handle.borrowed == host_lender) {
+    cudaPointerAttributes kind{};
+    check(cudaPointerGetAttributes(&kind, handle.number.address), "cudaPointerGetAttributes");
+    copy(queue, to, handle.number.address, bytes, cudaMemcpyDefault);
+    // From pinned memory the copy is still to come, and the caller may write there on our return.
+    if (kind.type != cudaMemoryTypeUnregistered)
+      check(cudaStreamSynchronize(queue.stream), "waiting for the device");
+  } else if (handle.storage == nullptr && handle.has_number) {
+    copy(queue, to, &handle.number, bytes, cudaMemcpyHostToDevice);
+  } else if (handle.storage == nullptr) {
+    fill_with_zeros({queue.stream}, to, bytes);
+  } else if (const std::byte* there = resident(*handle.storage, queue)) {
+    copy(queue, to, there, bytes, cudaMemcpyDeviceToDevice);
+  } else {
+    copy(queue, to, handle.storage->for_reading(), bytes, cudaMemcpyHostToDevice);
+  }
+}
+
+std::byte* own_on_device(Handle& handle, const Queue& queue, Index bytes, bool keeps) {
+  if (keeps && can_hold(handle.storage, bytes)) return make_resident(*handle.storage, queue, bytes);
+  Block block(allocate_storage(bytes));
+  std::byte* memory = mirror_memory(*block, queue);
+  const Handle zeros;
+  copy_elements(queue, memory, keeps ? handle : zeros, bytes);
+  note_written(*block, queue, bytes);
+  queue.mark();  // the old storage may be freed here, after this copy
+  release(std::exchange(handle.storage, block.release()));
+  return memory;
+}
+
+std::uint64_t stamp_of(Storage& storage) {
+  static std::uint64_t last = 0;
+  return storage.stamp != 0 ? storage.stamp : storage.stamp = ++last;
+}
+
+}  // namespace etch::detail::cuda

@@ -1,0 +1,34 @@
+// A tensor's copy on a device.
+#pragma once
+
+#include <etch/detail/handle.hpp>
+
+#include "../storage.hpp"
+#include "device.hpp"
+
+namespace etch::detail::cuda {
+
+/// The storage's elements on the queue's device, if they are there already. Otherwise null.
+std::byte* resident(Storage& storage, const Queue& queue);
+
+/// The same, but it uploads `bytes` if it must. The storage may be shared.
+std::byte* make_resident(Storage& storage, const Queue& queue, Index bytes);
+
+/// Room on the queue's device for the storage's next elements.
+std::byte* mirror_memory(Storage& storage, const Queue& queue);
+
+/// Says that the queue writes `bytes` of the mirror, so that the host's elements are out of date.
+/// If `lent`, the user may write them too, on any stream.
+void note_written(Storage& storage, const Queue& queue, Index bytes, bool lent = false);
+
+/// Has the queue copy a handle's elements, from wherever they are.
+void copy_elements(const Queue& queue, std::byte* to, const Handle& handle, Index bytes);
+
+/// Gives the handle storage of its own with its elements on the device, to be changed there. Unless
+/// it `keeps` them, they are zeros.
+std::byte* own_on_device(Handle& handle, const Queue& queue, Index bytes, bool keeps = true);
+
+/// A number that no other contents have had.
+std::uint64_t stamp_of(Storage& storage);
+
+}  // namespace etch::detail::cuda

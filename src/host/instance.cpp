@@ -1,0 +1,165 @@
+#include "instance.hpp"
+
+#include <cstring>
+
+#include "launchers.hpp"
+
+namespace etch::detail {
+namespace {
+
+class HostBackend final : public Backend {
+ public:
+  [[nodiscard]] Target target() const override { return Target::host; }
+
+  [[nodiscard]] std::unique_ptr<Launcher> launcher(const Program& program, const Step& step,
+                                                   const void* const* kernels) const override {
+    if (auto made = make_loop_launcher(program, step, kernels)) return made;
+    if (auto made = make_product_launcher(program, step, kernels)) return made;
+    return make_plain_launcher(program, step.work);
+  }
+
+  void wait() const override {}
+
+  void read(std::byte* to, const std::byte* from, Index bytes) const override {
+    std::copy_n(from, bytes, to);
+  }
+};
+
+/// It is never destroyed, since a user's static objects may run plans as the program ends.
+const Backend& host_backend() {
+  static const auto* const backend = new HostBackend;
+  return *backend;
+}
+
+/// Where an argument's elements are. They are written only if nothing else can see them.
+std::byte* elements_of(const Handle& handle, Index bytes) {
+  if (handle.borrowed == device_lender) {
+    throw Error("device_view: the host cannot use a device's memory; give jit the executor Cuda{}");
+  }
+  const void* data = handle.storage != nullptr      ? handle.storage->for_reading()
+                     : handle.borrowed != no_lender ? handle.number.address
+                     : handle.has_number            ? static_cast<const void*>(&handle.number)
+                                                    : shared_zeros(bytes);
+  return static_cast<std::byte*>(const_cast<void*>(data));
+}
+
+}  // namespace
+
+HostInstance::HostInstance(const CompiledPlan& plan, int threads, Block* borrowed)
+    : execution_(plan, host_backend()),
+      arguments_(execution_.program()),
+      threads_(threads),
+      memory_(borrowed != nullptr ? *borrowed : own_memory_) {
+  for (const Arguments::Output& update : arguments_.updates) updates_.push_back({update});
+  for (const Arguments::Output& result : arguments_.results) results_.push_back({result});
+  views_.reserve(arguments_.inputs.size());
+}
+
+void HostInstance::bind(Handle* const* inputs) {
+  if (std::exchange(isa_, host::active_isa()) != isa_) shrink();  // packed weights are stale
+  execution_.bind(arguments_.bind(inputs), threads_);
+}
+
+/// Whether a view that is written shares memory with another argument.
+bool HostInstance::overlaps(Handle* const* inputs, std::size_t written) const {
+  const auto range = [&](std::size_t i) {
+    return Range{elements_of(*inputs[i], 0), execution_.bytes(i)};
+  };
+  bool found = false;
+  for (std::size_t i = 0; i < arguments_.inputs.size(); ++i) {
+    if (i == written || (inputs[i]->borrowed == no_lender && inputs[i]->storage == nullptr))
+      continue;
+    if (!range(written).overlaps(range(i))) continue;
+    if (arguments_.inputs[i].assigned) throw_assigned_twice();
+    found = true;
+  }
+  return found;
+}
+
+/// Whether a view sees the memory of a tensor.
+bool HostInstance::is_viewed(Handle* const* inputs, Storage& storage) const {
+  return std::ranges::any_of(views_, [&](std::size_t i) {
+    return Range{storage.memory(), storage.capacity}.overlaps({inputs[i]->number.address, 1});
+  });
+}
+
+void HostInstance::place_update(Output& update, Handle* const* inputs) {
+  const Handle& old = *inputs[update.slot];
+  const Index bytes = execution_.bytes(update.buffer);
+  const bool borrowed = old.borrowed != no_lender;
+  bool in_place = !execution_.may_stop_midway() && !arguments_.inputs[update.slot].seen_twice;
+  if (borrowed) {
+    in_place = !overlaps(inputs, update.slot) && in_place;
+  } else {
+    in_place = in_place && can_hold(old.storage, bytes) && !is_viewed(inputs, *old.storage);
+  }
+  // A view always has a spare block, since a later call may overlap where this one does not.
+  Storage* spare = !update.scalar && (borrowed || !in_place) ? &update.pool.take(bytes) : nullptr;
+  update.chosen = in_place ? nullptr : spare;
+  locate(update, elements_of(old, 0));
+}
+
+void HostInstance::locate(Output& output, std::byte* in_place) {
+  execution_.locate(output.buffer, output.scalar ? reinterpret_cast<std::byte*>(&output.number)
+                                   : output.chosen != nullptr ? output.chosen->for_overwriting()
+                                                              : in_place);
+}
+
+void HostInstance::prepare(Handle* const* inputs) {
+  bind(inputs);
+  try {
+    if (reserve(memory_, execution_.arena_bytes() + execution_.scratch_bytes()))
+      execution_.detach();
+  } catch (const Error&) {
+    shrink();  // or smaller calls would ask for as much
+    throw;
+  }
+  execution_.attach({memory_->memory(), memory_->memory() + execution_.arena_bytes(),
+                     execution_.constants().data()});
+  views_.clear();
+  for (std::size_t i = 0; i < arguments_.inputs.size(); ++i) {
+    execution_.locate(i, elements_of(*inputs[i], execution_.bytes(i)));
+    if (inputs[i]->borrowed != no_lender) views_.push_back(i);
+  }
+  for (Output& update : updates_) place_update(update, inputs);
+  for (Output& result : results_) {
+    if (!result.scalar) result.chosen = &result.pool.take(execution_.bytes(result.buffer));
+    locate(result, nullptr);
+  }
+  execution_.run_frozen();
+}
+
+void HostInstance::deliver(Output& output, Handle& handle, bool keeps_block) {
+  if (handle.borrowed != no_lender) {
+    const auto bytes = static_cast<std::size_t>(execution_.bytes(output.buffer));
+    if (output.scalar) std::memcpy(handle.number.address, &output.number, bytes);
+    if (output.chosen != nullptr)
+      std::memcpy(handle.number.address, output.chosen->memory(), bytes);
+    return;
+  }
+  arguments_.give_sizes(output, handle);
+  if (output.scalar) {
+    handle.number = output.number;
+    handle.has_number = true;
+  } else if (output.chosen == nullptr) {
+    handle.storage->for_overwriting();
+    return;
+  }
+  retain(output.chosen);
+  release(std::exchange(handle.storage, output.chosen));
+  if (!keeps_block) output.pool = {};
+}
+
+void HostInstance::run(Handle* const* inputs, Handle* const* results) {
+  prepare(inputs);
+  execution_.run();
+  for (Output& update : updates_) deliver(update, *inputs[update.slot], false);
+  for (Output& result : results_) deliver(result, *results[result.slot], &memory_ == &own_memory_);
+}
+
+Plan HostInstance::describe(Handle* const* inputs) {
+  bind(inputs);
+  return execution_.describe();
+}
+
+}  // namespace etch::detail

@@ -1,0 +1,53 @@
+// One call of a plan on the host, from the arguments' handles to the results'.
+//
+// No handle changes until every step has run, and a tensor is overwritten in place only if nothing
+// else can see it. Otherwise its new value goes to new memory, so readers see the old one.
+#pragma once
+
+#include <etch/kernels/host/isa.hpp>
+
+#include "../runtime/arguments.hpp"
+#include "../runtime/block.hpp"
+#include "../runtime/execution.hpp"
+#include "../runtime/instance.hpp"
+
+namespace etch::detail {
+
+class HostInstance final : public Instance {
+ public:
+  /// With `borrowed` as its working memory, it keeps none of its own, for results either.
+  HostInstance(const CompiledPlan& plan, int threads, Block* borrowed = nullptr);
+
+  void prepare(Handle* const* inputs) override;
+  void run(Handle* const* inputs, Handle* const* results) override;
+  Plan describe(Handle* const* inputs) override;
+
+  void set_threads(int threads) { threads_ = threads; }
+  void shrink() { execution_.shrink(); }
+
+ private:
+  struct Output : Arguments::Output {
+    Number number = {};
+    ResultPool pool = {};
+    Storage* chosen = nullptr;  // for this call; null for a scalar and in place
+  };
+
+  void bind(Handle* const* inputs);
+  [[nodiscard]] bool overlaps(Handle* const* inputs, std::size_t written) const;
+  [[nodiscard]] bool is_viewed(Handle* const* inputs, Storage& storage) const;
+  void place_update(Output& update, Handle* const* inputs);
+  void locate(Output& output, std::byte* in_place);
+  void deliver(Output& output, Handle& handle, bool keeps_block);
+
+  Execution execution_;
+  Arguments arguments_;
+  int threads_;
+  host::Isa isa_ = host::active_isa();
+  Block own_memory_;
+  Block& memory_;
+  std::vector<Output> updates_;
+  std::vector<Output> results_;
+  std::vector<std::size_t> views_;  // the inputs that are borrowed
+};
+
+}  // namespace etch::detail
