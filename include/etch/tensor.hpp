@@ -150,7 +150,7 @@ class Tensor : public detail::ExpressionBase {
     const T* elements = data();
     return {elements, count()};
   }
-  std::span<const T> values() const&& = delete;
+  void values() const&& = delete;
 
   /// The elements for writing, valid until the tensor is next used.
   [[nodiscard]] constexpr std::span<T> mutable_values() & {

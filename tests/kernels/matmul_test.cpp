@@ -11,8 +11,8 @@ namespace {
 /// Chooses strides, transposed or with gaps, and gives the number of elements under them.
 Index lay_out(MatmulShape::Operand& operand, const MatmulShape& shape, Index rows, Index columns,
               Dice& dice) {
-  const Index step = dice.pick<Index>({1, 1, 1, 2});
-  const Index gap = dice.pick<Index>({0, 0, 3});
+  const auto step = dice.pick<Index>({1, 1, 1, 2});
+  const auto gap = dice.pick<Index>({0, 0, 3});
   const bool transposed = dice.one_in(2);
   operand.row = transposed ? step : step * columns + gap;
   operand.column = transposed ? step * rows + gap : step;

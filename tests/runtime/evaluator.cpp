@@ -33,7 +33,10 @@ struct Array {
     Position position(sizes.size());
     for (Index i = 0; i < count(); ++i) {
       f(position);
-      for (auto a = sizes.size(); a-- > 0 && ++position[a] == sizes[a];) position[a] = 0;
+      for (auto a = sizes.size(); a-- > 0;) {
+        if (++position[a] < sizes[a]) break;
+        position[a] = 0;
+      }
     }
   }
 

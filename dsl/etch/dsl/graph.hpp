@@ -12,9 +12,8 @@
 namespace etch::detail::advice {
 
 // Not constexpr, so a call stops the tracing, and the compiler's message quotes it.
-inline void the_graph_is_too_large_so_raise_the_cmake_variable_ETCH_MAX_NODES() {
-}  // NOLINT(readability-identifier-naming)
-
+// NOLINTNEXTLINE(readability-identifier-naming)
+inline void the_graph_is_too_large_so_raise_the_cmake_variable_ETCH_MAX_NODES() {}
 }  // namespace etch::detail::advice
 
 namespace etch::detail::dsl {

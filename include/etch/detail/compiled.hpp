@@ -81,6 +81,17 @@ struct Lowering<Host> {
   }
 };
 
+template <class Executor, class Function, bool Large>
+struct KernelOf;
+
+/// It spells the function's type anew. nvcc would otherwise name its kernel by `FusedOf`, and so by
+/// a lambda that it cannot spell.
+template <class Executor, int... Numbers, Index... Codes, bool Large>
+struct KernelOf<Executor, FusedFunction<std::integer_sequence<int, Numbers...>, Codes...>, Large> {
+  static constexpr const void* value = Lowering<Executor>::template kernel<
+      FusedFunction<std::integer_sequence<int, Numbers...>, Codes...>, Large>();
+};
+
 template <class Source, class Executor, class Numbers>
 struct KernelTable;
 
@@ -88,8 +99,7 @@ template <class Source, class Executor, std::size_t... K>
 struct KernelTable<Source, Executor, std::index_sequence<K...>> {
   static constexpr const Index* pairs = plan_of<Source>.section(dsl::Section::kernels).data();
   static constexpr const void* table[] = {
-      Lowering<Executor>::template kernel<FusedOf<Source, pairs[2 * K]>,
-                                          (pairs[2 * K + 1] != 0)>()...,
+      KernelOf<Executor, FusedOf<Source, pairs[2 * K]>, (pairs[2 * K + 1] != 0)>::value...,
       nullptr};
 };
 

@@ -28,7 +28,7 @@ constexpr auto apply_dropout(Extents<E...> /*checked*/, const X& input, double p
   } else if constexpr (!Mode::is_training) {
     return input;
   } else {
-    const Spec<X> x = input;
+    const Spec<X> x = eval(input);
     return make(CheckedLike<X, Extents<E...>, dsl::dropout>{}, x,
                 uniform<Spec<X>>(mode.rng, sizes_of(x)), p, p < 1 ? 1 / (1 - p) : 0);
   }

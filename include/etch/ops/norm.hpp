@@ -44,7 +44,7 @@ constexpr auto apply_batch_norm(Extents<E...> /*checked*/, const X& input, Mean&
     return make(Normalise{}, input, running_mean, running_var, weight, bias);
   } else {
     using Each = ShapeOf<W>;
-    const Spec<X> x = input;
+    const Spec<X> x = eval(input);
     const Spec<W> centre = make(CheckedLike<X, Each, dsl::batch_mean, Each>{}, x);
     const Spec<W> spread = make(CheckedLike<X, Each, dsl::batch_variance>{}, x, centre);
     running_mean =

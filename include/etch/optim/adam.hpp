@@ -60,6 +60,7 @@ struct AdamFamily {
     const Scalar<double> unbias = rsqrt(1 - pow(betas[1], count));
     const Scalar<double> rate1 = 1 - betas[0];  // in double, since 1 - 0.999F is off by 1e-5
     const Scalar<double> rate2 = 1 - betas[1];
+    // NOLINTNEXTLINE(performance-unnecessary-value-param): Adam adds its decay to the copy.
     const auto update = [&]<class X>(X& parameter, X gradient, X& mean, X& mean_square) {
       using T = typename X::Element;
       if constexpr (std::is_same_v<Options, optim::AdamWOptions>) {

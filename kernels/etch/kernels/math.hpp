@@ -8,7 +8,7 @@ namespace etch::detail::math {
 
 template <class V>
 ETCH_KERNEL auto is_nan(const V& x) {
-  return !(x == x);  // NOLINT(misc-redundant-expression)
+  return !(x == x);
 }
 
 /// The larger of the two, or NaN if either is.

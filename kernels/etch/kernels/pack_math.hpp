@@ -161,7 +161,7 @@ template <class T, class L>
 ETCH_INLINE Pack<T, L> log1p(const Pack<T, L>& x) {
   const Pack<T, L> sum = x + 1;
   const Pack<T, L> lost = (x - (sum - 1)) / sum;  // what rounding `sum` took from the logarithm
-  return log(sum) + select(lost == lost, lost, Pack<T, L>(0));  // NOLINT(misc-redundant-expression)
+  return log(sum) + select(lost == lost, lost, Pack<T, L>(0));
 }
 
 /// sin(x + `Quarters` pi / 2).

@@ -25,19 +25,24 @@ struct LoopArguments {
     }
   }
 
-  /// Moves each operand's offset to a position among the axes from `first` up to `end`.
+  /// Moves each operand's offset along axis `a`, and leaves the rest of the position for the
+  /// others.
+  __device__ __forceinline__ void step(Index (&offsets)[Count], Index& position, int a,
+                                       int end) const {
+    Index own = position;
+    if (a + 1 < end) {
+      position /= grid.sizes[a];
+      own -= position * grid.sizes[a];
+    }
+#pragma unroll
+    for (int k = 0; k < Count; ++k) offsets[k] += own * strides[a][k];
+  }
+
+  /// Moves them to a position among the axes from `first` up to `end`.
   __device__ __forceinline__ void advance(Index (&offsets)[Count], Index position, int first,
                                           int end) const {
 #pragma unroll 1
-    for (int a = first; a < end; ++a) {
-      Index step = position;
-      if (a + 1 < end) {
-        position /= grid.sizes[a];
-        step -= position * grid.sizes[a];
-      }
-#pragma unroll
-      for (int k = 0; k < Count; ++k) offsets[k] += step * strides[a][k];
-    }
+    for (int a = first; a < end; ++a) step(offsets, position, a, end);
   }
 };
 
@@ -103,7 +108,10 @@ struct EachPosition {
   __device__ __forceinline__ void operator()(Index position) const {
     if (guard != nullptr && guard->raised != 0) return;
     Index offsets[Function::operands] = {};
-    loop.advance(offsets, position, 0, loop.grid.rank);
+#pragma unroll
+    for (int a = 0; a < max_rank; ++a) {  // unrolled, since registers take no index
+      if (a < loop.grid.rank) loop.step(offsets, position, a, loop.grid.rank);
+    }
     Function::apply(Cursor<Function::operands>{loop.data, offsets, nullptr, 0});
   }
 };

@@ -47,9 +47,9 @@ void Loop::take(std::span<const LoopOperand> operands) {
 void Loop::order_axes(const LoopSpace& space) {
   // The last operand that has a stride along both axes decides, so outputs come before inputs.
   const auto is_inside = [&](int a, int b) {
-    for (auto operand = operands_.rbegin(); operand != operands_.rend(); ++operand) {
-      const Index first = std::abs(operand->strides[a]);
-      const Index second = std::abs(operand->strides[b]);
+    for (std::size_t k = operands_.size(); k-- > 0;) {
+      const Index first = std::abs(operands_[k].strides[a]);
+      const Index second = std::abs(operands_[k].strides[b]);
       if (first != 0 && second != 0 && first != second) return first < second;
     }
     return false;

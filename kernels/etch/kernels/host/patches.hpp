@@ -34,7 +34,7 @@ class Boxes {
   Box operator[](Index box) const;
 
  private:
-  Index sizes_[box_axes];
+  Index sizes_[box_axes];  // NOLINT(modernize-use-default-member-init)
   int axis_ = 0;  // that is cut; those before it have one position per box, the later ones all
   Index step_ = 1;
   Index count_ = 1;

@@ -78,10 +78,10 @@ HWY_INLINE void multiply_tile(const Product<T>& product, const Pass<T>& pass, In
 
   const bool whole = rows == Rows && pass.columns == Vectors * lanes;
   const bool accumulate = whole && pass.accumulate;
-  HWY_ALIGN T partial[Rows * Vectors * lanes];
+  HWY_ALIGN T partial[lanes * Rows * Vectors];
   ETCH_UNROLL
   for (int r = 0; r < Rows; ++r) {
-    T* to = whole ? pass.c + product.c_rows[first_row + r] : partial + r * Vectors * lanes;
+    T* to = whole ? pass.c + product.c_rows[first_row + r] : partial + lanes * r * Vectors;
     ETCH_UNROLL
     for (int v = 0; v < Vectors; ++v) {
       if (accumulate) sums[r][v] = hn::Add(sums[r][v], hn::LoadU(d, to + v * lanes));
