@@ -17,6 +17,7 @@ endif()
 include(GNUInstallDirs)
 include(cmake/cuda.cmake)
 include(cmake/limits.cmake)
+include(cmake/mpi.cmake)
 include(cmake/targets.cmake)
 
 # Each layer links only the one below it, so it cannot include what lies above.

@@ -1,6 +1,3 @@
-find_package(PNG REQUIRED)
-find_package(ZLIB REQUIRED)
-
 etch_program(quickstart quickstart.cpp)
 if(ETCH_CUDA)
   etch_cuda_program(quickstart_cuda DEVICE ${CMAKE_CURRENT_SOURCE_DIR}/quickstart.cpp)
@@ -10,26 +7,37 @@ endif()
 file(GLOB sources CONFIGURE_DEPENDS common/*.cpp)
 add_library(example_common STATIC ${sources})
 etch_own_code(example_common)
-target_compile_features(example_common PUBLIC cxx_std_20)
 target_include_directories(example_common PUBLIC . ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(example_common PRIVATE PNG::PNG ZLIB::ZLIB)
+target_link_libraries(example_common PRIVATE etch::etch)
 
 # scripts/train shows the same help without building anything.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS fashion_mnist/usage.txt)
 file(READ fashion_mnist/usage.txt usage)
 file(CONFIGURE OUTPUT usage.hpp CONTENT "inline constexpr const char* usage = R\"(@usage@)\";\n" @ONLY)
 
-foreach(example fashion_mnist unet dcgan streaming_audio transformer pinn)
+# Makes `target` from the sources of `example`, and where there is nvcc, `target`_cuda too. The
+# further arguments are libraries.
+function(add_example target example)
   file(GLOB sources CONFIGURE_DEPENDS ${example}.cpp ${example}/*.cpp)
-  etch_program(${example} ${sources})
-  target_link_libraries(${example} PRIVATE example_common)
+  etch_program(${target} ${sources})
+  target_link_libraries(${target} PRIVATE example_common ${ARGN})
   if(ETCH_CUDA)
-    # Only the file with the model needs nvcc.
     set(model ${sources})
     list(FILTER model INCLUDE REGEX "/(${example}|main).cpp$")
     list(REMOVE_ITEM sources ${model})
-    etch_cuda_program(${example}_cuda DEVICE ${model} HOST ${sources})
-    target_link_libraries(${example}_cuda PRIVATE example_common)
-    add_dependencies(cuda_examples ${example}_cuda)
+    etch_cuda_program(${target}_cuda DEVICE ${model} HOST ${sources})
+    target_link_libraries(${target}_cuda PRIVATE example_common ${ARGN})
+    add_dependencies(cuda_examples ${target}_cuda)
   endif()
+endfunction()
+
+foreach(example fashion_mnist classify unet dcgan streaming_audio transformer pinn)
+  add_example(${example} ${example})
 endforeach()
+
+if(ETCH_MPI)
+  add_library(with_mpi INTERFACE)
+  target_link_libraries(with_mpi INTERFACE etch::mpi)
+  target_compile_definitions(with_mpi INTERFACE WITH_MPI)
+  add_example(fashion_mnist_mpi fashion_mnist with_mpi)
+endif()

@@ -17,7 +17,6 @@ Trains for N steps (default 1500) on a folder of IDX files (default: Fashion-MNI
 images in DIR/samples.png (default out).
 )";
 
-using Pixels = Tensor<std::uint8_t, batch, 1, image_side, image_side>;
 using Images = Tensor<float, batch, 1, image_side, image_side>;
 using Noise = Tensor<float, batch, 64>;
 
@@ -80,7 +79,7 @@ constexpr auto run = [](const CommandLine& options, auto executor) {
   float distance = 0;
   for (int k = 0; k < steps; ++k) {
     for (int round = 0; round < 3; ++round) {
-      distance = critic_step(game, Pixels(data.draw_images(64, 3 * k + round))).item();
+      distance = critic_step(game, data.draw_images(64, 3 * k + round)).item();
     }
     generator_step(game);
     progress.advance(1, distance);

@@ -17,7 +17,6 @@ Trains for N steps (default 600) on a folder of IDX files (default: Fashion-MNIS
 noisy and denoised test images in DIR/denoised.png (default out).
 )";
 
-using Pixels = Tensor<std::uint8_t, batch, 1, image_side, image_side>;
 using Images = Tensor<float, batch, 1, image_side, image_side>;
 
 template <int In, int Out>
@@ -73,11 +72,11 @@ constexpr auto run = [](const CommandLine& options, auto executor) {
   Progress progress("steps", steps);
   for (int k = 0; k < steps; ++k) {
     adam.lr = 4e-3 * (1 - progress.fraction());
-    progress.advance(1, step(net, adam, rng, Pixels(training.draw_images(32, k))).item());
+    progress.advance(1, step(net, adam, rng, training.draw_images(32, k)).item());
   }
 
   constexpr std::size_t shown = 12;
-  const Images clean = to_images(Pixels(test.draw_images(shown, 0)));
+  const Images clean = to_images(test.draw_images(shown, 0));
   const Images noisy = with_noise(clean, rng);
   const Images denoised =
       jit([](const UNet& net, const Images& x) { return net(x); }, executor)(net, noisy);

@@ -1,5 +1,9 @@
 find_package(Boost 1.74 REQUIRED CONFIG)
 find_package(nlohmann_json 3.9 REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(PNG 1.6 REQUIRED)
+find_package(JPEG REQUIRED)
+include(${PROJECT_SOURCE_DIR}/cmake/zip.cmake)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp host/*.cpp io/*.cpp runtime/*.cpp)
 add_library(etch STATIC ${sources})
@@ -7,10 +11,13 @@ etch_layer(etch etch ${PROJECT_SOURCE_DIR}/include PUBLIC)
 target_link_libraries(
   etch
   PUBLIC etch_dsl Boost::headers
-  PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> etch::zip ZLIB::ZLIB PNG::PNG JPEG::JPEG)
 # clang reports what libstdc++ 12's own stable_sort calls.
 target_compile_options(etch PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 
 if(ETCH_CUDA)
   add_subdirectory(cuda)
+endif()
+if(ETCH_MPI)
+  add_subdirectory(mpi)
 endif()

@@ -11,9 +11,6 @@ void Sizes::throw_conflict(const detail::NamedSize& first, const detail::NamedSi
 }
 
 namespace detail {
-namespace {
-
-/// As "[batch, 3]". A run-time extent shows as the names that it is made from.
 std::string type_text(const TensorInfo& info) {
   std::string text = "[";
   for (int axis = 0; axis < info.shape.rank; ++axis) {
@@ -30,8 +27,6 @@ std::string type_text(const TensorInfo& info) {
   }
   return text + "]";
 }
-
-}  // namespace
 
 Index extent_at(const TensorInfo& info, const Index* sizes, int axis) {
   if (!dsl::has_axis(info.shape, axis)) {

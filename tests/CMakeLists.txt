@@ -17,7 +17,7 @@ function(native_test name target)
 endfunction()
 
 # One program for each folder. Only the kernels' tests need the optimiser's full effort.
-foreach(folder kernels dsl runtime api allocation)
+foreach(folder kernels dsl runtime api io allocation)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   etch_program(${folder}_test ${sources})
   target_link_libraries(${folder}_test PRIVATE test_main)
@@ -28,7 +28,7 @@ foreach(folder kernels dsl runtime api allocation)
 endforeach()
 target_link_libraries(allocation_test PRIVATE ${CMAKE_DL_LIBS})
 target_include_directories(allocation_test PRIVATE ../examples)
-target_compile_definitions(api_test PRIVATE ETCH_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+target_compile_definitions(test_main INTERFACE ETCH_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 
 # The table of ops compiles in parts, so that every core can help.
 etch_program(ops_test ops/properties.cpp)
@@ -45,11 +45,20 @@ native_test(ops ops_test)
 
 native_test(quickstart quickstart)
 
-# The tests below drive compilers and programs from Python, and use every core themselves.
-function(python_test name)
-  add_test(NAME ${name} COMMAND Python3::Interpreter -B -m ${ARGN}
-           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT ETCH_BUILD=${PROJECT_BINARY_DIR} RUN_SERIAL ON)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_FLAGS MATCHES "sanitize=address")
+  add_subdirectory(fuzz)
+endif()
+
+# The tests below drive compilers and programs from Python, and use every core themselves. Those of
+# the groups `slow` and `cuda` run only with `ctest -C GROUP -L GROUP`.
+function(python_test name group)
+  if(NOT group STREQUAL "quick")
+    set(only CONFIGURATIONS ${group})
+  endif()
+  add_test(NAME ${name} ${only} COMMAND Python3::Interpreter -B -m ${ARGN}
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT ETCH_BUILD=${PROJECT_BINARY_DIR} LABELS ${group}
+                                          RUN_SERIAL ON SKIP_RETURN_CODE 77)
 endfunction()
 
 function(skipped_test name reason)
@@ -57,9 +66,26 @@ function(skipped_test name reason)
   set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "skipped")
 endfunction()
 
-foreach(program train examples docs packaging conformance_runner)
-  python_test(${program} unittest programs.test_${program})
+set(ETCH_CASES
+    ${PROJECT_SOURCE_DIR}/../shared/cases
+    CACHE PATH "The folder of reference cases, which is not part of the project")
+
+function(conformance_test name group set)
+  if(EXISTS ${ETCH_CASES}/${set})
+    python_test(${name} ${group} conformance.main ${ETCH_CASES}/${set} --build ${PROJECT_BINARY_DIR} ${ARGN})
+  else()
+    skipped_test(${name} "there are no cases in ${ETCH_CASES}/${set}")
+  endif()
+endfunction()
+
+foreach(program train resume classify examples docs conformance_runner)
+  python_test(${program} quick unittest programs.test_${program})
 endforeach()
+python_test(packaging slow unittest programs.test_packaging)
+conformance_test(conformance_reports quick reports)
+conformance_test(conformance_files quick files)
+conformance_test(conformance_onnx slow onnx)
+conformance_test(conformance_pytorch slow pytorch)
 
 find_program(ETCH_GXX NAMES g++)
 find_program(ETCH_CLANG NAMES clang++-21 clang++-20 clang++-19)
@@ -67,20 +93,9 @@ find_program(ETCH_NVCC NAMES nvcc)
 foreach(compiler GXX CLANG NVCC)
   string(TOLOWER compile_errors_${compiler} name)
   if(ETCH_${compiler})
-    python_test(${name} compile_errors.main ${PROJECT_BINARY_DIR} ${ETCH_${compiler}})
+    python_test(${name} slow compile_errors.main ${PROJECT_BINARY_DIR} ${ETCH_${compiler}})
   else()
     skipped_test(${name} "the compiler is not installed")
-  endif()
-endforeach()
-
-set(ETCH_CASES
-    ${PROJECT_SOURCE_DIR}/../shared/cases
-    CACHE PATH "The folder of reference cases, which is not part of the project")
-foreach(set pytorch onnx reports)
-  if(EXISTS ${ETCH_CASES}/${set}/cases.json)
-    python_test(conformance_${set} conformance.main ${ETCH_CASES}/${set} --build ${PROJECT_BINARY_DIR})
-  else()
-    skipped_test(conformance_${set} "there are no cases in ${ETCH_CASES}/${set}")
   endif()
 endforeach()
 
@@ -88,4 +103,9 @@ if(ETCH_CUDA)
   add_subdirectory(cuda)
 else()
   skipped_test(cuda "nvcc 13 is not installed")
+endif()
+if(ETCH_MPI)
+  add_subdirectory(mpi)
+else()
+  skipped_test(mpi "MPI is not installed")
 endif()

@@ -1,14 +1,11 @@
 #include "canvas.hpp"
 
-#include <png.h>
-
 #include <algorithm>
-
-#include "idx.hpp"
+#include <etch/data/image.hpp>
 
 namespace {
 
-constexpr Colour background{32, 32, 36};
+constexpr std::uint8_t background = 32;
 
 /// Each octal digit of a glyph is one row of three dots, from the top.
 constexpr std::string_view alphabet = "0123456789ABCDEGHIKLNOPRSTUV-";
@@ -20,11 +17,12 @@ constexpr unsigned glyphs[alphabet.size()] = {
 }  // namespace
 
 Canvas::Canvas(std::size_t width, std::size_t height)
-    : width_(width), height_(height), pixels_(width * height, background) {}
+    : width_(width), height_(height), planes_(3 * width * height, background) {}
 
 void Canvas::square(std::size_t x, std::size_t y, std::size_t side, Colour colour) {
   for (std::size_t row = y; row < y + side; ++row) {
-    std::fill_n(&pixels_[row * width_ + x], side, colour);
+    for (std::size_t c = 0; c < 3; ++c)
+      std::fill_n(&planes_[(c * height_ + row) * width_ + x], side, colour[c]);
   }
 }
 
@@ -45,25 +43,20 @@ void Canvas::text(std::size_t x, std::size_t y, std::string_view letters, Colour
 }
 
 void Canvas::write_png(const std::string& path) const {
-  png_image png = {};
-  png.version = PNG_IMAGE_VERSION;
-  png.width = static_cast<png_uint_32>(width_);
-  png.height = static_cast<png_uint_32>(height_);
-  png.format = PNG_FORMAT_RGB;
-  if (png_image_write_to_file(&png, path.c_str(), 0, pixels_.data(), 0, nullptr) == 0) {
-    throw file_error(path, png.message);
-  }
+  using namespace etch::data;
+  save_image(path, Image<>(planes_, {height = static_cast<std::int64_t>(height_),
+                                     width = static_cast<std::int64_t>(width_)}));
 }
 
 void write_grid(const std::string& path, std::span<const std::uint8_t> images,
                 std::size_t columns) {
-  const std::size_t count = images.size() / Dataset::image_size;
+  const std::size_t count = images.size() / image_size;
   Canvas canvas(columns * Canvas::cell + Canvas::margin,
                 count / columns * Canvas::cell + Canvas::margin);
   for (std::size_t k = 0; k < count; ++k) {
     canvas.image(Canvas::margin + k % columns * Canvas::cell,
                  Canvas::margin + k / columns * Canvas::cell,
-                 images.subspan(k * Dataset::image_size, Dataset::image_size));
+                 images.subspan(k * image_size, image_size));
   }
   canvas.write_png(path);
 }

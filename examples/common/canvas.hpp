@@ -1,15 +1,14 @@
 // Pictures of 28x28 images and a few words.
 #pragma once
 
+#include <array>
 #include <string_view>
+#include <vector>
 
 #include "dataset.hpp"
 
-struct Colour {
-  std::uint8_t red;
-  std::uint8_t green;
-  std::uint8_t blue;
-};
+/// Red, green and blue.
+using Colour = std::array<std::uint8_t, 3>;
 
 class Canvas {
  public:
@@ -32,7 +31,7 @@ class Canvas {
 
   std::size_t width_;
   std::size_t height_;
-  std::vector<Colour> pixels_;
+  std::vector<std::uint8_t> planes_;
 };
 
 /// Writes whole rows of images as a PNG.

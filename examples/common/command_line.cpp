@@ -19,11 +19,21 @@ std::optional<CommandLine> parse(std::span<char* const> arguments, CommandLine o
     const std::size_t equals = argument.find('=');
     const std::string name = argument.substr(0, equals);
     if (name == "--help" || name == "-h") return std::nullopt;
-    if (!options.values.contains(name)) {
+    if (const auto lone = options.values.find("");
+        !argument.starts_with('-') && lone != options.values.end() && lone->second.empty()) {
+      lone->second = argument;
+      continue;
+    }
+    if (name.empty() || !options.values.contains(name)) {
       throw std::runtime_error("unknown argument \"" + argument + "\"; see --help");
     }
     std::string value;
-    if (equals != std::string::npos) {
+    if (options.values[name] == CommandLine::absent ||
+        options.values[name] == CommandLine::present) {
+      if (equals != std::string::npos)
+        throw std::runtime_error(name + " takes no value; see --help");
+      value = CommandLine::present;
+    } else if (equals != std::string::npos) {
       value = argument.substr(equals + 1);
     } else if (k + 1 < arguments.size()) {
       value = arguments[++k];
@@ -58,7 +68,7 @@ const std::string& CommandLine::output_folder(const std::string& name) const {
 int Example::main(int argc, char** argv) const {
   try {
     CommandLine known = defaults;
-    known.values["--device"] = "cpu";
+    known.values.emplace("--device", "cpu");
     if (const auto options = parse({argv + 1, argv + argc}, known)) {
       run(*options);
     } else {

@@ -4,11 +4,18 @@
 #include <map>
 #include <string>
 
-/// Each option's value, by its name, such as "--epochs".
+/// Each option's value, by its name, such as "--epochs". The name "" is for an argument without
+/// one.
 struct CommandLine {
+  /// The values of an option that takes none. No argument can hold a zero byte.
+  static inline const std::string absent{"\0n", 2};
+  static inline const std::string present{"\0y", 2};
+
   std::map<std::string, std::string> values;
 
   [[nodiscard]] const std::string& text(const std::string& name) const { return values.at(name); }
+
+  [[nodiscard]] bool has(const std::string& name) const { return text(name) == present; }
 
   /// Throws unless it is a whole number from 1 up.
   [[nodiscard]] int count(const std::string& name) const;

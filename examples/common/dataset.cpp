@@ -2,15 +2,17 @@
 
 #include <algorithm>
 #include <cctype>
+#include <etch/io/load.hpp>
 #include <filesystem>
-#include <numeric>
 #include <random>
-
-#include "idx.hpp"
 
 namespace {
 
 namespace fs = std::filesystem;
+
+std::runtime_error file_error(const std::string& path, const std::string& cause) {
+  return std::runtime_error("\"" + path + "\": " + cause);
+}
 
 /// A name in small letters, with '-' for '.' and '_', and without ".gz".
 std::string plain_name(const fs::path& path) {
@@ -51,67 +53,38 @@ std::string find_file(const std::string& folder, Split split, const std::string&
   return file != found.end() ? file->string() : find_file(found.front(), split, kind);
 }
 
-std::string shape_text(const IdxArray& array) {
-  std::string text;
-  for (const std::size_t extent : array.shape)
-    text += (text.empty() ? "" : ", ") + std::to_string(extent);
-  return "[" + text + "]";
-}
-
 }  // namespace
 
 Dataset Dataset::read(const std::string& folder, Split split) {
+  using namespace etch;
   const std::string image_path = find_file(folder, split, "images-idx3-ubyte");
   const std::string label_path = find_file(folder, split, "labels-idx1-ubyte");
-  IdxArray images = read_idx(image_path);
-  const IdxArray labels = read_idx(label_path);
-  if (images.shape.size() != 3 || images.shape[1] != image_side || images.shape[2] != image_side) {
-    throw file_error(image_path, "its shape is " + shape_text(images) + ", not [images, 28, 28]");
+  const auto images = load<Tensor<std::uint8_t, batch, image_side, image_side>>(image_path);
+  const auto labels = load<Labels>(label_path);
+  if (images.extent(0) == 0) throw file_error(image_path, "it holds no images");
+  if (labels.extent(0) != images.extent(0)) {
+    throw file_error(label_path, "it holds " + std::to_string(labels.extent(0)) +
+                                     " labels, but \"" + image_path + "\" holds " +
+                                     std::to_string(images.extent(0)) + " images");
   }
-  if (images.shape[0] == 0) throw file_error(image_path, "it holds no images");
-  if (labels.shape != std::vector{images.shape[0]}) {
-    throw file_error(label_path, "its shape is " + shape_text(labels) + ", but \"" + image_path +
-                                     "\" holds " + std::to_string(images.shape[0]) + " images");
-  }
-  const auto bad =
-      std::ranges::find_if(labels.bytes, [](int label) { return label >= class_count; });
-  if (bad != labels.bytes.end()) {
-    throw file_error(label_path, "sample " + std::to_string(bad - labels.bytes.begin()) +
-                                     " has label " + std::to_string(*bad) +
+  const std::span all = labels.values();
+  const auto bad = std::ranges::find_if(
+      all, [](std::int64_t label) { return label < 0 || label >= class_count; });
+  if (bad != all.end()) {
+    throw file_error(label_path, "sample " + std::to_string(bad - all.begin()) + " has label " +
+                                     std::to_string(*bad) +
                                      ", but the network's classes are 0 to 9");
   }
-  Dataset data;
-  data.pixels_ = std::move(images.bytes);
-  data.labels_.assign(labels.bytes.begin(), labels.bytes.end());
-  return data;
+  return {Pixels(images.values()), labels};
 }
 
-std::vector<std::uint8_t> Dataset::draw_images(std::size_t count, int seed) const {
+Pixels Dataset::draw_images(std::size_t count, int seed) const {
   std::mt19937_64 engine(static_cast<unsigned>(seed));
   std::vector<std::uint8_t> pixels;
   for (std::size_t k = 0; k < count; ++k) {
-    const auto image = images(engine() % size(), 1);
+    const auto image =
+        images.values().subspan(engine() % labels.values().size() * image_size, image_size);
     pixels.insert(pixels.end(), image.begin(), image.end());
   }
-  return pixels;
-}
-
-Dataset Dataset::shuffled(int seed) const {
-  std::vector<std::size_t> order(size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::shuffle(order, std::mt19937(static_cast<unsigned>(seed)));
-  Dataset result;
-  result.pixels_.reserve(pixels_.size());
-  for (const std::size_t sample : order) {
-    const auto image = images(sample, 1);
-    result.pixels_.insert(result.pixels_.end(), image.begin(), image.end());
-    result.labels_.push_back(labels_[sample]);
-  }
-  return result;
-}
-
-double Dataset::accuracy(std::span<const std::int64_t> predictions) const {
-  const double right = std::inner_product(labels_.begin(), labels_.end(), predictions.begin(), 0.0,
-                                          std::plus{}, std::equal_to{});
-  return right / static_cast<double>(size());
+  return Pixels(pixels);
 }

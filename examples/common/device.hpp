@@ -9,6 +9,18 @@
 
 #include "command_line.hpp"
 
+/// The executor for one of several processes on a machine. They share out its GPUs.
+inline etch::Host for_process(etch::Host host, int /*number*/) { return host; }
+
+#if defined(__CUDACC__)
+inline etch::Cuda for_process(etch::Cuda cuda, int number) {
+  int count = 0;
+  if (etch::Cuda::available() && cudaGetDeviceCount(&count) == cudaSuccess)
+    cuda.device = number % count;
+  return cuda;
+}
+#endif
+
 /// A function that calls `Run{}(options, executor)` with the executor that --device names.
 template <class Run>
 constexpr auto on_device(Run /*run*/) {

@@ -25,16 +25,16 @@ void write_predictions(const std::string& path, const Dataset& data,
   const auto name = [&](std::int64_t label) {
     return fashion ? garments[label] : std::to_string(label);
   };
-  const std::size_t count = std::min(data.size(), columns * max_rows);
+  const std::size_t count = std::min(predictions.size(), columns * max_rows);
   Canvas canvas(columns * Canvas::cell + Canvas::margin,
                 (count + columns - 1) / columns * cell_height + Canvas::margin);
   for (std::size_t sample = 0; sample < count; ++sample) {
     const std::size_t x = Canvas::margin + sample % columns * Canvas::cell;
     const std::size_t y = Canvas::margin + sample / columns * cell_height;
     const std::size_t below = y + image_side * Canvas::zoom + 2 * Canvas::dot;
-    const std::int64_t truth = data.labels(sample, 1)[0];
+    const std::int64_t truth = data.labels(sample);
     const bool right = predictions[sample] == truth;
-    canvas.image(x, y, data.images(sample, 1));
+    canvas.image(x, y, data.images.values().subspan(sample * image_size, image_size));
     canvas.text(x, below, name(predictions[sample]), right ? right_colour : wrong_colour);
     if (!right) canvas.text(x, below + line_height, name(truth), truth_colour);
   }

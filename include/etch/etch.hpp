@@ -30,6 +30,10 @@
 #include <etch/jit.hpp>
 // clang-format on
 
+#include <etch/data/batches.hpp>
+#include <etch/data/image.hpp>
+#include <etch/io/checkpoint.hpp>
+#include <etch/io/load.hpp>
 #include <etch/io/save.hpp>
 #include <etch/nn/activations.hpp>
 #include <etch/nn/attention.hpp>

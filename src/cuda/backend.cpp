@@ -9,6 +9,7 @@
 #include <etch/kernels/cuda/window.hpp>
 
 #include "../environment.hpp"
+#include "exchange.hpp"
 
 namespace etch::detail::cuda {
 namespace {
@@ -195,6 +196,7 @@ std::unique_ptr<Launcher> DeviceBackend::launcher(const Program& program, const 
   const dsl::Node& node = program.node(work.node);
   if (work.kind == Work::Kind::loop) return loop_launcher(context, program, work, kernels);
   if (is_one_of<dsl::Pad, dsl::Concat>(node)) return stripe_launcher(context, work);
+  if (is_one_of<dsl::AllReduce>(node)) return exchange_launcher(queue_, work);
   if (is_convolution(node) || is_one_of<dsl::Matmul>(node)) context.blas = blas_of(queue_.device);
   if (!is_convolution(node)) return plain_launcher(context, program, work);
   if (!is_set("ETCH_NO_CUDNN")) context.dnn = dnn_of(queue_.device);

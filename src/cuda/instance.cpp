@@ -45,7 +45,8 @@ DeviceInstance::DeviceInstance(const CompiledPlan& plan, const Placement& placem
       backend_(queue_, placement.tf32),
       execution_(plan, backend_),
       arguments_(execution_.program()),
-      replays_(repeats && !separate_ && !execution_.is_watched()),
+      replays_(repeats && !separate_ && !execution_.is_watched() &&
+               std::ranges::none_of(execution_.program().nodes, is_one_of<dsl::AllReduce>)),
       buffers_(separate_ ? execution_.program().buffers.size() : 0),
       inputs_(arguments_.inputs.size()),
       results_(arguments_.results.size()) {}

@@ -6,12 +6,29 @@
 #include <etch/kernels/host/rows.hpp>
 #include <etch/kernels/host/unfold.hpp>
 
+#include "../runtime/exchange.hpp"
 #include "launchers.hpp"
 
 namespace etch::detail {
 namespace {
 
 using dsl::opcode;
+
+class ExchangeLauncher final : public Launcher {
+ public:
+  ExchangeLauncher(const Program& program, const Work& work) : bucket_(bucket_of(program, work)) {}
+
+  Index bind(const Geometry& /*geometry*/) override { return 0; }
+
+  void run(Operands x, const Workspace& /*workspace*/) const override {
+    const double* weight = x[0];
+    Peers::required().average(bucket_.type, *weight, bucket_.counts, x.data + 1,
+                              x.data + 1 + bucket_.counts.size());
+  }
+
+ private:
+  Bucket bucket_;
+};
 
 template <class T>
 std::unique_ptr<Launcher> launcher_for_reals(dsl::Opcode op, const Work& work) {
@@ -82,6 +99,7 @@ std::unique_ptr<Launcher> make_plain_launcher(const Program& program, const Work
                            const auto outside = host::clamp_indices(x[0], c.count, c.limit, x[1]);
                            if (outside) throw_bad_index(*outside, c.limit, c.role);
                          });
+    case opcode<dsl::AllReduce>: return std::make_unique<ExchangeLauncher>(program, work);
     case opcode<dsl::Random>:
       return launcher_of(work, output_count_of, [=](Index count, Operands x, const Workspace& w) {
         const Index* seed = x[0];

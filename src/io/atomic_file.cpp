@@ -6,20 +6,21 @@
 
 #include <atomic>
 #include <cerrno>
-#include <etch/error.hpp>
 #include <filesystem>
 #include <system_error>
 
+#include "content.hpp"
+
 namespace etch::detail {
 
-AtomicFile::AtomicFile(std::string path) : path_(std::move(path)), target_(path_) {
+AtomicFile::AtomicFile(const std::string& path) : target_(path) {
   struct stat old = {};
-  const bool exists = stat(path_.c_str(), &old) == 0;
+  const bool exists = stat(path.c_str(), &old) == 0;
   if (exists && !S_ISREG(old.st_mode)) {
-    throw Error("save \"" + path_ + "\": it exists, and is not a regular file");
+    throw Refusal("it exists, and is not a regular file");
   }
   std::error_code unresolved;
-  const std::filesystem::path resolved = std::filesystem::canonical(path_, unresolved);
+  const std::filesystem::path resolved = std::filesystem::canonical(path, unresolved);
   if (!unresolved) target_ = resolved;
 
   static std::atomic<unsigned> counter;
@@ -57,9 +58,6 @@ void AtomicFile::commit() {
   }
 }
 
-void AtomicFile::fail() const {
-  const std::string cause = std::generic_category().message(errno);
-  throw Error("save \"" + path_ + "\": " + cause);
-}
+void AtomicFile::fail() { throw Refusal(std::generic_category().message(errno)); }
 
 }  // namespace etch::detail

@@ -6,10 +6,10 @@
 namespace etch::detail {
 
 /// Writes beside a file, and takes its place only once complete and on disk. Every failure throws
-/// an `Error` that names the file, and leaves the old one whole.
+/// a `Refusal`, and leaves the old one whole.
 class AtomicFile {
  public:
-  explicit AtomicFile(std::string path);
+  explicit AtomicFile(const std::string& path);
   AtomicFile(const AtomicFile&) = delete;
   AtomicFile& operator=(const AtomicFile&) = delete;
   ~AtomicFile();
@@ -18,9 +18,8 @@ class AtomicFile {
   void commit();
 
  private:
-  [[noreturn]] void fail() const;
+  [[noreturn]] static void fail();
 
-  std::string path_;
   std::string target_;  // the path with its links followed
   std::string temporary_;
   int descriptor_ = -1;

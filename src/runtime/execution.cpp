@@ -73,6 +73,7 @@ Execution::Execution(const CompiledPlan& plan, const Backend& backend)
                   ": the executor has no kernel for this primitive");
     }
     if (step.frozen) ++frozen_steps_;
+    operands_.reserve(step.work.inputs.size() + step.work.outputs.size() + max_operands);
   }
 }
 
@@ -173,17 +174,16 @@ void Execution::run_step(std::size_t step) {
 }
 
 void Execution::launch(std::size_t step) {
-  std::byte* data[2 * max_operands];
-  std::size_t count = 0;
+  operands_.clear();
   const auto add = [&](ArrayId array) {
-    data[count++] = base_of(program_.arrays[array].buffer) +
-                    views_[array].offset * size_of(program_.node_of(array).type);
+    operands_.push_back(base_of(program_.arrays[array].buffer) +
+                        views_[array].offset * size_of(program_.node_of(array).type));
   };
   program_.steps[step].for_each_work([&](const Work& work) {
     std::ranges::for_each(work.inputs, add);
     std::ranges::for_each(work.outputs, add);
   });
-  launchers_[step]->run({data}, {threads_, memory_.scratch});
+  launchers_[step]->run({operands_.data()}, {threads_, memory_.scratch});
 }
 
 void Execution::run_frozen() {

@@ -95,6 +95,7 @@ class Execution {
   std::vector<View> views_;
   std::vector<Index> bytes_;
   std::vector<std::byte*> bases_;
+  std::vector<std::byte*> operands_;  // of the step that is running
   std::vector<Number> constants_;
   Index scratch_bytes_ = 0;
   Memory memory_;

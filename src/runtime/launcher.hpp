@@ -34,7 +34,7 @@ class Launcher {
   Launcher& operator=(const Launcher&) = delete;
   virtual ~Launcher() = default;
 
-  /// Takes new sizes, and gives the scratch bytes that `run` needs. Allocates only the first time.
+  /// Takes new sizes, and gives the scratch bytes that `run` needs.
   virtual Index bind(const Geometry& geometry) = 0;
 
   /// The size of the first output, where its shape does not tell.

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "exchange.hpp"
 #include "program.hpp"
 
 namespace etch::detail {
@@ -65,7 +66,9 @@ class StepMaker {
       if (kind == dsl::Kind::source) add_source(id);
       if (maps_axis(program_.node(id)) && on_host()) {
         add_axis_map(id);
-      } else if (kind == dsl::Kind::kernel) {
+      } else if (is_one_of<dsl::AllReduce>(program_.node(id))) {
+        add_all_reduce(id);
+      } else if (kind == dsl::Kind::kernel && !is_one_of<dsl::Offer>(program_.node(id))) {
         add_primitive(id);
       }
       if (!groups.empty() && groups[0] == id) groups = add_group(groups);
@@ -215,6 +218,33 @@ class StepMaker {
     program_.steps.push_back({work, std::nullopt, fact(id).frozen});
   }
 
+  /// The first result of a chain makes the steps for all of them: one for each bucket.
+  void add_all_reduce(NodeId id) {
+    const NodeId chain = program_.node(id).operands[1];
+    if (!means_.contains({chain, program_.node(id).operands[0]})) {
+      std::set<std::pair<DType, NodeId>> offered;
+      NodeId link = chain;
+      for (; is_one_of<dsl::Offer>(program_.node(link)); link = program_.node(link).operands[0]) {
+        const NodeId tensor = program_.node(link).operands[1];
+        offered.emplace(program_.node(tensor).type, tensor);
+      }
+      std::vector<Work> buckets;
+      Index bytes = bucket_bytes;
+      for (const auto& [type, tensor] : offered) {
+        if (bytes >= bucket_bytes || type != program_.node_of(buckets.back().outputs[0]).type) {
+          buckets.push_back({Work::Kind::primitive, id, {}, {}, {}, {array_of(link)}});
+          bytes = 0;
+        }
+        buckets.back().inputs.push_back(dense(array_of(tensor), row_major));
+        buckets.back().outputs.push_back(means_[{chain, tensor}] =
+                                             program_.add_buffer({.node = tensor}));
+        bytes += view(buckets.back().outputs.back()).count() * size_of(type);
+      }
+      for (const Work& bucket : buckets) program_.steps.push_back({bucket});
+    }
+    fact(id).array = means_[{chain, program_.node(id).operands[0]}];
+  }
+
   /// Gives the records that follow.
   std::span<const Index> add_group(std::span<const Index> record) {
     const auto last = static_cast<NodeId>(record[0]);
@@ -268,6 +298,7 @@ class StepMaker {
   std::vector<Fact> facts_;
   std::set<BufferId> pointwise_buffers_;
   std::map<std::pair<ArrayId, AxisOrder>, ArrayId> copies_;
+  std::map<std::pair<NodeId, NodeId>, ArrayId> means_;  // by chain and tensor
   std::map<std::tuple<ArrayId, dsl::Opcode, Index>, ArrayId> packs_;
 };
 

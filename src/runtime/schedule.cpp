@@ -48,10 +48,11 @@ class Scheduler {
     double bytes = 0;
   };
 
+  /// An exchange may throw too, if another process has ended.
   [[nodiscard]] bool is_check(std::size_t step) const {
     const Work& work = program_.steps[step].work;
     return work.kind == Work::Kind::primitive &&
-           program_.node(work.node).op == dsl::opcode<dsl::CheckIndex>;
+           is_one_of<dsl::CheckIndex, dsl::AllReduce>(program_.node(work.node));
   }
 
   void enter(std::size_t step) {

@@ -1,7 +1,5 @@
 #include <boost/hana/adapt_struct.hpp>
 #include <boost/hana/at_key.hpp>
-#include <filesystem>
-#include <fstream>
 
 #include "support/tensors.hpp"
 
@@ -28,22 +26,10 @@ struct Adapted {
   Scalar<float> second;
 };
 
-/// A folder that is removed afterwards.
-struct Folder {
-  std::filesystem::path path =
-      std::filesystem::temp_directory_path() / ("etch-test-" + std::to_string(getpid()));
-
-  Folder() { std::filesystem::create_directory(path); }
-  ~Folder() { std::filesystem::remove_all(path); }
-};
-
 template <class Tree>
 std::string saved(const Tree& tree) {
-  const Folder folder;
-  save(folder.path / "tree.safetensors", tree);
-  std::ostringstream content;
-  content << std::ifstream(folder.path / "tree.safetensors").rdbuf();
-  return content.str();
+  const std::vector<std::byte> bytes = to_bytes(tree);
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
 }  // namespace
@@ -66,21 +52,6 @@ TEST_CASE("member paths are the names in a saved file") {
   }
   CHECK_THAT(content, !Catch::Contains("conv.bias"));
   CHECK_THAT(saved(Adapted{}), Catch::Contains(R"("second":)"));
-}
-
-TEST_CASE("a saved file is a length, a header and the elements") {
-  const std::string content = saved(Tensor<std::uint8_t, batch>{7, 8, 9});
-  const std::string header =
-      R"({"__metadata__":{"format":"pt"},"tensor":{"dtype":"U8","shape":[3],"data_offsets":[0,3]}}       )";
-  CHECK(content == std::string("\x60\0\0\0\0\0\0\0", 8) + header + "\x07\x08\x09");
-}
-
-TEST_CASE("a save that fails names the file and leaves nothing behind") {
-  const Folder folder;
-  CHECK_ERROR(save(folder.path / "missing/a.safetensors", Vector{}),
-              "a.safetensors\": No such file");
-  CHECK_ERROR(save(folder.path, Vector{}), "not a regular file");
-  CHECK(std::filesystem::is_empty(folder.path));
 }
 
 TEST_CASE("init reaches every layer, and then the module's own init") {

@@ -14,10 +14,10 @@ from support.arrays import Array, read_safetensors
 from support.toolchain import ROOT, Toolchain, cores, run
 
 from .compare import difference
+from .files import LIBRARY_ERROR, file_source, judge_file
 from .source import Case, case_source, program
 
 CASES_PER_PROGRAM = 12
-LIBRARY_ERROR = 3  # as in harness.hpp
 SECONDS_PER_CASE = 120
 
 Verdicts = dict[int, str | None]  # why each case failed, or None
@@ -30,6 +30,7 @@ def first_error(output: str) -> str:
 
 @dataclass
 class Suite:
+    folder: Path
     cases: list[Case]
     tensors: dict[str, Array]
     toolchain: Toolchain
@@ -74,6 +75,8 @@ class Suite:
 
     def judge(self, command: list[str], number: int) -> str | None:
         case = self.cases[number]
+        if "file" in case:
+            return judge_file(case, self.folder, [*command, str(number)], self.scratch)
         folder = Path(tempfile.mkdtemp(dir=self.scratch))
         prefix = case["name"] + "/"
         own = {k.removeprefix(prefix): v for k, v in self.tensors.items() if k.startswith(prefix)}
@@ -105,8 +108,12 @@ class Suite:
         sources = {}
         for number, case in enumerate(self.cases):
             try:
-                sources[number] = case_source(case, number)
-            except (KeyError, ValueError, IndexError, TypeError) as error:
+                sources[number] = (
+                    file_source(case, number, self.folder)
+                    if "file" in case
+                    else case_source(case, number)
+                )
+            except (KeyError, ValueError, IndexError, TypeError, OSError) as error:
                 verdicts[number] = (
                     str(error) if type(error) is ValueError else f"bad case: {error!r}"
                 )
@@ -124,7 +131,7 @@ class Suite:
 
 
 def read_cases(folder: Path, group: str | None) -> tuple[list[Case], dict[str, Array]]:
-    path = folder / "cases.json"
+    path = folder / ("manifest.json" if (folder / "manifest.json").exists() else "cases.json")
     try:
         content = json.loads(path.read_text(encoding="utf-8-sig"))
         if content["format"] != 1:
@@ -133,7 +140,7 @@ def read_cases(folder: Path, group: str | None) -> tuple[list[Case], dict[str, A
         if not cases:
             raise ValueError("it has no cases" + (f" in the group {group}" if group else ""))
         path = folder / "tensors.safetensors"
-        needs_tensors = any("rejected" not in case for case in cases)
+        needs_tensors = any("rejected" not in case and "file" not in case for case in cases)
         return cases, read_safetensors(path) if needs_tensors else {}
     except (OSError, ValueError, KeyError, TypeError, struct.error) as error:
         sys.exit(f"conformance: cannot use {path}: {error}")
@@ -168,7 +175,14 @@ def main() -> int:
         print(probe.stdout, end="")
         return probe.returncode
     with tempfile.TemporaryDirectory(prefix="etch-conformance-") as scratch:
-        verdicts = Suite(cases, tensors, toolchain, Path(scratch), arguments.again_with).run()
+        verdicts = Suite(
+            arguments.cases.resolve(),
+            cases,
+            tensors,
+            toolchain,
+            Path(scratch),
+            arguments.again_with,
+        ).run()
     failures = {number: why for number, why in sorted(verdicts.items()) if why}
     for number, why in failures.items():
         print(f"FAILED {cases[number]['name']}: {why}")

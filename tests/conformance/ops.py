@@ -4,7 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-ELEMENTS = {"f32": "float", "f64": "double", "i64": "std::int64_t", "bool": "bool"}
+ELEMENTS = {
+    "f32": "float",
+    "f64": "double",
+    "i32": "std::int32_t",
+    "i64": "std::int64_t",
+    "u8": "std::uint8_t",
+    "bool": "bool",
+}
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@ add_custom_target(cuda_tests DEPENDS has_gpu)
 
 function(cuda_test name target)
   add_test(NAME cuda_${name} CONFIGURATIONS cuda COMMAND ${PROJECT_BINARY_DIR}/with-gpu $<TARGET_FILE:${target}> ${ARGN})
-  set_tests_properties(cuda_${name} PROPERTIES LABELS "cuda;cuda_native" SKIP_RETURN_CODE 77)
+  set_tests_properties(cuda_${name} PROPERTIES LABELS cuda SKIP_RETURN_CODE 77)
   add_dependencies(cuda_tests ${target})
 endfunction()
 
@@ -33,3 +33,10 @@ foreach(part RANGE 7)
 endforeach()
 cuda_test(ops cuda_ops_test)
 set_tests_properties(cuda_ops PROPERTIES ENVIRONMENT ETCH_CUDA_DEBUG=1)
+
+add_dependencies(cuda_tests cuda_examples)
+python_test(cuda_programs cuda unittest programs.test_cuda_programs)
+foreach(set reports onnx pytorch)
+  conformance_test(cuda_conformance_${set} cuda ${set} --device cuda --again-with CUDASIM_ORDER=reverse
+                   --again-with ETCH_NO_CUDNN=1 --again-with ETCH_CUDA_DEBUG=1)
+endforeach()

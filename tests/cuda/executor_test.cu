@@ -164,6 +164,18 @@ TEST_CASE("matmul and convolution keep every bit of a float unless TF32 is asked
         1e-3);
 }
 
+// programs/test_cuda_programs.py counts this one's bytes.
+TEST_CASE("a chain of pointwise ops and a sum are one kernel", "[traffic]") {
+  using Matrix = Tensor<float, 96, 1024>;
+  using Row = Tensor<float, 1024>;
+  auto reduce = jit([](const Matrix& a, const Matrix& b,
+                       const Row& c) { return sum<1>(square(relu(a * b + c))); },
+                    Cuda{});
+  const Matrix a = ones<Matrix>();
+  CHECK(reduce.plan(a, a, Row{}).kernels.size() == 1);
+  CHECK(elements(reduce(a, 2 * a, ones<Row>())) == Floats(96, 9 * 1024));
+}
+
 TEST_CASE("a fault names its cause, and the next call works") {
   CHECK_ERROR(eval(Line{1} + 1, Cuda{.device = 99}), "there is no device 99");
   auto outer = jit([](const Line& x) { return sum(cumsum<0>(unsqueeze<1>(x) * x)); }, Cuda{});

@@ -73,6 +73,7 @@ class Train(unittest.TestCase):
             (IMAGES, packed[:-4], "truncated"),
             (IMAGES, packed[:-8] + bytes(8), "corrupt"),
             (IMAGES, gzip.compress(packed), "twice"),
+            (IMAGES, gzip.compress(b"<html>"), "no IDX file"),
             (IMAGES, b"\n<!DOCTYPE html><html>", "web page"),
             (IMAGES, b"version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
             (IMAGES, idx([2**31, 2**31, 28], []), "limit"),

@@ -15,6 +15,10 @@ class Array:
     shape: list[int]
     data: bytes
 
+    @staticmethod
+    def of(dtype: str, shape: list[int], values: list[float]) -> "Array":
+        return Array(dtype, shape, array(TYPE_CODES[dtype], values).tobytes())
+
     def values(self) -> list[float]:
         return list(array(TYPE_CODES[self.dtype], self.data))
 

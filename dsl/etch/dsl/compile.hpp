@@ -121,7 +121,7 @@ constexpr void mark_frozen(const Function& function, const Vector<Index>& update
                            const Vector<Node>& nodes, Fusion& fusion, Vector<Index>& frozen) {
   for (NodeId id = 1; id < nodes.size; ++id) {
     const Node& node = nodes.data[id];
-    bool constant = node.op != opcode<ElementCount>;
+    bool constant = node.op != opcode<ElementCount> && node.op != opcode<Offer>;
     if (node.op == opcode<Input>) {
       constant = node.attribute < function.frozen_inputs && updates.data[node.attribute] == no_node;
     }

@@ -31,7 +31,9 @@ using Primitives = TypeList<
     struct Matmul, struct Conv, struct ConvInputGradient, struct ConvWeightGradient,
     struct PoolChoose, struct PoolPick, struct PoolPlace,
     // primitives/unfold.hpp and axis_map.hpp
-    struct Unfold, struct Fold, struct MapAxis, struct UnmapAxis>;
+    struct Unfold, struct Fold, struct MapAxis, struct UnmapAxis,
+    // primitives/exchange.hpp
+    struct Offer, struct AllReduce>;
 // clang-format on
 
 using Opcode = std::uint8_t;

@@ -3,6 +3,7 @@
 
 #include <etch/dsl/primitives/axis_map.hpp>
 #include <etch/dsl/primitives/convolution.hpp>
+#include <etch/dsl/primitives/exchange.hpp>
 #include <etch/dsl/primitives/indexing.hpp>
 #include <etch/dsl/primitives/matmul.hpp>
 #include <etch/dsl/primitives/pointwise.hpp>

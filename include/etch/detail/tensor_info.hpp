@@ -36,6 +36,9 @@ Index extent_at(const TensorInfo& info, const Index* sizes, int axis);
 /// Throws if it would pass 2^48.
 Index element_count(const TensorInfo& info, const Index* sizes);
 
+/// As "[batch, 3]". A run-time extent shows as the names that it is made from.
+std::string type_text(const TensorInfo& info);
+
 /// As "[2, 3]".
 std::string shape_text(const TensorInfo& info, const Index* sizes);
 

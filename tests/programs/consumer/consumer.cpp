@@ -1,9 +1,18 @@
 #include <etch/etch.hpp>
 #include <iostream>
+#if defined(WITH_MPI)
+#include <etch/mpi.hpp>
+#endif
 
 // Without `using namespace etch`: the operators and ops are found through their operands.
 int main() {
   using Vector = etch::Tensor<float, 3>;
   const auto squares = [](const Vector& x) { return sum(x * x); };
-  std::cout << etch::grad(squares)(Vector{1, 2, 3}) << '\n';
+  Vector slope =
+      etch::grad(squares)(etch::load<Vector>(to_bytes(Vector{1, 2, 3}, etch::Format::npz)));
+#if defined(WITH_MPI)
+  const etch::mpi::World world;
+  etch::mpi::all_reduce_mean(slope);
+#endif
+  std::cout << slope << '\n';
 }

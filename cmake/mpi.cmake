@@ -1,0 +1,10 @@
+# Decides whether to build etch::mpi: wherever MPI is found, unless ETCH_MPI says otherwise.
+if(ETCH_MPI OR NOT DEFINED ETCH_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  if(ETCH_MPI)
+    find_package(MPI REQUIRED COMPONENTS CXX)
+  else()
+    find_package(MPI QUIET COMPONENTS CXX)
+  endif()
+  set(ETCH_MPI ${MPI_CXX_FOUND})
+endif()

@@ -1,0 +1,72 @@
+// What the formats of arrays have in common. A parser checks every size against its bytes, and
+// allocates nothing for the elements.
+#pragma once
+
+#include <functional>
+
+#include "content.hpp"
+
+namespace etch::detail {
+
+/// An element type as NumPy spells it: f, i, u or b, and a size. The kind B is bfloat.
+struct StoredType {
+  char kind = 0;  // 0 if etch has no such type
+  int size = 0;
+
+  bool operator==(const StoredType&) const = default;
+};
+
+StoredType stored_type(DType type);
+
+/// An array in a file. It refers to the file's bytes.
+struct Stored {
+  std::string key = {};  // empty in a format of one array
+  StoredType type = {};
+  std::vector<Index> shape = {};
+  bool big_endian = false;
+  bool column_major = false;
+  std::function<void(std::byte*)> read = {};  // the elements as they are stored
+  std::string flaw = {};                      // why it cannot be loaded, if it is asked for
+
+  /// Refuses a shape past the limit.
+  [[nodiscard]] std::size_t bytes() const;
+
+  /// Has `read` copy these, which must be just the elements.
+  void set_elements(Bytes elements);
+};
+
+/// Refuses unless as many bytes follow a header as it promises.
+void check_length(std::uint64_t promised, std::uint64_t found);
+
+/// Whether every value of the one type is a value of the other.
+bool widens_to(StoredType from, DType to);
+
+/// Writes an array's elements in row-major order, as a type that they widen to.
+void decode(const Stored& stored, DType type, std::byte* to);
+
+using Sink = std::function<void(Bytes)>;
+
+std::vector<Index> extents_of(const NamedTensor& tensor);
+Bytes elements_of(const NamedTensor& tensor);
+
+bool is_safetensors(Bytes bytes);
+std::vector<Stored> parse_safetensors(Bytes bytes);
+void write_safetensors(const NamedTensors& tensors, const Sink& sink);
+
+inline constexpr std::string_view npy_magic = "\x93NUMPY";
+inline constexpr std::size_t max_npy_header = 65'535 + 12;
+/// Reads the header at the start of an npy file, and gives its length.
+std::size_t parse_npy_header(Bytes start, Stored& stored);
+std::string npy_header(const NamedTensor& tensor);
+
+std::vector<Stored> parse_npz(Bytes bytes);
+void write_npz(const NamedTensors& tensors, const Sink& sink);
+
+/// Plain or gzip.
+bool may_be_idx(Bytes bytes);
+Stored parse_idx(Bytes bytes);
+
+/// By what the bytes hold.
+std::vector<Stored> parse_arrays(Bytes bytes);
+
+}  // namespace etch::detail

@@ -1,0 +1,56 @@
+#include <algorithm>
+#include <cctype>
+
+#include "atomic_file.hpp"
+#include "formats.hpp"
+
+namespace etch::detail {
+namespace {
+
+Format format_of(std::string path) {
+  for (char& c : path) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return path.ends_with(".npy")   ? Format::npy
+         : path.ends_with(".npz") ? Format::npz
+                                  : Format::safetensors;
+}
+
+void write(Format format, const NamedTensors& tensors, const Sink& sink) {
+  if (format == Format::safetensors) write_safetensors(tensors, sink);
+  if (format == Format::npz) write_npz(tensors, sink);
+  if (format != Format::npy) return;
+  if (tensors.size() != 1) {
+    throw Refusal("npy holds one tensor, and the tree has " + std::to_string(tensors.size()) +
+                  "; use npz or safetensors");
+  }
+  const std::string header = npy_header(tensors[0]);
+  sink(std::as_bytes(std::span(header)));
+  sink(elements_of(tensors[0]));
+}
+
+}  // namespace
+
+std::string child_path(const std::string& path, Key key) {
+  const std::string name = key.number >= 0 ? std::to_string(key.number) : key.name;
+  return path.empty() ? name : path + "." + name;
+}
+
+void save_tensors(const Path& path, const NamedTensors& tensors) {
+  naming("save", path.text, [&] {
+    AtomicFile file(path.text);
+    write(format_of(path.text), tensors,
+          [&](Bytes bytes) { file.write(bytes.data(), bytes.size()); });
+    file.commit();
+  });
+}
+
+std::vector<std::byte> encode_tensors(Format format, const NamedTensors& tensors) {
+  std::vector<std::byte> all;
+  try {
+    write(format, tensors, [&](Bytes bytes) { all.insert(all.end(), bytes.begin(), bytes.end()); });
+  } catch (const Refusal& refusal) {
+    throw Error(std::string("to_bytes: ") + refusal.what());
+  }
+  return all;
+}
+
+}  // namespace etch::detail

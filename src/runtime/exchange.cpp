@@ -1,0 +1,18 @@
+#include "exchange.hpp"
+
+namespace etch::detail {
+
+Peers& Peers::required() {
+  if (current == nullptr)
+    throw Error("all_reduce_mean: there is no mpi::World; make one first, in main");
+  return *current;
+}
+
+Bucket bucket_of(const Program& program, const Work& work) {
+  Bucket bucket{program.node_of(work.outputs[0]).type, {}};
+  for (const ArrayId output : work.outputs)
+    bucket.counts.push_back(program.nominal_views[output].count());
+  return bucket;
+}
+
+}  // namespace etch::detail

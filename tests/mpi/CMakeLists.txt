@@ -1,0 +1,22 @@
+etch_program(ranks_test ranks_test.cpp)
+target_link_libraries(ranks_test PRIVATE etch::mpi Catch2::Catch2)
+target_include_directories(ranks_test PRIVATE ..)
+target_compile_options(ranks_test PRIVATE -O0)
+foreach(ranks 2 3)
+  add_test(NAME mpi_${ranks}_ranks COMMAND ${PROJECT_SOURCE_DIR}/scripts/launch ${ranks} $<TARGET_FILE:ranks_test>)
+  set_tests_properties(mpi_${ranks}_ranks PROPERTIES TIMEOUT 120)
+endforeach()
+
+etch_program(faulty_rank faulty_rank.cpp)
+target_link_libraries(faulty_rank PRIVATE etch::mpi)
+
+if(ETCH_CUDA)
+  etch_cuda_program(cuda_ranks_test DEVICE ${CMAKE_CURRENT_SOURCE_DIR}/ranks_test.cpp)
+  target_link_libraries(cuda_ranks_test PRIVATE etch::mpi Catch2::Catch2)
+  target_include_directories(cuda_ranks_test PRIVATE ..)
+  target_compile_options(cuda_ranks_test PRIVATE -Xcompiler=-O0)
+  add_dependencies(cuda_tests cuda_ranks_test)
+  add_test(NAME cuda_mpi CONFIGURATIONS cuda
+           COMMAND ${PROJECT_BINARY_DIR}/with-gpu ${PROJECT_SOURCE_DIR}/scripts/launch 3 $<TARGET_FILE:cuda_ranks_test>)
+  set_tests_properties(cuda_mpi PROPERTIES LABELS cuda SKIP_RETURN_CODE 77 TIMEOUT 300)
+endif()

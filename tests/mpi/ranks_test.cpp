@@ -1,0 +1,117 @@
+// Every rank runs this, beside one process's run on the whole batches.
+#define CATCH_CONFIG_RUNNER
+#include <etch/mpi.hpp>
+
+#include "support/executor.hpp"
+#include "support/tensors.hpp"
+
+using namespace etch;
+using namespace test;
+
+namespace {
+
+const mpi::World* world = nullptr;
+
+using Images = Tensor<double, batch, 2, 6, 5>;
+using Labels = Tensor<std::int64_t, batch>;
+using Net =
+    nn::Sequential<nn::Conv2d<2, 3, 3, double>, nn::Tanh, nn::Flatten<>, nn::Linear<36, 4, double>>;
+
+template <bool Shared>
+struct Step {
+  constexpr auto operator()(Net& net, optim::Adam<Net>& adam, const Images& x,
+                            const Labels& y) const {
+    auto [loss, gradients] =
+        value_and_grad([&](const Net& at) { return cross_entropy(at(x), y); })(net);
+    if constexpr (Shared) mpi::all_reduce_mean(std::tie(loss, gradients));
+    adam.step(net, gradients);
+    return loss;
+  }
+};
+
+template <class Tree>
+bool is_as_on_rank_0(const Tree& tree) {
+  Tree first = tree;
+  world->broadcast(first);
+  return to_bytes(first) == to_bytes(tree);
+}
+
+}  // namespace
+
+TEST_CASE("the ranks train as one process does, on uneven and on empty shards") {
+  Rng own{world->rank()};
+  auto net = nn::init<Net>(own);
+  world->broadcast(net);
+  Net alone = net;
+  optim::Adam<Net> adam{{.lr = 0.01}};
+  auto alone_adam = adam;
+  auto step = jit(Step<true>{}, TestExecutor{});
+  auto alone_step = jit(Step<false>{});
+  Rng rng{9};
+  for (const int count : {6, 7, 5, 1, 2, 6}) {
+    const auto x = normal<Images>(rng, {batch = count});
+    const Labels y = cast<std::int64_t>(4 * uniform<Tensor<float, batch>>(rng, sizes_of(x)));
+    CHECK(step(net, adam, world->shard(x), world->shard(y)).item() ==
+          Approx(alone_step(alone, alone_adam, x, y).item()).epsilon(1e-12));
+    CHECK(is_as_on_rank_0(net));
+  }
+  for_each_parameter([](const auto& a, const auto& b) { CHECK(distance(a, b) < 1e-11); }, net,
+                     alone);
+}
+
+TEST_CASE("a weight of one's own counts, under jit and outside") {
+  const double rank = world->rank();
+  const double ranks = world->size();
+  using Tree = std::tuple<Tensor<float, 3>, Scalar<double>, Scalar<std::int64_t>>;
+  const Tree start{ones<Tensor<float, 3>>() * (rank == 0 ? NAN : 2), rank, world->rank()};
+  const double weighted = ranks == 1 ? 0 : (2 * ranks - 1) / 3;
+
+  Tree outside = start;
+  mpi::all_reduce_mean(outside, rank);
+  Tree inside = start;
+  jit([](Tree& tree, const Scalar<double>& weight) { mpi::all_reduce_mean(tree, weight); },
+      TestExecutor{})(inside, rank);
+  for (const Tree& tree : {outside, inside}) {
+    CHECK(std::get<0>(tree)(2) == Approx(ranks == 1 ? 0 : 2));
+    CHECK(std::get<1>(tree).item() == Approx(weighted));
+    CHECK(std::get<2>(tree).item() == world->rank());
+  }
+  const auto twice = [](const Scalar<double>& x) {
+    return mpi::all_reduce_mean(eval(x * mpi::all_reduce_mean(eval(x + 0))));
+  };
+  CHECK(jit(twice, TestExecutor{})(rank).item() == Approx((ranks - 1) * (ranks - 1) / 4));
+}
+
+#if !defined(__CUDACC__)
+TEST_CASE("many gradients travel in a few buckets") {
+  using Tree = std::pair<std::array<Tensor<float, 100'003>, 100>, Tensor<float, 0>>;
+  Tree tree;
+  for (int k = 0; k < 100; ++k)
+    tree.first[k] = arange<Tensor<float, 100'003>>() + k + 2 * world->rank();
+  auto average = jit([](Tree& tree) { mpi::all_reduce_mean(tree); });
+  const auto exchanges = [](const std::string& kernel) {
+    return kernel.starts_with("all_reduce_mean");
+  };
+  CHECK(std::ranges::count_if(average.plan(tree).kernels, exchanges) == 3);
+  average(tree);
+  for (int k = 0; k < 100; ++k) {
+    CHECK(distance(tree.first[k], arange<Tensor<float, 100'003>>() + k + (world->size() - 1)) <
+          0.02);
+  }
+  CHECK(is_as_on_rank_0(tree));
+}
+#endif
+
+TEST_CASE("a broadcast brings run-time extents, from any rank") {
+  auto numbers = arange<Labels>({batch = world->rank() + 1});
+  world->broadcast(numbers, world->size() - 1);
+  CHECK(elements(numbers) == elements(arange<Labels>({batch = world->size()})));
+  CHECK_ERROR(world->broadcast(numbers, world->size()), "there is no rank");
+  CHECK_ERROR(mpi::World(), "only one");
+}
+
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
+  const mpi::World ranks;
+  world = &ranks;
+  return Catch::Session().run(argc, argv);
+}

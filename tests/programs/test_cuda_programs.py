@@ -1,0 +1,72 @@
+"""The examples with --device cuda, for a step or two, and what the emulator can count."""
+
+import os
+import re
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+from support.digits import CLEAN, stripes
+
+BUILD = Path(os.environ["ETCH_BUILD"])
+
+
+def on_gpu(program, *arguments, **variables):
+    command = [BUILD / "with-gpu", BUILD / program, *arguments]
+    return subprocess.run(
+        command, capture_output=True, text=True, check=False, env=os.environ | variables
+    )
+
+
+class CudaPrograms(unittest.TestCase):
+    def setUp(self):
+        if (probe := on_gpu("has_gpu")).returncode:
+            self.skipTest(probe.stdout)
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory(prefix="etch cuda ")))
+
+    def compare_devices(self, name, *arguments):
+        """The figures that a program prints, its losses too, are the same on both devices."""
+        figures = []
+        for device in "cpu", "cuda":
+            result = on_gpu(f"examples/{name}_cuda", *arguments, "--device", device)
+            self.assertEqual(result.returncode, 0, result.stderr)
+            found = re.findall(
+                r"(?:loss|error|accuracy) (-?\d+\.\d+)", result.stdout + result.stderr
+            )
+            figures.append([float(number) for number in found])
+        self.assertTrue(figures[0])
+        for host, device in zip(*figures, strict=True):
+            self.assertAlmostEqual(host, device, delta=2e-3)
+
+    def test_fashion_mnist(self):
+        for name, content in zip(CLEAN, [*stripes(5, 1), *stripes(3, 2)], strict=True):
+            (self.folder / name).write_bytes(content)
+        self.compare_devices("fashion_mnist", "--data", self.folder, "--out", self.folder)
+
+    def test_the_small_examples(self):
+        self.compare_devices("pinn", "--steps", "3")
+        self.compare_devices("streaming_audio", "--steps", "2")
+        (self.folder / "text").write_text("abcabd")
+        self.compare_devices(
+            "transformer", "--text", self.folder / "text", "--steps=2", "--bytes=2", "--prompt=a"
+        )
+
+    def test_without_a_gpu_it_says_so(self):
+        result = on_gpu(
+            "examples/pinn_cuda", "--device=cuda", CUDASIM_DEVICES="0", CUDA_VISIBLE_DEVICES=""
+        )
+        self.assertEqual(result.returncode, 1)
+        self.assertIn("Cuda: there is no usable GPU", result.stderr)
+
+    def test_a_fused_reduction_reads_each_large_input_once(self):
+        result = on_gpu("tests/cuda/cuda_test", "[traffic]", CUDASIM_STATS="1")
+        self.assertEqual(result.returncode, 0, result.stdout)
+        rows = re.findall(r"^ *\d+ +\d+ +(\d+) +(\d+) +\S", result.stderr, re.MULTILINE)
+        if not rows:
+            self.skipTest("only the emulator counts bytes")
+        loaded, stored = (sum(map(int, column)) for column in zip(*rows, strict=True))
+        matrix = 96 * 1024 * 4
+        # Each of the two matrices once, and the broadcast row once for each of their rows.
+        self.assertAlmostEqual(loaded / matrix, 3, delta=0.02)
+        self.assertLess(stored / matrix, 0.02)
