@@ -45,14 +45,17 @@ constexpr Row<In, Function, Order> row(const char* name, In /*inputs*/, Function
   return {name};
 }
 
+/// nvcc's front end takes the wrong element of a captured pack that is expanded beside another.
+template <class F, int... K, class... Rows>
+void for_each_row(const F& f, std::integer_sequence<int, K...> /*numbers*/, const Rows&... rows) {
+  (f(std::integral_constant<int, K>{}, rows), ...);
+}
+
 /// Calls `f(number, row)` for each row. A `std::tuple` of this length takes seconds to compile.
 template <class... Rows>
 constexpr auto list(Rows... rows) {
-  return [=](auto f) {
-    [&]<int... K>(std::integer_sequence<int, K...>) {
-      (f(std::integral_constant<int, K>{}, rows), ...);
-    }(std::make_integer_sequence<int, sizeof...(Rows)>{});
-  };
+  return
+      [=](auto f) { for_each_row(f, std::make_integer_sequence<int, sizeof...(Rows)>{}, rows...); };
 }
 
 }  // namespace test
