@@ -1,2 +1,30 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-etch_program(bench ${sources})
+include_directories(.)
+file(GLOB workloads CONFIGURE_DEPENDS workloads/*.cpp)
+
+# Each is built only when it is named.
+add_library(bench_main OBJECT EXCLUDE_FROM_ALL main.cpp)
+target_link_libraries(bench_main PUBLIC etch::etch)
+etch_own_code(bench_main)
+
+etch_program(bench ${workloads})
+target_link_libraries(bench PRIVATE bench_main)
+set_target_properties(bench PROPERTIES EXCLUDE_FROM_ALL ON)
+
+# sweep.py writes its workloads.
+if(EXISTS ${CMAKE_CURRENT_BINARY_DIR}/sweep0.cpp)
+  etch_program(sweep ${CMAKE_CURRENT_BINARY_DIR}/sweep0.cpp ${CMAKE_CURRENT_BINARY_DIR}/sweep1.cpp)
+  target_link_libraries(sweep PRIVATE bench_main)
+  set_target_properties(sweep PROPERTIES EXCLUDE_FROM_ALL ON EXPORT_COMPILE_COMMANDS OFF)
+endif()
+
+if(ETCH_CUDA)
+  etch_cuda_program(bench_cuda DEVICE ${workloads})
+  target_link_libraries(bench_cuda PRIVATE bench_main)
+endif()
+
+if(ETCH_MPI)
+  etch_program(bench_mpi main.cpp workloads/cnn.cpp workloads/resnet18_train.cpp)
+  target_link_libraries(bench_mpi PRIVATE etch::mpi)
+  target_compile_definitions(bench_mpi PRIVATE WITH_MPI)
+  set_target_properties(bench_mpi PROPERTIES EXCLUDE_FROM_ALL ON EXPORT_COMPILE_COMMANDS OFF)
+endif()

@@ -1,73 +1,156 @@
 // Times workloads by the method of peers/timing.py, and prints one JSON line for each.
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
-#include <map>
-#include <stdexcept>
-#include <string>
-#include <vector>
 
-#include "workloads.hpp"
+#include "workload.hpp"
 
 namespace {
 
-using Clock = std::chrono::steady_clock;
+constexpr const char* usage = R"(usage: scripts/bench [WORKLOAD...] [OPTION...]
+
+  --seconds S  how long to time each (default 2)
+  --scale N    multiply the batch by N
+  --memory     also give the arena's bytes and the process's peak, and leave out the check
+  --device D   cpu (the default) or cuda
+  --ranks N    train in N processes, each on a whole batch
+)";
+
+struct Options {
+  std::vector<std::string> names;
+  double seconds = 2;
+  std::int64_t scale = 1;
+  bool memory = false;
+  bool on_device = false;
+};
+
+#if defined(WITH_MPI)
+/// All ranks must stop after the same step.
+bool for_any_rank(bool own) {
+  return etch::mpi::all_reduce_mean(etch::Scalar<double>(own ? 1 : 0)).item() > 0;
+}
+#else
+bool for_any_rank(bool own) { return own; }
+#endif
 
 /// The median time of one call, after two that warm up.
 double median_ms(const Step& step, double seconds) {
-  step();
-  step();
+  using Clock = std::chrono::steady_clock;
+  step.run();
+  step.run();
   std::vector<double> samples;
   const auto deadline = Clock::now() + std::chrono::duration<double>(seconds);
-  while (samples.size() < 5 || Clock::now() < deadline) {
+  while (for_any_rank(samples.size() < 5 || Clock::now() < deadline)) {
     const auto start = Clock::now();
-    step();
+    step.run();
     samples.push_back(std::chrono::duration<double, std::milli>(Clock::now() - start).count());
   }
   std::ranges::sort(samples);
   return (samples[(samples.size() - 1) / 2] + samples[samples.size() / 2]) / 2;
 }
 
-double parse_seconds(const std::string& text) {
-  char* end = nullptr;
-  const double seconds = std::strtod(text.c_str(), &end);
-  if (text.empty() || *end != 0 || !(seconds >= 0 && seconds <= 3600)) {
-    throw std::runtime_error("--seconds needs a number from 0 to 3600, not \"" + text + "\"");
+/// Compares two steps with those of the reference kernels, which are too slow for a whole batch.
+/// The second loss of a training step depends on every gradient of the first.
+void check(const std::string& name, const Workload& workload, Step (*make)(std::int64_t)) {
+  const auto two_steps = [&](Step (*maker)(std::int64_t)) {
+    const Step step = maker(std::min<std::int64_t>(workload.samples, 2));
+    step.run();
+    std::vector<double> first = step.result();
+    step.run();
+    return std::array{first, step.result()};
+  };
+  setenv("ETCH_REFERENCE", "1", 1);
+  const auto want = two_steps(workload.on_host);
+  unsetenv("ETCH_REFERENCE");
+  const auto got = two_steps(make);
+  double peak = 0;
+  for (const double value : want[0]) peak = std::max(peak, std::abs(value));
+  for (std::size_t k = 0; k < want[0].size(); ++k) {
+    // A near-tie in a ReLU or a pool can move a gradient by a hundredth, whatever the kernels.
+    const double allowed[] = {1e-4 * peak, 1e-4 * peak + 0.05 * std::abs(want[1][k] - want[0][k])};
+    for (const std::size_t step : {0, 1}) {
+      if (std::abs(got[step][k] - want[step][k]) <= allowed[step]) continue;
+      throw std::runtime_error(name + " gives " + std::to_string(got[step][k]) +
+                               " where the reference kernels give " +
+                               std::to_string(want[step][k]));
+    }
   }
-  return seconds;
 }
 
-void run(const std::vector<std::string>& arguments) {
-  const std::map<std::string, Step (*)()> workloads = {{"cnn_train", cnn_train},
-                                                       {"fused_reduce", fused_reduce}};
-  std::vector<std::string> all;
-  std::string listed;
-  for (const auto& [name, make] : workloads) {
-    all.push_back(name);
-    listed += " " + name;
+double parse_number(const std::string& option, const std::string& text, double least) {
+  char* end = nullptr;
+  const double number = std::strtod(text.c_str(), &end);
+  if (text.empty() || *end != 0 || !(number >= least && number <= 3600)) {
+    throw std::runtime_error(option + " needs a number from " +
+                             std::to_string(static_cast<int>(least)) + " to 3600, not \"" + text +
+                             "\"");
   }
+  return number;
+}
 
-  std::vector<std::string> chosen;
-  double seconds = 2;
+std::string listed_workloads() {
+  std::string text;
+  for (const auto& [name, workload] : workloads()) text += " " + name;
+  return text;
+}
+
+Options parse(const std::vector<std::string>& arguments) {
+  Options options;
   for (std::size_t k = 0; k < arguments.size(); ++k) {
-    const std::string& argument = arguments[k];
-    if (argument == "--help") {
-      std::printf("usage: scripts/bench [WORKLOAD...] [--seconds S]\nworkloads:%s\n",
-                  listed.c_str());
-      return;
-    }
-    if (argument == "--seconds") {
-      seconds = parse_seconds(++k < arguments.size() ? arguments[k] : "");
-    } else if (workloads.contains(argument)) {
-      chosen.push_back(argument);
+    const std::size_t equals = arguments[k].find('=');
+    const std::string name = arguments[k].substr(0, equals);
+    const auto value = [&] {
+      return equals != std::string::npos ? arguments[k].substr(equals + 1)
+             : ++k < arguments.size()    ? arguments[k]
+                                         : "";
+    };
+    if (name == "--seconds") {
+      options.seconds = parse_number(name, value(), 0);
+    } else if (name == "--scale") {
+      options.scale = std::lround(parse_number(name, value(), 1));
+    } else if (name == "--ranks") {
+      parse_number(name, value(), 1);  // the script has started them
+    } else if (name == "--memory") {
+      options.memory = true;
+    } else if (name == "--device") {
+      const std::string device = value();
+      if (device != "cpu" && device != "cuda") throw std::runtime_error("--device is cpu or cuda");
+      options.on_device = device == "cuda";
+    } else if (workloads().contains(name)) {
+      options.names.push_back(name);
     } else {
-      throw std::runtime_error("no workload \"" + argument + "\"; there are:" += listed);
+      throw std::runtime_error("no workload \"" + name + "\"; there are:" + listed_workloads());
     }
   }
-  for (const std::string& name : chosen.empty() ? all : chosen) {
-    std::printf("{\"workload\": \"%s\", \"peer\": \"etch\", \"ms\": %.4f}\n", name.c_str(),
-                median_ms(workloads.at(name)(), seconds));
+  const bool all = options.names.empty();
+  for (const auto& [name, workload] : workloads()) {
+    if (all) options.names.push_back(name);
+  }
+  return options;
+}
+
+void run(const Options& options, bool prints) {
+  for (const std::string& name : options.names) {
+    const Workload& workload = workloads().at(name);
+    const auto make = options.on_device ? workload.on_device : workload.on_host;
+    if (make == nullptr)
+      throw std::runtime_error("--device cuda needs the program that nvcc builds");
+    if (!options.memory) check(name, workload, make);
+    const Step step = make(workload.samples * options.scale);
+    const double ms = median_ms(step, options.seconds);
+    if (!prints) continue;
+    std::printf(R"({"workload": "%s", "peer": "etch", "ms": %.4f)", name.c_str(), ms);
+    rusage used{};
+    if (options.memory && getrusage(RUSAGE_SELF, &used) == 0) {
+      std::printf(R"(, "arena_mb": %.1f, "peak_mb": %.1f)",
+                  static_cast<double>(step.plan().arena_bytes) / 1e6,
+                  static_cast<double>(used.ru_maxrss) * 1024 / 1e6);
+    }
+    std::puts("}");
     std::fflush(stdout);
   }
 }
@@ -76,7 +159,17 @@ void run(const std::vector<std::string>& arguments) {
 
 int main(int argc, char** argv) {
   try {
-    run({argv + 1, argv + argc});
+    const std::vector<std::string> arguments(argv + 1, argv + argc);
+    if (std::ranges::count(arguments, "--help") > 0) {
+      std::printf("%s\nworkloads:%s\n", usage, listed_workloads().c_str());
+      return 0;
+    }
+#if defined(WITH_MPI)
+    const etch::mpi::World world;
+    run(parse(arguments), world.rank() == 0);
+#else
+    run(parse(arguments), true);
+#endif
     return 0;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "bench: %s\n", error.what());

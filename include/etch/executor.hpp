@@ -6,6 +6,9 @@ namespace etch {
 struct Host {
   /// 0 means OMP_NUM_THREADS if that is set, and otherwise every core that the process may use.
   int threads = 0;
+  /// Keeps to plain sums of products. Otherwise a 3x3 convolution may use Winograd's transforms,
+  /// which are faster, but can turn one infinity or NaN into NaNs over a tile of 4x4 outputs.
+  bool direct_convolution = false;
 };
 
 }  // namespace etch

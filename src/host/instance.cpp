@@ -2,34 +2,8 @@
 
 #include <cstring>
 
-#include "launchers.hpp"
-
 namespace etch::detail {
 namespace {
-
-class HostBackend final : public Backend {
- public:
-  [[nodiscard]] Target target() const override { return Target::host; }
-
-  [[nodiscard]] std::unique_ptr<Launcher> launcher(const Program& program, const Step& step,
-                                                   const void* const* kernels) const override {
-    if (auto made = make_loop_launcher(program, step, kernels)) return made;
-    if (auto made = make_product_launcher(program, step, kernels)) return made;
-    return make_plain_launcher(program, step.work);
-  }
-
-  void wait() const override {}
-
-  void read(std::byte* to, const std::byte* from, Index bytes) const override {
-    std::copy_n(from, bytes, to);
-  }
-};
-
-/// It is never destroyed, since a user's static objects may run plans as the program ends.
-const Backend& host_backend() {
-  static const auto* const backend = new HostBackend;
-  return *backend;
-}
 
 /// Where an argument's elements are. They are written only if nothing else can see them.
 std::byte* elements_of(const Handle& handle, Index bytes) {
@@ -45,10 +19,11 @@ std::byte* elements_of(const Handle& handle, Index bytes) {
 
 }  // namespace
 
-HostInstance::HostInstance(const CompiledPlan& plan, int threads, Block* borrowed)
-    : execution_(plan, host_backend()),
+HostInstance::HostInstance(const CompiledPlan& plan, const Placement& placement, Block* borrowed)
+    : backend_(placement.direct_convolution),
+      execution_(plan, backend_),
       arguments_(execution_.program()),
-      threads_(threads),
+      threads_(placement.threads),
       memory_(borrowed != nullptr ? *borrowed : own_memory_) {
   for (const Arguments::Output& update : arguments_.updates) updates_.push_back({update});
   for (const Arguments::Output& result : arguments_.results) results_.push_back({result});

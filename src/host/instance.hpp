@@ -10,13 +10,14 @@
 #include "../runtime/block.hpp"
 #include "../runtime/execution.hpp"
 #include "../runtime/instance.hpp"
+#include "backend.hpp"
 
 namespace etch::detail {
 
 class HostInstance final : public Instance {
  public:
   /// With `borrowed` as its working memory, it keeps none of its own, for results either.
-  HostInstance(const CompiledPlan& plan, int threads, Block* borrowed = nullptr);
+  HostInstance(const CompiledPlan& plan, const Placement& placement, Block* borrowed = nullptr);
 
   void prepare(Handle* const* inputs) override;
   void run(Handle* const* inputs, Handle* const* results) override;
@@ -39,6 +40,7 @@ class HostInstance final : public Instance {
   void locate(Output& output, std::byte* in_place);
   void deliver(Output& output, Handle& handle, bool keeps_block);
 
+  HostBackend backend_;
   Execution execution_;
   Arguments arguments_;
   int threads_;

@@ -1,11 +1,24 @@
 // The host's families of launchers. Each gives null for a step that is not its own.
 #pragma once
 
-#include <etch/kernels/host/loop.hpp>
+#include <etch/kernels/host/epilogue.hpp>
 
 #include "../runtime/launcher.hpp"
 
 namespace etch::detail {
+
+/// The loop that a product runs on its result, if it has one.
+class EpilogueLoop {
+ public:
+  EpilogueLoop(const Step& step, const void* const* kernels);
+
+  void bind(const Geometry& geometry);
+  [[nodiscard]] host::Epilogue on(Operands operands) const;
+
+ private:
+  const Step& step_;
+  host::Loop loop_;
+};
 
 /// The loop of a fused group or a copy, not yet planned.
 host::Loop make_loop(const Work& work, const void* const* kernels);
@@ -13,7 +26,10 @@ host::Loop make_loop(const Work& work, const void* const* kernels);
 std::unique_ptr<Launcher> make_loop_launcher(const Program& program, const Step& step,
                                              const void* const* kernels);
 std::unique_ptr<Launcher> make_product_launcher(const Program& program, const Step& step,
-                                                const void* const* kernels);
+                                                const void* const* kernels, bool allows_winograd);
+/// For the steps that have a plain kernel beside the fast one.
+std::unique_ptr<Launcher> make_reference_launcher(const Program& program, const Step& step,
+                                                  const void* const* kernels);
 std::unique_ptr<Launcher> make_plain_launcher(const Program& program, const Work& work);
 
 }  // namespace etch::detail

@@ -61,6 +61,19 @@ host::Loop make_loop(const Work& work, const void* const* kernels) {
   return host::Loop(static_cast<const host::TileKernel*>(kernel));
 }
 
+EpilogueLoop::EpilogueLoop(const Step& step, const void* const* kernels)
+    : step_(step), loop_(step.epilogue ? make_loop(*step.epilogue, kernels) : host::Loop()) {}
+
+void EpilogueLoop::bind(const Geometry& geometry) {
+  if (!step_.epilogue) return;
+  const LoopShape shape = loop_shape_of(geometry, *step_.epilogue, step_.work.outputs[0]);
+  loop_.plan_blocks(shape.space, shape.operands());
+}
+
+host::Epilogue EpilogueLoop::on(Operands operands) const {
+  return step_.epilogue ? host::Epilogue{&loop_, operands.data + 3} : host::Epilogue{};
+}
+
 std::unique_ptr<Launcher> make_loop_launcher(const Program& program, const Step& step,
                                              const void* const* kernels) {
   if (step.work.kind == Work::Kind::loop) return std::make_unique<LoopLauncher>(step.work, kernels);

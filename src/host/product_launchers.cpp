@@ -7,118 +7,87 @@
 namespace etch::detail {
 namespace {
 
-using dsl::opcode;
-
-/// Two inputs, one output, and perhaps an epilogue.
-class ProductLauncher : public Launcher {
- public:
-  ProductLauncher(const Program& program, const Step& step, const void* const* kernels)
-      : step_(step),
-        op_(program.node(step.work.node).op),
-        loop_(step.epilogue ? make_loop(*step.epilogue, kernels) : host::Loop()) {}
-
- protected:
-  [[nodiscard]] const Work& work() const { return step_.work; }
-  [[nodiscard]] dsl::Opcode op() const { return op_; }
-
-  [[nodiscard]] host::Direction direction() const {
-    return op_ == opcode<dsl::Conv> ? host::Direction::forward : host::Direction::backward;
-  }
-
-  void bind_epilogue(const Geometry& geometry) {
-    if (!step_.epilogue) return;
-    const LoopShape shape = loop_shape_of(geometry, *step_.epilogue, step_.work.outputs[0]);
-    loop_.plan_blocks(shape.space, shape.operands());
-  }
-
-  [[nodiscard]] host::Epilogue epilogue(Operands operands) const {
-    return step_.epilogue ? host::Epilogue{&loop_, operands.data + 3} : host::Epilogue{};
-  }
-
- private:
-  const Step& step_;
-  dsl::Opcode op_;
-  host::Loop loop_;
-};
-
 template <class T>
-class MatmulLauncher final : public ProductLauncher {
+class MatmulLauncher final : public Launcher {
  public:
-  using ProductLauncher::ProductLauncher;
+  MatmulLauncher(const Step& step, const void* const* kernels)
+      : work_(step.work), epilogue_(step, kernels) {}
 
   Index bind(const Geometry& geometry) override {
-    shape_ = matmul_shape_of(geometry, work());
-    bind_epilogue(geometry);
+    shape_ = matmul_shape_of(geometry, work_);
+    epilogue_.bind(geometry);
     return host::Matmul<T>::scratch_bytes(geometry.threads);
   }
 
   void run(Operands x, const Workspace& workspace) const override {
-    host::Matmul<T>::run(shape_, x[0], x[1], x[2], workspace, epilogue(x));
+    host::Matmul<T>::run(shape_, x[0], x[1], x[2], workspace, epilogue_.on(x));
   }
 
  private:
+  const Work& work_;
+  EpilogueLoop epilogue_;
   MatmulShape shape_;
 };
 
+/// A convolution, its weight gradient, or the packing of its weights.
 template <class T>
-class PackLauncher final : public ProductLauncher {
+class ConvLauncher final : public Launcher {
  public:
-  using ProductLauncher::ProductLauncher;
+  /// Frozen weights stay packed as sizes change, so the method is chosen for the nominal ones.
+  ConvLauncher(const Program& program, const Step& step, const void* const* kernels,
+               bool allows_winograd)
+      : work_(step.work),
+        epilogue_(step, kernels),
+        of_weights_(is_one_of<dsl::ConvWeightGradient>(program.node(work_.node))) {
+    const Window nominal = window_of({program, program.nominal, program.nominal_views, 1}, work_);
+    kernel_.method = host::choose_method(nominal, allows_winograd && std::is_same_v<T, float>);
+    if (!is_one_of<dsl::Conv>(program.node(work_.node)))
+      kernel_.direction = host::Direction::backward;
+  }
 
   Index bind(const Geometry& geometry) override {
-    window_ = window_of(geometry, work());
-    return 0;
+    kernel_.window = window_of(geometry, work_);
+    epilogue_.bind(geometry);
+    if (packs()) return 0;
+    return of_weights_ ? gradient().scratch_bytes(geometry.threads)
+                       : kernel_.scratch_bytes(geometry.threads);
   }
 
   [[nodiscard]] std::optional<Index> output_bytes() const override {
-    return host::Convolution<T>::packed_size(window_, direction()) * Index{sizeof(T)};
+    return packs() ? std::optional(kernel_.packed_size() * Index{sizeof(T)}) : std::nullopt;
   }
 
   void run(Operands x, const Workspace& workspace) const override {
-    host::Convolution<T>::pack(window_, direction(), x[0], x[1], workspace.threads);
-  }
-
- private:
-  Window window_;
-};
-
-template <class T>
-class ConvLauncher final : public ProductLauncher {
- public:
-  using ProductLauncher::ProductLauncher;
-
-  Index bind(const Geometry& geometry) override {
-    window_ = window_of(geometry, work());
-    bind_epilogue(geometry);
-    return op() == opcode<dsl::ConvWeightGradient>
-               ? host::WeightGradient<T>::scratch_bytes(window_, geometry.threads)
-               : host::Convolution<T>::scratch_bytes(window_, direction(), geometry.threads);
-  }
-
-  void run(Operands x, const Workspace& workspace) const override {
-    if (op() == opcode<dsl::ConvWeightGradient>) {
-      host::WeightGradient<T>::run(window_, x[0], x[1], x[2], workspace);
+    if (packs()) {
+      kernel_.pack(x[0], x[1], workspace.threads);
+    } else if (of_weights_) {
+      gradient().run(x[0], x[1], x[2], workspace);
     } else {
-      host::Convolution<T>::run(window_, direction(), x[0], x[1], x[2], workspace, epilogue(x));
+      kernel_.run(x[0], x[1], x[2], workspace, epilogue_.on(x));
     }
   }
 
  private:
-  Window window_;
+  [[nodiscard]] bool packs() const { return work_.kind == Work::Kind::pack; }
+  [[nodiscard]] host::WeightGradient<T> gradient() const {
+    return {kernel_.window, kernel_.method};
+  }
+
+  const Work& work_;
+  EpilogueLoop epilogue_;
+  bool of_weights_;
+  host::Convolution<T> kernel_;
 };
 
 }  // namespace
 
 std::unique_ptr<Launcher> make_product_launcher(const Program& program, const Step& step,
-                                                const void* const* kernels) {
+                                                const void* const* kernels, bool allows_winograd) {
   const dsl::Node& node = program.node(step.work.node);
   return for_reals(program, step.work, [&]<class T>(T) -> std::unique_ptr<Launcher> {
-    if (step.work.kind == Work::Kind::pack)
-      return std::make_unique<PackLauncher<T>>(program, step, kernels);
-    if (is_one_of<dsl::Matmul>(node))
-      return std::make_unique<MatmulLauncher<T>>(program, step, kernels);
-    if (is_convolution(node)) return std::make_unique<ConvLauncher<T>>(program, step, kernels);
-    return nullptr;
+    if (is_one_of<dsl::Matmul>(node)) return std::make_unique<MatmulLauncher<T>>(step, kernels);
+    if (!is_convolution(node)) return nullptr;
+    return std::make_unique<ConvLauncher<T>>(program, step, kernels, allows_winograd);
   });
 }
 

@@ -169,7 +169,7 @@ class StepMaker {
 
   ArrayId packed(NodeId convolution, ArrayId weights) {
     const dsl::Node& node = program_.node(convolution);
-    const auto [entry, is_new] = packs_.try_emplace({weights, node.op, node.attribute});
+    const auto [entry, is_new] = packs_.try_emplace({weights, node.op, node.attribute, node.shape});
     if (is_new) {
       entry->second = add_buffer(node.operands[1], row_major);
       const Work work{Work::Kind::pack, convolution, {}, {}, {}, {weights}, {entry->second}};
@@ -299,7 +299,7 @@ class StepMaker {
   std::set<BufferId> pointwise_buffers_;
   std::map<std::pair<ArrayId, AxisOrder>, ArrayId> copies_;
   std::map<std::pair<NodeId, NodeId>, ArrayId> means_;  // by chain and tensor
-  std::map<std::tuple<ArrayId, dsl::Opcode, Index>, ArrayId> packs_;
+  std::map<std::tuple<ArrayId, dsl::Opcode, Index, dsl::ListId>, ArrayId> packs_;
 };
 
 }  // namespace

@@ -27,7 +27,7 @@ std::unique_ptr<Instance> make_instance(const CompiledPlan& plan, const Placemen
     return std::unique_ptr<Instance>(placement.make(plan, placement, repeats));
   // OpenMP makes its threads on first use, and a later call may be the first large enough for them.
   host::parallel_for(placement.threads, placement.threads, [](Index, Index, int) {});
-  return std::make_unique<HostInstance>(plan, placement.threads);
+  return std::make_unique<HostInstance>(plan, placement);
 }
 
 }  // namespace
@@ -82,8 +82,10 @@ void run_once(const CompiledPlan& plan, const Placement& placement, Handle* cons
     return;
   }
   thread_local Block memory;
-  thread_local std::unordered_map<const CompiledPlan*, HostInstance> instances;
-  HostInstance& instance = instances.try_emplace(&plan, plan, 1, &memory).first->second;
+  thread_local std::unordered_map<const CompiledPlan*, HostInstance> instances[2];
+  HostInstance& instance = instances[placement.direct_convolution ? 1 : 0]
+                               .try_emplace(&plan, plan, placement, &memory)
+                               .first->second;
   const auto let_go = [&] {
     memory.reset();
     instance.shrink();

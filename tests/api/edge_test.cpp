@@ -98,3 +98,15 @@ TEST_CASE("the norms keep their digits when the mean is large") {
   CHECK(distance(layer_norm<Eps<0>>(x), want) < 1e-6);
   CHECK(distance(group_norm<1, Eps<0>>(x), want) < 1e-6);
 }
+
+TEST_CASE("with direct convolution, an infinity reaches only the windows that hold it") {
+  using Image = Tensor<float, 1, 16, 8, 8>;
+  const auto weight = ones<Tensor<float, 16, 16, 3, 3>>();
+  Image x = ones<Image>();
+  const auto blur = conv2d<Padding<1>>(x, weight);
+  CHECK(distance(eval(blur), eval(blur, Host{.direct_convolution = true})) < 1e-3);
+  x.mutable_values()[3 * 8 + 3] = INFINITY;
+  const Image y = eval(conv2d<Padding<1>>(x, weight), Host{.direct_convolution = true});
+  CHECK(sum(cast<int>(y == INFINITY)).item() == 16 * 9);
+  CHECK(sum(cast<int>(y <= 16 * 9)).item() == 16 * 55);
+}

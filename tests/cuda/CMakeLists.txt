@@ -40,3 +40,8 @@ foreach(set reports onnx pytorch)
   conformance_test(cuda_conformance_${set} cuda ${set} --device cuda --again-with CUDASIM_ORDER=reverse
                    --again-with ETCH_NO_CUDNN=1 --again-with ETCH_CUDA_DEBUG=1)
 endforeach()
+
+# What scripts/gpu-check runs, as one target so that all of it builds at once.
+if(TARGET bench_cuda)
+  add_custom_target(gpu_check DEPENDS cuda_test cuda_ops_test bench_cuda)
+endif()

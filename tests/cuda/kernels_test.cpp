@@ -160,7 +160,7 @@ TEST_CASE("max pooling and its transpose match the reference") {
   });
 }
 
-TEST_CASE("sums, argmax and running totals are right along any axis") {
+TEST_CASE("sums, argmax and running totals are right along any axis", "[reduces]") {
   for_seeds(40, [](Dice& dice) {
     const AxisShape s = random_lines(dice);
     CAPTURE(s.outer, s.size, s.inner);

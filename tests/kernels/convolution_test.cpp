@@ -6,23 +6,23 @@
 using namespace etch::detail;
 using namespace test;
 using host::Direction;
+using host::Method;
 
 namespace {
 
 template <class T>
-std::vector<T> convolve(const Window& window, Direction direction, const std::vector<T>& from,
+std::vector<T> convolve(const host::Convolution<T>& kernel, const std::vector<T>& from,
                         const std::vector<T>& weights, std::size_t count, int threads) {
-  using Kernel = host::Convolution<T>;
-  std::vector<T> packed(Kernel::packed_size(window, direction), NAN);
+  std::vector<T> packed(kernel.packed_size(), NAN);
   std::vector<T> result(count, NAN);
-  Kernel::pack(window, direction, weights.data(), packed.data(), threads);
-  Scratch scratch(Kernel::scratch_bytes(window, direction, threads), threads);
-  Kernel::run(window, direction, from.data(), packed.data(), result.data(), scratch);
+  kernel.pack(weights.data(), packed.data(), threads);
+  Scratch scratch(kernel.scratch_bytes(threads), threads);
+  kernel.run(from.data(), packed.data(), result.data(), scratch);
   return result;
 }
 
 template <class T>
-void check_all_three(const Window& window, Dice& dice) {
+void check_all_three(const Window& window, Dice& dice, Method method = Method::direct) {
   const auto threads = static_cast<int>(dice.between(1, 3));
   const auto x = dice.reals<T>(window.batch * window.input_cells() * window.channels);
   const auto y = dice.reals<T>(window.batch * window.output_cells() * window.filters);
@@ -30,19 +30,20 @@ void check_all_three(const Window& window, Dice& dice) {
 
   std::vector<T> want(y.size());
   reference::convolution(window, x.data(), w.data(), want.data());
-  CHECK(largest_error(convolve(window, Direction::forward, x, w, y.size(), threads), want) <=
-        sum_tolerance<T>(window.taps() * window.channels));
+  CHECK(largest_error(convolve<T>({window, Direction::forward, method}, x, w, y.size(), threads),
+                      want) <= sum_tolerance<T>(window.taps() * window.channels));
 
   want.resize(x.size());
   reference::input_gradient(window, y.data(), w.data(), want.data());
-  CHECK(largest_error(convolve(window, Direction::backward, y, w, x.size(), threads), want) <=
-        sum_tolerance<T>(window.taps() * window.filters));
+  CHECK(largest_error(convolve<T>({window, Direction::backward, method}, y, w, x.size(), threads),
+                      want) <= sum_tolerance<T>(window.taps() * window.filters));
 
   want.resize(w.size());
   reference::weight_gradient(window, x.data(), y.data(), want.data());
   std::vector<T> got(w.size(), NAN);
-  Scratch scratch(host::WeightGradient<T>::scratch_bytes(window, threads), threads);
-  host::WeightGradient<T>::run(window, x.data(), y.data(), got.data(), scratch);
+  const host::WeightGradient<T> kernel{window, method};
+  Scratch scratch(kernel.scratch_bytes(threads), threads);
+  kernel.run(x.data(), y.data(), got.data(), scratch);
   CHECK(largest_error(got, want) <= sum_tolerance<T>(window.batch * window.output_cells()));
 }
 
@@ -73,5 +74,38 @@ TEST_CASE("a convolution whose input outgrows one box matches its reference") {
   for_each_seed(1, [](Dice& dice) {
     check_all_three<float>({1, 40, 3, 1, {{}, {}, {9000, 9000, 3, 1, 700, 1400}}}, dice);
     check_all_three<float>({2, 60, 2, 1, {{}, {30, 15, 3, 2, 9, 9}, {170, 170, 3, 1, 1, 1}}}, dice);
+  });
+}
+
+TEMPLATE_TEST_CASE("depthwise convolutions match their references", "", float, double) {
+  for_each_seed(40, [](Dice& dice) {
+    Window window = random_window(dice, 14);
+    window.channels = window.filters = window.groups = dice.pick<Index>({2, 7, 16, 45, 150});
+    REQUIRE(host::choose_method(window, true) == Method::depthwise);
+    check_all_three<TestType>(window, dice, Method::depthwise);
+  });
+}
+
+TEST_CASE("Winograd's convolutions match their references") {
+  for_each_seed(30, [](Dice& dice) {
+    const bool wide = dice.one_in(5);
+    Window window;
+    do {
+      window.batch = dice.between(0, 3);
+      window.channels = wide ? dice.between(130, 200) : dice.pick<Index>({12, 16, 21, 64});
+      window.filters = wide ? dice.between(129, 200) : dice.pick<Index>({13, 32, 47, 70});
+      for (WindowAxis& axis : std::span(window.axes).last(2)) {
+        axis = {.output = dice.between(3, wide ? 9 : 30),
+                .kernel = 3,
+                .dilation = dice.pick<Index>({1, 1, 2, 3}),
+                .padding = dice.between(0, 4)};
+        axis.input = std::max<Index>(1, axis.span(axis.output) - axis.padding - dice.between(0, 3));
+      }
+    } while (host::choose_method(window, true) != Method::winograd);
+    check_all_three<float>(window, dice, Method::winograd);
+  });
+  for_each_seed(1, [](Dice& dice) {  // a band of more tiles than one block
+    check_all_three<float>({1, 12, 12, 1, {{}, {4, 4, 3, 1, 1, 1}, {500, 500, 3, 1, 1, 1}}}, dice,
+                           Method::winograd);
   });
 }

@@ -74,9 +74,12 @@ void check_at(const Subject& op, const Probe& probe) {
 void check_properties(const Subject& op) {
   INFO(op.name);
   const auto check = [&](Dice& dice) { check_at(op, draw(op, dice, dice.pick<Index>({1, 2, 5}))); };
-  Dice dice(0);
   if (op.on_host) for_each_seed(3, check);
-  for (int round = 0; !op.on_host && round < 2; ++round) check(dice);
+  for (int seed = 0; !op.on_host && seed < 3; ++seed) {
+    Dice own(seed);
+    check(own);
+  }
+  Dice dice(0);
   const Probe empty = draw(op, dice, 0);
   CHECK(op.in_double(empty).value.size() == empty.c.size());
 }

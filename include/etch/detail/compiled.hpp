@@ -69,7 +69,9 @@ using FusedOf = decltype(fused_function<Source, Program>(
 
 template <>
 struct Lowering<Host> {
-  static constexpr Placement placement(Host executor) { return {.threads = executor.threads}; }
+  static constexpr Placement placement(Host executor) {
+    return {.threads = executor.threads, .direct_convolution = executor.direct_convolution};
+  }
 
   template <class Function, bool Large>
   static constexpr const void* kernel() {

@@ -23,6 +23,7 @@ struct Placement {
   int device = 0;
   void* stream = nullptr;
   bool tf32 = false;
+  bool direct_convolution = false;
 };
 
 /// Each executor gives its `placement`, and the `kernel` for a fused function.

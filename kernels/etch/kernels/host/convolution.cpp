@@ -1,81 +1,103 @@
-// Both directions are products of patches and packed weights.
-//
-// Backward, input cell i hears from tap t of position (i + padding - t dilation) / stride, if that
-// divides. Cells with equal i mod stride hear from the same taps, so each such phase is a small
-// forward convolution of stride 1 over the output's gradient, with those taps reversed.
-#include <etch/kernels/host/convolution.hpp>
-#include <etch/kernels/host/patches.hpp>
-#include <etch/kernels/host/product.hpp>
-#include <numeric>
+#include <etch/kernels/host/depthwise.hpp>
+#include <etch/kernels/host/phases.hpp>
+#include <etch/kernels/host/winograd.hpp>
 
 namespace etch::detail::host {
 namespace {
 
 constexpr Index column_block = 256;
 
-/// A forward convolution that makes some or all of the cells of the result.
-struct Phase {
-  Window window;
-  Index first_tap[window_axes] = {};  // its taps among the original ones
-  Index tap_step[window_axes] = {1, 1, 1};
-  Index offset = 0;  // of its first cell in the result
-  Index strides[box_axes] = {};
-};
-
-Index phase_count(const Window& window, Direction direction) {
-  if (direction == Direction::forward) return 1;
-  return window.axes[0].stride * window.axes[1].stride * window.axes[2].stride;
-}
-
-/// Rewrites axis `a` of `phase` for the input cells that leave `remainder` modulo the stride.
-void reverse_axis(Phase& phase, int a, Index remainder) {
-  const WindowAxis axis = phase.window.axes[a];
-  const Index common = std::gcd(axis.stride, axis.dilation);
-  const auto distance = [&](Index tap) { return remainder + axis.padding - tap * axis.dilation; };
-  Index last = axis.kernel - 1;
-  while (last >= 0 && distance(last) % axis.stride != 0) --last;
-  const Index step = axis.stride / common;
-  phase.first_tap[a] = last;
-  phase.tap_step[a] = -step;
-  phase.window.axes[a] = {.input = axis.output,
-                          .output = ceil_div(axis.input - remainder, axis.stride),
-                          .kernel = last < 0 ? 0 : last / step + 1,
-                          .dilation = last < 0 ? 0 : axis.dilation / common,
-                          .padding = last < 0 ? 0 : -distance(last) / axis.stride};
-}
-
-Phase phase_of(const Window& window, Direction direction, Index number) {
-  const bool backward = direction == Direction::backward;
-  Phase phase{window};
-  if (backward) std::swap(phase.window.channels, phase.window.filters);
-  Index stride = phase.window.filters;
-  for (int a = window_axes - 1; a >= 0; --a) {
-    const WindowAxis& axis = window.axes[a];
-    phase.strides[a + 1] = backward ? stride * axis.stride : stride;
-    if (backward) {
-      reverse_axis(phase, a, number % axis.stride);
-      phase.offset += number % axis.stride * stride;
-      number /= axis.stride;
-    }
-    stride *= backward ? axis.input : axis.output;
-  }
-  phase.strides[0] = stride;
-  return phase;
-}
-
 /// The packed weights of one group of a phase whose first group is at `data`.
 template <class T>
-Panels<T> panels_of(const Window& window, T* data, Index group) {
-  Panels<T> panels = multiplier<T>().panels(data, window.taps() * (window.channels / window.groups),
+Panels<T> panels_of(const Window& window, const T* data, Index group = 0) {
+  Panels<T> panels = multiplier<T>().panels(const_cast<T*>(data),
+                                            window.taps() * (window.channels / window.groups),
                                             window.filters / window.groups);
   if (data != nullptr) panels.data += group * panels.size();
   return panels;
 }
 
 template <class T>
-Index packed_size_of(const Phase& phase) {
-  return phase.window.groups * panels_of<T>(phase.window, nullptr, 0).size();
+Index packed_size_of(const Window& window, Method method) {
+  if (method == Method::depthwise) return window.weights();
+  const Index transformed = method == Method::winograd ? winograd::transformed_size(window) : 0;
+  return window.groups * panels_of<T>(window, nullptr).size() + transformed;
 }
+
+/// A block of weights is transposed whole, which is fast, and its rows are then dealt to their
+/// places. Forward that turns [filter, channel and tap]; backward, each filter's [channel, tap].
+template <class T>
+class Packer {
+ public:
+  Packer(const Convolution<T>& convolution, const T* weights, T* packed)
+      : all_(convolution),
+        weights_(weights),
+        packed_(packed),
+        taps_(convolution.window.taps()),
+        first_(phase_of(all_.window, all_.direction, 0).window),
+        depth_(first_.channels / first_.groups),
+        columns_(first_.filters / first_.groups),
+        step_(std::clamp<Index>(room / widest_panel / taps_, 1, 64)) {}
+
+  [[nodiscard]] Index blocks() const {
+    return first_.groups * ceil_div(columns_, widest_panel) * ceil_div(depth_, step_);
+  }
+
+  void pack(Index block) const {
+    const Index row = block % ceil_div(depth_, step_) * step_;
+    const Index column =
+        block / ceil_div(depth_, step_) % ceil_div(columns_, widest_panel) * widest_panel;
+    const Index group = block / ceil_div(depth_, step_) / ceil_div(columns_, widest_panel);
+    const Index rows = std::min(step_, depth_ - row);
+    const Index columns = std::min(widest_panel, columns_ - column);
+    const bool forward = all_.direction == Direction::forward;
+    Strides strides = forward ? Strides{taps_, depth_ * taps_} : Strides{columns_ * taps_, taps_};
+    const T* source =
+        weights_ + group * depth_ * columns_ * taps_ + row * strides.row + column * strides.column;
+    Index tap_stride = 1;
+
+    alignas(64) T turned[room + 16 * widest_panel];
+    if (taps_ > 1 && taps_ * widest_panel <= room) {
+      if (forward)
+        copy_matrix(turned, {widest_panel, 1}, source, {1, strides.column}, rows * taps_, columns,
+                    sizeof(T));
+      // Reading on into the next channel's taps makes the squares whole.
+      const Index wide = round_up(taps_, 16);
+      const T* const end = weights_ + all_.window.weights();
+      for (Index r = 0; !forward && r < rows; ++r) {
+        const T* from = source + r * strides.row;
+        copy_matrix(turned + r * taps_ * widest_panel, {widest_panel, 1}, from, {1, taps_},
+                    end - from >= columns * taps_ + 16 ? wide : taps_, columns, sizeof(T));
+      }
+      source = turned;
+      strides = {taps_ * widest_panel, 1};
+      tap_stride = widest_panel;
+    }
+
+    T* packed = packed_;
+    for (Index p = 0; p < phase_count(all_.window, all_.direction); ++p) {
+      const Phase phase = phase_of(all_.window, all_.direction, p);
+      const Panels<T> panels = panels_of(phase.window, packed, group).slice(column, columns);
+      for (Index tap = 0; tap < phase.window.taps(); ++tap) {
+        panels.pack(tap * depth_ + row, rows,
+                    source + phase.original_tap(all_.window, tap) * tap_stride, strides);
+      }
+      packed += packed_size_of<T>(phase.window, all_.method);
+    }
+  }
+
+ private:
+  static constexpr Index room = Index{16} * 9 * widest_panel * 4 / sizeof(T);
+
+  const Convolution<T>& all_;
+  const T* weights_;
+  T* packed_;
+  Index taps_;
+  Window first_;
+  Index depth_;
+  Index columns_;
+  Index step_;
+};
 
 template <class T>
 struct Buffers {
@@ -86,20 +108,31 @@ struct Buffers {
       : patches(scratch, window), result_rows(scratch.take<Index>(Boxes::max_positions)) {}
 };
 
+/// The window that a method's patches are of. Depthwise, they have every channel.
+Window patch_window(Window window, Method method) {
+  if (method == Method::depthwise) window.groups = 1;
+  return window;
+}
+
 template <class T>
-void run_phase(const Phase& phase, const T* from, const T* packed, T* to,
+void run_phase(const Phase& phase, Method method, const T* from, const T* packed, T* to,
                const Workspace& workspace, const Epilogue& epilogue) {
-  const Window& window = phase.window;
+  const bool depthwise = method == Method::depthwise;
+  const Window window = patch_window(phase.window, method);
   const Index filters = window.filters / window.groups;
+  const Index each =
+      window.taps() * window.channels * (depthwise ? 4 : round_up(filters, column_multiple));
   const int threads = threads_for_products(
-      workspace.threads, static_cast<double>(window.batch * window.output_cells()) *
-                             static_cast<double>(window.taps() * window.channels *
-                                                 round_up(filters, column_multiple)));
+      workspace.threads,
+      static_cast<double>(window.batch * window.output_cells()) * static_cast<double>(each));
   const Boxes boxes(window, threads == 1 ? 1 : Index{4} * threads);
   const bool few_boxes = threads > 1 && boxes.count() * window.groups < Index{4} * threads;
-  const Index step = even_block(filters, few_boxes ? widest_panel : column_block, widest_panel);
+  const Index step =
+      depthwise ? filters
+                : even_block(filters, few_boxes ? widest_panel : column_block, widest_panel);
   const Index blocks = ceil_div(filters, step);
   const Multiplier<T> kernel = multiplier<T>();
+  using Order = typename Patches<T>::Order;
 
   parallel_for(threads, boxes.count() * window.groups * blocks, [&](Index begin, Index end, int w) {
     auto [patches, result_rows] = layout_for<Buffers<T>>(w, workspace.scratch, window);
@@ -107,84 +140,94 @@ void run_phase(const Phase& phase, const T* from, const T* packed, T* to,
       const Box box = boxes[task / blocks / window.groups];
       const Index group = task / blocks % window.groups;
       const Index column = task % blocks * step;
+      const Index columns = std::min(step, filters - column);
       if (task == begin || column == 0) {
-        patches.select(window, from, box, group, Patches<T>::Order::channels_last);
+        patches.select(window, from, box, group,
+                       depthwise ? Order::taps_only : Order::channels_last);
         if (task == begin || group == 0) fill_offsets(result_rows, box.size, phase.strides);
       }
       T* result = to + phase.offset + group * filters + column;
       for (int a = 0; a < box_axes; ++a) result += box.begin[a] * phase.strides[a];
-      const Panels<T> weights = panels_of(window, const_cast<T*>(packed), group)
-                                    .slice(column, std::min(step, filters - column));
-      kernel.multiply({box.count, patches.data(), patches.positions(), patches.taps(), weights,
-                       result, result_rows, false});
-      epilogue(box.first, box.count, group * filters + column, weights.columns);
+      if (depthwise) {
+        Depthwise<T>{patches.data(), patches.positions(), box.count,
+                     patches.taps(), window.taps(),       filters}
+            .convolve(packed, result, result_rows);
+      } else {
+        kernel.multiply({box.count, patches.data(), patches.positions(), patches.taps(),
+                         panels_of(window, packed, group).slice(column, columns), result,
+                         result_rows, false});
+      }
+      epilogue(box.first, box.count, group * filters + column, columns);
     }
   });
 }
 
 }  // namespace
 
+Method choose_method(const Window& window, bool allows_winograd) {
+  if (window.groups > 1 && window.channels == window.groups && window.filters == window.groups)
+    return Method::depthwise;
+  return allows_winograd && winograd::suits(window) ? Method::winograd : Method::direct;
+}
+
 template <class T>
-Index Convolution<T>::packed_size(const Window& window, Direction direction) {
+Index Convolution<T>::packed_size() const {
   Index size = 0;
-  for (Index p = 0; p < phase_count(window, direction); ++p) {
-    size += packed_size_of<T>(phase_of(window, direction, p));
-  }
+  for (Index p = 0; p < phase_count(window, direction); ++p)
+    size += packed_size_of<T>(phase_of(window, direction, p).window, method);
   return size;
 }
 
 template <class T>
-void Convolution<T>::pack(const Window& window, Direction direction, const T* weights, T* packed,
-                          int threads) {
-  const Index per_filter = window.channels / window.groups * window.taps();
-  const Strides strides = direction == Direction::forward ? Strides{window.taps(), per_filter}
-                                                          : Strides{per_filter, window.taps()};
-  for (Index p = 0; p < phase_count(window, direction); ++p) {
-    const Phase phase = phase_of(window, direction, p);
-    const Index taps = phase.window.taps();
-    const Index channels = phase.window.channels / window.groups;
-    const Index filters = phase.window.filters / window.groups;
-    const Index blocks = ceil_div(filters, widest_panel);
-    const auto pack_blocks = [&](Index begin, Index end, int) {
-      for (Index task = begin; task < end; ++task) {
-        const Index group = task / taps / blocks;
-        const Index column = task / taps % blocks * widest_panel;
-        Index original = 0;
-        for (Index a = 0, inner = taps; a < window_axes; ++a) {
-          inner /= phase.window.axes[a].kernel;
-          const Index tap = task % taps / inner % phase.window.axes[a].kernel;
-          original =
-              original * window.axes[a].kernel + phase.first_tap[a] + tap * phase.tap_step[a];
-        }
-        const T* source = weights + group * (window.weights() / window.groups) + original;
-        panels_of(phase.window, packed, group)
-            .slice(column, std::min(widest_panel, filters - column))
-            .pack(task % taps * channels, channels, source + column * strides.column, strides);
+void Convolution<T>::pack(const T* weights, T* packed, int threads) const {
+  if (method == Method::depthwise) {
+    for (Index p = 0; p < phase_count(window, direction); ++p) {
+      const Phase phase = phase_of(window, direction, p);
+      for (Index tap = 0; tap < phase.window.taps(); ++tap, packed += window.channels) {
+        copy_matrix(packed, {}, weights + phase.original_tap(window, tap), {0, window.taps()}, 1,
+                    window.channels, sizeof(T));
       }
-    };
-    parallel_for(threads_for_elements(threads, 4 * window.weights()), window.groups * blocks * taps,
-                 pack_blocks);
-    packed += packed_size_of<T>(phase);
+    }
+    return;
+  }
+  threads = threads_for_elements(threads, 4 * window.weights());
+  const Packer<T> packer(*this, weights, packed);
+  parallel_for(threads, packer.blocks(), [&](Index begin, Index end, int) {
+    for (Index block = begin; block < end; ++block) packer.pack(block);
+  });
+  if constexpr (std::is_same_v<T, float>) {
+    const Window only = phase_of(window, direction, 0).window;
+    if (method == Method::winograd)
+      winograd::transform_weights(only, panels_of(only, packed), threads);
   }
 }
 
 template <class T>
-Index Convolution<T>::scratch_bytes(const Window& window, Direction direction, int threads) {
+Index Convolution<T>::scratch_bytes(int threads) const {
   Index bytes = 0;
   for (Index p = 0; p < phase_count(window, direction); ++p) {
-    bytes = std::max(bytes, bytes_of<Buffers<T>>(phase_of(window, direction, p).window));
+    const Window own = patch_window(phase_of(window, direction, p).window, method);
+    bytes = std::max(bytes, method == Method::winograd ? winograd::scratch_bytes(own)
+                                                       : bytes_of<Buffers<T>>(own));
   }
   return threads * bytes;
 }
 
 template <class T>
-void Convolution<T>::run(const Window& window, Direction direction, const T* from, const T* packed,
-                         T* to, const Workspace& workspace, const Epilogue& epilogue) {
+void Convolution<T>::run(const T* from, const T* packed, T* to, const Workspace& workspace,
+                         const Epilogue& epilogue) const {
+  if constexpr (std::is_same_v<T, float>) {
+    if (method == Method::winograd) {
+      const Window only = phase_of(window, direction, 0).window;
+      winograd::convolve(only, from, panels_of(only, packed), to, workspace, epilogue);
+      return;
+    }
+  }
   const Index phases = phase_count(window, direction);
   for (Index p = 0; p < phases; ++p) {
     const Phase phase = phase_of(window, direction, p);
-    run_phase(phase, from, packed, to, workspace, phases == 1 ? epilogue : Epilogue{});
-    packed += packed_size_of<T>(phase);
+    run_phase(phase, method, from, packed, to, workspace, phases == 1 ? epilogue : Epilogue{});
+    packed += packed_size_of<T>(phase.window, method);
   }
   if (phases == 1 || epilogue.loop == nullptr) return;
   // The phases interleave, so no block of the result was finished before now.

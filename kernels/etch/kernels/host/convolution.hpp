@@ -14,27 +14,41 @@ enum class Direction : std::uint8_t {
   backward,  // from the output's gradient to the input's; a transposed convolution
 };
 
+enum class Method : std::uint8_t {
+  direct,     // products of patches and weights; it takes every window
+  depthwise,  // depthwise.hpp
+  winograd,   // winograd.hpp
+};
+
+/// The fastest for a window. It does not depend on the batch.
+Method choose_method(const Window& window, bool allows_winograd);
+
 template <class T>
 struct Convolution {
+  Window window;
+  Direction direction = Direction::forward;
+  Method method = Method::direct;
+
   /// The number of elements that `pack` writes.
-  static Index packed_size(const Window& window, Direction direction);
+  [[nodiscard]] Index packed_size() const;
 
   /// Reorders the weights for `run`, and for the instruction set in use.
-  static void pack(const Window& window, Direction direction, const T* weights, T* packed,
-                   int threads);
+  void pack(const T* weights, T* packed, int threads) const;
 
-  static Index scratch_bytes(const Window& window, Direction direction, int threads);
+  [[nodiscard]] Index scratch_bytes(int threads) const;
 
-  static void run(const Window& window, Direction direction, const T* from, const T* packed, T* to,
-                  const Workspace& workspace, const Epilogue& epilogue = {});
+  void run(const T* from, const T* packed, T* to, const Workspace& workspace,
+           const Epilogue& epilogue = {}) const;
 };
 
 template <class T>
 struct WeightGradient {
-  static Index scratch_bytes(const Window& window, int threads);
+  Window window;
+  Method method = Method::direct;
 
-  static void run(const Window& window, const T* input, const T* output_gradient, T* gradient,
-                  const Workspace& workspace);
+  [[nodiscard]] Index scratch_bytes(int threads) const;
+
+  void run(const T* input, const T* output_gradient, T* gradient, const Workspace& workspace) const;
 };
 
 }  // namespace etch::detail::host

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cstring>
 #include <etch/kernels/host/copy.hpp>
-#include <etch/kernels/pack.hpp>
+#include <etch/kernels/host/vectors.hpp>
 #include <utility>
 
 namespace etch::detail::host {
@@ -22,52 +22,76 @@ void copy_each(Cell<T>* to, Strides out, const Cell<T>* from, Strides in, Index 
   }
 }
 
-void transpose_4x4(Cell<std::uint32_t>* to, Index out, const Cell<std::uint32_t>* from, Index in) {
-  using Vector = math::VectorOf<std::uint32_t, 4>;
-  const auto row = [&](int r) -> Vector::Aligned {
-    return *reinterpret_cast<const Vector::Loose*>(from + r * in);
-  };
-  const auto put = [&](int r, Vector::Aligned v) {
-    *reinterpret_cast<Vector::Loose*>(to + r * out) = v;
-  };
-  const auto low01 = __builtin_shufflevector(row(0), row(1), 0, 4, 1, 5);
-  const auto low23 = __builtin_shufflevector(row(2), row(3), 0, 4, 1, 5);
-  const auto high01 = __builtin_shufflevector(row(0), row(1), 2, 6, 3, 7);
-  const auto high23 = __builtin_shufflevector(row(2), row(3), 2, 6, 3, 7);
-  put(0, __builtin_shufflevector(low01, low23, 0, 1, 4, 5));
-  put(1, __builtin_shufflevector(low01, low23, 2, 3, 6, 7));
-  put(2, __builtin_shufflevector(high01, high23, 0, 1, 4, 5));
-  put(3, __builtin_shufflevector(high01, high23, 2, 3, 6, 7));
-}
-
-/// `to` runs along its rows and `from` along its columns. A strip of columns is read to its end
-/// before the next, so that few streams are open at once.
+/// `to` runs along its rows and `from` along its columns.
 template <class T>
-void transpose(Cell<T>* to, Index out, const Cell<T>* from, Index in, Index rows, Index columns) {
-  constexpr Index strip = 16;
-  for (Index first = 0; first < columns; first += strip) {
-    const Index width = std::min(strip, columns - first);
-    Cell<T>* target = to + first;
-    const Cell<T>* source = from + first * in;
-    Index block_rows = 0;
-    if constexpr (sizeof(T) == 4) {
-      const Index block_columns = width / 4 * 4;
-      for (; block_rows + 4 <= rows; block_rows += 4) {
-        for (Index c = 0; c < block_columns; c += 4) {
-          transpose_4x4(target + block_rows * out + c, out, source + c * in + block_rows, in);
+struct Transposition {
+  Cell<T>* to;
+  Index out;
+  const Cell<T>* from;
+  Index in;
+  Index rows;
+  Index columns;
+
+  /// In the largest squares that fit. The last ones overlap their neighbours. It goes along the
+  /// shorter side first, so that the side which lies in one piece is passed through once.
+  template <int Bytes>
+  ETCH_INLINE static void run(const Transposition& t) {
+    constexpr int n = Bytes / sizeof(T);
+    if constexpr (n < 2 || Bytes < 16) {
+      copy_each(t.to, {t.out, 1}, t.from, {1, t.in}, t.rows, t.columns);
+    } else if (t.rows < n || t.columns < n) {
+      run<Bytes / 2>(t);
+    } else {
+      const bool tall = t.rows > t.columns;
+      const Index outer = tall ? t.rows : t.columns;
+      const Index inner = tall ? t.columns : t.rows;
+      for (Index i = 0; i < outer; i += n) {
+        for (Index j = 0; j < inner; j += n) {
+          square<n>(t, std::min(tall ? i : j, t.rows - n), std::min(tall ? j : i, t.columns - n));
         }
       }
-      if (block_columns < width) {
-        copy_each(target + block_columns, {out, 1}, source + block_columns * in, {1, in},
-                  block_rows, width - block_columns);
-      }
-    }
-    if (block_rows < rows) {
-      copy_each(target + block_rows * out, {out, 1}, source + block_rows, {1, in},
-                rows - block_rows, width);
     }
   }
-}
+
+  template <int N>
+  ETCH_INLINE static void square(const Transposition& t, Index row, Index column) {
+    const T* from = &t.from[column * t.in + row].bits;
+    T* to = &t.to[row * t.out + column].bits;
+    const Index in = t.in;
+    const Index out = t.out;
+    Vector<T, N> lines[N];
+    ETCH_UNROLL
+    for (int k = 0; k < N; ++k) load_vector(lines[k], from + k * in);
+    transpose_vectors(lines);
+    ETCH_UNROLL
+    for (int k = 0; k < N; ++k) store_vector(to + k * out, lines[k]);
+  }
+};
+
+/// Rows of a few vectors, for which a call of memcpy costs more than the copying.
+struct ShortRows {
+  std::uint8_t* to;
+  Index out;
+  const std::uint8_t* from;
+  Index in;
+  Index rows;
+  Index bytes;  // at least 16
+
+  template <int Bytes>
+  ETCH_INLINE static void run(const ShortRows& given) {
+    if constexpr (Bytes > 16) {
+      if (given.bytes < Bytes) return run<Bytes / 2>(given);
+    }
+    const auto [to, out, from, in, rows, bytes] = given;
+    for (Index r = 0; r < rows; ++r) {
+      for (Index at = 0; at < bytes; at += Bytes) {
+        Vector<std::uint8_t, Bytes> part;
+        load_vector(part, from + r * in + std::min(at, bytes - Bytes));
+        store_vector(to + r * out + std::min(at, bytes - Bytes), part);
+      }
+    }
+  }
+};
 
 template <class T>
 void fill(Cell<T>* to, T value, Index count) {
@@ -95,12 +119,22 @@ void copy_as(void* target, Strides out, const void* source, Strides in, Index ro
     columns *= std::exchange(rows, 1);
   }
   const auto bytes = static_cast<std::size_t>(columns) * sizeof(T);
-  if (out.column == 1 && in.column == 1 && bytes > 16) {
+  if (out.column == 1 && in.column == 1 && bytes >= 16 && bytes <= 512) {
+    constexpr Index size = sizeof(T);
+    clones<ShortRows, ShortRows>.active()({static_cast<std::uint8_t*>(target), out.row * size,
+                                           static_cast<const std::uint8_t*>(source), in.row * size,
+                                           rows, columns * size});
+  } else if (out.column == 1 && in.column == 1 && bytes > 16) {
     for (Index r = 0; r < rows; ++r) std::memcpy(to + r * out.row, from + r * in.row, bytes);
   } else if (out.column == 1 && in.column == 0) {
     for (Index r = 0; r < rows; ++r) fill(to + r * out.row, from[r * in.row].bits, columns);
   } else if (out.column == 1 && in.row == 1) {
-    transpose(to, out.row, from, in.column, rows, columns);
+    if constexpr (sizeof(T) == 1) {
+      copy_each(to, out, from, in, rows, columns);
+    } else {
+      clones<Transposition<T>, Transposition<T>>.active()(
+          {to, out.row, from, in.column, rows, columns});
+    }
   } else {
     copy_each(to, out, from, in, rows, columns);
   }

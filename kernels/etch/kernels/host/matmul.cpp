@@ -35,10 +35,6 @@ struct Task {
   Index columns;
 };
 
-void fill_multiples(Index* table, Index count, Index step) {
-  for (Index i = 0; i < count; ++i) table[i] = i * step;
-}
-
 /// Joins batch axes to the rows where one right matrix serves them all.
 MatmulShape with_batch_in_rows(MatmulShape shape) {
   while (shape.batch_rank > 0) {

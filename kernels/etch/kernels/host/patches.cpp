@@ -157,8 +157,9 @@ void Patches<T>::fill_tables(const Window& window, const Box& box, const Index (
   const Index tap[] = {d.dilation * strides[1], h.dilation * strides[2], w.dilation * strides[3]};
   fill_offsets(positions_, box.size,
                {strides[0], d.stride * strides[1], h.stride * strides[2], w.stride * strides[3]});
-  if (order == Order::channels_last) {
-    fill_offsets(taps_, {d.kernel, h.kernel, w.kernel, channels}, {tap[0], tap[1], tap[2], 1});
+  if (order != Order::taps_last) {
+    fill_offsets(taps_, {d.kernel, h.kernel, w.kernel, order == Order::taps_only ? 1 : channels},
+                 {tap[0], tap[1], tap[2], 1});
   } else {
     fill_offsets(taps_, {channels, d.kernel, h.kernel, w.kernel}, {1, tap[0], tap[1], tap[2]});
   }

@@ -45,11 +45,11 @@ class Boxes {
 template <class T>
 class Patches {
  public:
-  enum class Order : std::uint8_t { channels_last, taps_last };
+  enum class Order : std::uint8_t { channels_last, taps_last, taps_only };
 
   Patches(Scratch& scratch, const Window& window);
 
-  /// With `taps_last`, the table is indexed as `c * taps + t`.
+  /// With `taps_last`, the table is indexed as `c * taps + t`, and with `taps_only` as `t`.
   void select(const Window& window, const T* input, const Box& box, Index group, Order order);
 
   [[nodiscard]] const T* data() const { return data_; }

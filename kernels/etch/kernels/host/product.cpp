@@ -94,10 +94,13 @@ HWY_INLINE void multiply_tile(const Product<T>& product, const Pass<T>& pass, In
 template <int Vectors, class T>
 HWY_NOINLINE void multiply_panel(const Product<T>& product, const Pass<T>& pass) {
   constexpr int rows = tile_rows(Vectors);
-  constexpr int few = rows / 2;
   Index row = 0;
-  for (; product.rows - row > few; row += rows) multiply_tile<rows, Vectors>(product, pass, row);
-  if (row < product.rows) multiply_tile<few, Vectors>(product, pass, row);
+  for (; product.rows - row > 4; row += rows) multiply_tile<rows, Vectors>(product, pass, row);
+  if (product.rows - row > 2) {
+    multiply_tile<4, Vectors>(product, pass, row);
+  } else if (row < product.rows) {
+    multiply_tile<2, Vectors>(product, pass, row);
+  }
 }
 
 template <int Vectors, class T>

@@ -69,6 +69,10 @@ struct Multiplier {
 template <class T>
 Multiplier<T> multiplier();
 
+inline void fill_multiples(Index* table, Index count, Index step) {
+  for (Index i = 0; i < count; ++i) table[i] = i * step;
+}
+
 /// The size of equal blocks, none above `limit`, that cover `size`; a multiple of `multiple`.
 constexpr Index even_block(Index size, Index limit, Index multiple = 1) {
   if (size <= 0) return multiple;

@@ -1,8 +1,9 @@
 // The weight gradient is the product of the transposed patches and the output's gradient, summed
 // over all positions. Threads share out the filters, and then the positions if there are too few.
 #include <etch/kernels/host/convolution.hpp>
+#include <etch/kernels/host/depthwise.hpp>
 #include <etch/kernels/host/patches.hpp>
-#include <etch/kernels/host/product.hpp>
+#include <etch/kernels/host/winograd.hpp>
 
 namespace etch::detail::host {
 namespace {
@@ -16,18 +17,21 @@ struct Split {
   Index blocks;
   Index parts;
 
-  Split(const Window& window, int threads)
+  /// Depthwise, it is as if one group had one channel and every filter.
+  Split(const Window& window, Method method, int threads)
       : rows(window.taps() * (window.channels / window.groups)),
-        filters(window.filters / window.groups),
-        step(std::min(filters, even_block(filters, 2 * widest_panel, widest_panel))),
+        filters(window.filters / (method == Method::depthwise ? 1 : window.groups)),
+        step(method == Method::depthwise
+                 ? filters
+                 : std::min(filters, even_block(filters, 2 * widest_panel, widest_panel))),
         blocks_per_group(ceil_div(filters, std::max<Index>(step, 1))),
-        blocks(window.groups * blocks_per_group),
+        blocks((method == Method::depthwise ? 1 : window.groups) * blocks_per_group),
         parts(count_parts(window, threads)) {}
 
   /// Each part costs a copy of the weights. Small ones allow spare parts, which even out the load.
   [[nodiscard]] Index count_parts(const Window& window, int threads) const {
     if (threads == 1 || blocks == 0) return 1;
-    if (window.weights() <= Index{32} * 1024) return ceil_div(Index{8} * threads, blocks);
+    if (window.weights() <= Index{8} * 1024) return ceil_div(Index{4} * threads, blocks);
     return blocks % threads == 0 || blocks >= Index{6} * threads ? 1 : ceil_div(threads, blocks);
   }
 
@@ -40,19 +44,104 @@ struct Split {
   [[nodiscard]] Index block_size() const { return round_up(rows * step, 16); }
 };
 
+/// One part of one block.
 template <class T>
+struct Task {
+  const T* input;
+  const T* output_gradient;
+  Index part;
+  Index block;
+  T* sums;
+};
+
+/// Sums over boxes of positions: as products, or depthwise.
+template <class T, bool IsDepthwise>
+class BoxSums {
+ public:
+  BoxSums(Scratch& scratch, const Window& window, const Split& split)
+      : window_(with_groups(window)),
+        split_(split),
+        patches_(scratch, window_),
+        sum_rows_(scratch.take<Index>(split.rows)),
+        packed_(scratch.take<T>(
+            IsDepthwise ? 0 : Boxes::max_positions * round_up(split.step, widest_panel))) {}
+
+  void add(const Task<T>& task) {
+    using Order = typename Patches<T>::Order;
+    const Boxes boxes(window_, split_.parts);
+    const Multiplier<T> kernel = multiplier<T>();
+    fill_multiples(sum_rows_, split_.rows, split_.step);
+    const Index last = boxes.count() * (task.part + 1) / split_.parts;
+    for (Index b = boxes.count() * task.part / split_.parts; b < last; ++b) {
+      const Box box = boxes[b];
+      patches_.select(window_, task.input, box, split_.group(task.block),
+                      IsDepthwise ? Order::taps_only : Order::taps_last);
+      const T* right =
+          task.output_gradient + box.first * window_.filters + split_.first_filter(task.block);
+      if constexpr (IsDepthwise) {
+        Depthwise<T>{patches_.data(), patches_.positions(), box.count,
+                     patches_.taps(), split_.rows,          window_.filters}
+            .add_weight_gradient(right, task.sums);
+      } else {
+        Panels<T> panels = kernel.panels(packed_, box.count, split_.columns(task.block));
+        if (panels.width == window_.filters && panels.columns == window_.filters) {
+          panels.data = const_cast<T*>(right);  // it is one panel already
+        } else {
+          panels.pack(0, box.count, right, {window_.filters, 1});
+        }
+        kernel.multiply({split_.rows, patches_.data(), patches_.taps(), patches_.positions(),
+                         panels, task.sums, sum_rows_, true});
+      }
+    }
+  }
+
+ private:
+  static Window with_groups(Window window) {
+    if (IsDepthwise) window.groups = 1;
+    return window;
+  }
+
+  Window window_;
+  const Split& split_;
+  Patches<T> patches_;
+  Index* sum_rows_;
+  T* packed_;
+};
+
+class TileSums {
+ public:
+  TileSums(Scratch& scratch, const Window& window, const Split& split)
+      : split_(split), sums_(scratch, window) {}
+
+  void add(const Task<float>& task) {
+    sums_.add(task.input, task.output_gradient + split_.first_filter(task.block),
+              split_.columns(task.block), task.part, split_.parts, task.sums, split_.step);
+  }
+
+ private:
+  const Split& split_;
+  winograd::GradientSums sums_;
+};
+
+template <class T, class Sums>
 struct Buffers {
-  Patches<T> patches;
-  Index* sum_rows;
-  T* packed;
+  Sums adder;
   T* sums;
 
   Buffers(Scratch& scratch, const Window& window, const Split& split)
-      : patches(scratch, window),
-        sum_rows(scratch.take<Index>(split.rows)),
-        packed(scratch.take<T>(Boxes::max_positions * round_up(split.step, widest_panel))),
+      : adder(scratch, window, split),
         sums(scratch.take<T>(split.parts == 1 ? split.block_size() : 0)) {}
 };
+
+/// Calls `f` with a null pointer to the buffers of a method.
+template <class T, class F>
+auto with_buffers(Method method, const F& f) {
+  if constexpr (std::is_same_v<T, float>) {
+    if (method == Method::winograd) return f(static_cast<Buffers<T, TileSums>*>(nullptr));
+  }
+  if (method == Method::depthwise) return f(static_cast<Buffers<T, BoxSums<T, true>>*>(nullptr));
+  return f(static_cast<Buffers<T, BoxSums<T, false>>*>(nullptr));
+}
 
 /// The bytes in front of the workers' buffers, for the parts' sums.
 template <class T>
@@ -63,23 +152,23 @@ Index shared_bytes(const Split& split) {
 }  // namespace
 
 template <class T>
-Index WeightGradient<T>::scratch_bytes(const Window& window, int threads) {
+Index WeightGradient<T>::scratch_bytes(int threads) const {
   const auto bytes = [&](int team) {
-    const Split split(window, team);
-    return shared_bytes<T>(split) + team * bytes_of<Buffers<T>>(window, split);
+    const Split split(window, method, team);
+    return shared_bytes<T>(split) +
+           team * with_buffers<T>(method, [&]<class B>(B*) { return bytes_of<B>(window, split); });
   };
   return std::max(bytes(1), bytes(threads));
 }
 
 template <class T>
-void WeightGradient<T>::run(const Window& window, const T* input, const T* output_gradient,
-                            T* gradient, const Workspace& workspace) {
+void WeightGradient<T>::run(const T* input, const T* output_gradient, T* gradient,
+                            const Workspace& workspace) const {
   const int threads = threads_for_products(
-      workspace.threads, static_cast<double>(window.batch * window.output_cells()) *
-                             static_cast<double>(window.weights()));
-  const Split split(window, threads);
-  const Boxes boxes(window, split.parts == 1 ? 1 : 2 * split.parts);
-  const Multiplier<T> kernel = multiplier<T>();
+      workspace.threads,
+      static_cast<double>(window.batch * window.output_cells()) *
+          static_cast<double>(window.weights() * (method == Method::depthwise ? 4 : 1)));
+  const Split split(window, method, threads);
   const auto part_sums = [&](Index task) {
     return reinterpret_cast<T*>(workspace.scratch) + task * split.block_size();
   };
@@ -88,37 +177,24 @@ void WeightGradient<T>::run(const Window& window, const T* input, const T* outpu
                 sums + row * split.step, {split.step, 1}, rows, split.columns(block), sizeof(T));
   };
 
-  parallel_for(threads, split.parts * split.blocks, [&](Index begin, Index end, int worker) {
-    auto buffers =
-        layout_for<Buffers<T>>(worker, workspace.scratch + shared_bytes<T>(split), window, split);
-    for (Index r = 0; r < split.rows; ++r) buffers.sum_rows[r] = r * split.step;
-    for (Index task = begin; task < end; ++task) {
-      const Index part = task / split.blocks;
-      const Index block = task % split.blocks;
-      T* sums = split.parts == 1 ? buffers.sums : part_sums(task);
-      std::fill_n(sums, split.block_size(), T{});
-      const Index last = boxes.count() * (part + 1) / split.parts;
-      for (Index b = boxes.count() * part / split.parts; b < last; ++b) {
-        const Box box = boxes[b];
-        buffers.patches.select(window, input, box, split.group(block),
-                               Patches<T>::Order::taps_last);
-        const T* right = output_gradient + box.first * window.filters + split.first_filter(block);
-        Panels<T> panels = kernel.panels(buffers.packed, box.count, split.columns(block));
-        if (panels.width == window.filters && panels.columns == window.filters) {
-          panels.data = const_cast<T*>(right);  // it is one panel already
-        } else {
-          panels.pack(0, box.count, right, {window.filters, 1});
-        }
-        kernel.multiply({split.rows, buffers.patches.data(), buffers.patches.taps(),
-                         buffers.patches.positions(), panels, sums, buffers.sum_rows, true});
+  with_buffers<T>(method, [&]<class B>(B*) {
+    parallel_for(threads, split.parts * split.blocks, [&](Index begin, Index end, int worker) {
+      auto buffers =
+          layout_for<B>(worker, workspace.scratch + shared_bytes<T>(split), window, split);
+      for (Index task = begin; task < end; ++task) {
+        T* sums = split.parts == 1 ? buffers.sums : part_sums(task);
+        std::fill_n(sums, split.block_size(), T{});
+        buffers.adder.add({input, output_gradient, task / split.blocks, task % split.blocks, sums});
+        if (split.parts == 1) write_out(task, sums, 0, split.rows);
       }
-      if (split.parts == 1) write_out(block, sums, 0, split.rows);
-    }
+    });
   });
   if (split.parts == 1) return;
 
   const int merging = threads_for_elements(threads, split.parts * window.weights());
-  parallel_for(merging, split.rows, [&](Index begin, Index end, int) {
+  parallel_for(merging, ceil_div(split.rows, 16), [&](Index first, Index last, int) {
+    const Index begin = 16 * first;  // whole squares, for transposing
+    const Index end = std::min(16 * last, split.rows);
     for (Index block = 0; block < split.blocks; ++block) {
       T* total = part_sums(block);
       for (Index part = 1; part < split.parts; ++part) {

@@ -1,0 +1,105 @@
+// What the workloads share. They are those of peers/torch_peer.py, against etch's public API.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#if defined(__CUDACC__)
+#include <etch/cuda.cuh>
+#else
+#include <etch/etch.hpp>
+#endif
+#if defined(WITH_MPI)
+#include <etch/mpi.hpp>
+#endif
+
+struct Step {
+  std::function<void()> run;
+  std::function<std::vector<double>()> result;  // of the last run
+  std::function<etch::Plan()> plan;
+};
+
+struct Workload {
+  std::int64_t samples;
+  Step (*on_host)(std::int64_t samples);
+  Step (*on_device)(std::int64_t samples);  // null unless nvcc compiled it
+};
+
+inline std::map<std::string, Workload>& workloads() {
+  static std::map<std::string, Workload> all;
+  return all;
+}
+
+/// `Make{}(executor, samples)` gives the step.
+template <class Make>
+bool add_workload(const char* name, std::int64_t samples, Make /*make*/) {
+  Workload workload{samples, [](std::int64_t count) { return Make{}(etch::Host{}, count); },
+                    nullptr};
+#if defined(__CUDACC__)
+  workload.on_device = [](std::int64_t count) {
+    Step step = Make{}(etch::Cuda{}, count);
+    step.run = [run = step.run] {
+      run();
+      if (cudaDeviceSynchronize() != cudaSuccess) throw etch::Error("the device has failed");
+    };
+    return step;
+  };
+#endif
+  return workloads().emplace(name, workload).second;
+}
+
+/// Calls a `jit` object with the same arguments each time.
+template <class Jit, class... Arguments>
+Step step_of(Jit jit, Arguments... arguments) {
+  struct State {
+    Jit jit;
+    std::tuple<Arguments...> arguments;
+    std::invoke_result_t<Jit&, Arguments&...> result;
+  };
+  const std::shared_ptr<State> state(new State{std::move(jit), {std::move(arguments)...}, {}});
+  const auto result = [state] {
+    std::vector<double> all;
+    etch::for_each_parameter(
+        [&](const auto& x) { all.insert(all.end(), x.values().begin(), x.values().end()); },
+        state->result);
+    return all;
+  };
+  const auto plan = [state] {
+    return std::apply([&](auto&... all) { return state->jit.plan(all...); }, state->arguments);
+  };
+  return {[state] { state->result = std::apply(state->jit, state->arguments); }, result, plan};
+}
+
+/// A step of an optimizer on `Loss{}(net, data...)`.
+template <class Loss>
+struct Train {
+  template <class Net, class... Data>
+  constexpr auto operator()(Net& net, auto& optimizer, Data&... data) const {
+    auto [loss, gradients] =
+        etch::value_and_grad([&](Net& at) { return Loss{}(at, data...); })(net);
+#if defined(WITH_MPI)
+    etch::mpi::all_reduce_mean(gradients);
+#endif
+    optimizer.step(net, gradients);
+    return loss;
+  }
+};
+
+struct Classify {
+  constexpr auto operator()(auto& net, const auto& x, const auto& y) const {
+    return cross_entropy(net(x, etch::nn::training), y);
+  }
+};
+
+struct Infer {
+  constexpr auto operator()(auto& net, const auto& x) const { return net(x, etch::nn::inference); }
+};
+
+template <auto... E>
+etch::Tensor<std::int64_t, E...> random_labels(etch::Rng& rng, int classes,
+                                               const etch::Sizes& sizes) {
+  return etch::cast<std::int64_t>(classes * etch::uniform<etch::Tensor<float, E...>>(rng, sizes));
+}

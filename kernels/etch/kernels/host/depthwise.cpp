@@ -1,0 +1,119 @@
+#include <algorithm>
+#include <etch/kernels/host/depthwise.hpp>
+#include <etch/kernels/host/vectors.hpp>
+
+namespace etch::detail::host {
+namespace {
+
+/// The sums that are kept at once, to hide the latency of adding.
+constexpr int chains = 8;
+
+template <class T>
+struct Forward {
+  Depthwise<T> shape;
+  const T* weights;
+  T* output;
+  const Index* rows;
+
+  template <int Bytes>
+  ETCH_INLINE static void run(const Forward& given) {
+    const Forward job = given;  // which no store can change
+    const Depthwise<T>& s = job.shape;
+    for (Index first = 0; first < s.position_count; first += chains) {
+      const T* corners[chains];
+      T* results[chains];
+      ETCH_UNROLL
+      for (int k = 0; k < chains; ++k) {  // past the end, it repeats the last
+        const Index p = std::min(first + k, s.position_count - 1);
+        corners[k] = s.input + s.positions[p];
+        results[k] = job.output + job.rows[p];
+      }
+      for_each_vector<Bytes / sizeof(T)>(s.channels, [&]<int Lanes>(Index c) ETCH_LAMBDA {
+        Vector<T, Lanes> sums[chains] = {};
+        for (Index t = 0; t < s.tap_count; ++t) {
+          Vector<T, Lanes> weight;
+          load_vector(weight, job.weights + t * s.channels + c);
+          const Index at = s.taps[t] + c;
+          ETCH_UNROLL
+          for (int k = 0; k < chains; ++k) {
+            Vector<T, Lanes> value;
+            load_vector(value, corners[k] + at);
+            sums[k] += value * weight;
+          }
+        }
+        ETCH_UNROLL
+        for (int k = 0; k < chains; ++k) store_vector(results[k] + c, sums[k]);
+      });
+    }
+  }
+};
+
+template <class T>
+struct Gradient {
+  static constexpr int taps = 9;  // at a time
+  static constexpr Index positions = 32;
+
+  Depthwise<T> shape;
+  const T* output_gradient;
+  T* sums;
+
+  template <int Bytes>
+  ETCH_INLINE static void run(const Gradient& given) {
+    const Gradient job = given;
+    const Depthwise<T>& s = job.shape;
+    for (Index first = 0; first < s.position_count; first += positions) {
+      const Index end = std::min(first + positions, s.position_count);
+      for (Index tap = 0; tap < s.tap_count; tap += taps) {
+        for_each_vector<Bytes / sizeof(T)>(s.channels, [&]<int Lanes>(Index c) ETCH_LAMBDA {
+          job.add<Vector<T, Lanes>>(first, end, tap, c);
+        });
+      }
+    }
+  }
+
+  template <class V>
+  ETCH_INLINE void add(Index first, Index end, Index tap, Index c) const {
+    const T* corners[taps];
+    V totals[taps] = {};
+    ETCH_UNROLL
+    for (int k = 0; k < taps; ++k)
+      corners[k] = shape.input + shape.taps[std::min(tap + k, shape.tap_count - 1)] + c;
+    for (Index p = first; p < end; ++p) {
+      V gradient;
+      load_vector(gradient, output_gradient + p * shape.channels + c);
+      const Index at = shape.positions[p];
+      ETCH_UNROLL
+      for (int k = 0; k < taps; ++k) {
+        V value;
+        load_vector(value, corners[k] + at);
+        totals[k] += value * gradient;
+      }
+    }
+    ETCH_UNROLL
+    for (int k = 0; k < taps; ++k) {
+      if (tap + k >= shape.tap_count) continue;
+      T* place = sums + (tap + k) * shape.channels + c;
+      V old;
+      load_vector(old, place);
+      old += totals[k];
+      store_vector(place, old);
+    }
+  }
+};
+
+}  // namespace
+
+template <class T>
+void Depthwise<T>::convolve(const T* weights, T* output, const Index* rows) const {
+  clones<Forward<T>, Forward<T>>.active()({*this, weights, output, rows});
+}
+
+template <class T>
+void Depthwise<T>::add_weight_gradient(const T* output_gradient, T* sums) const {
+  clones<Gradient<T>, Gradient<T>>.active()({*this, output_gradient, sums});
+}
+
+template struct Depthwise<float>;
+template struct Depthwise<double>;
+
+}  // namespace etch::detail::host
