@@ -3,7 +3,8 @@
 // The pass walks backwards. A group runs at the position of its last node. A pointwise node joins
 // the first group that uses it, if that group has its shape and reads it without a view between; it
 // is stored as well if anything later uses it. Every other user then runs later, so there is no
-// cycle. A reduction joins a like one that runs before its own first user.
+// cycle. A reduction joins a like one that runs before its own first user, or else takes in a
+// later one whose operand is ready.
 #pragma once
 
 #include <etch/dsl/instruction.hpp>
@@ -104,13 +105,25 @@ class Fusion {
     return join(id, place.first_use, space);
   }
 
+  /// Moves a reduction that is alone in its group to an earlier one.
+  constexpr void bring_forward(NodeId id, NodeId last) {
+    const ListId space = groups.data[id].space;
+    groups.data[id] = {};
+    ++groups.data[last].reductions;
+    join(id, last, space);
+    note_use(nodes_[id].operands[0], last, true);
+  }
+
   constexpr NodeId place_reduction(NodeId id) {
     const ListId space = nodes_[nodes_[id].operands[0]].shape;
     const auto axes = static_cast<AxisSet>(nodes_[id].attribute);
     const Group& sibling = groups.data[last_reduction_];
-    if (last_reduction_ >= places.data[id].first_use || !admits(last_reduction_, id, space) ||
-        sibling.axes != axes || sibling.reductions == max_group_reductions) {
+    const bool alike = admits(last_reduction_, id, space) && sibling.axes == axes &&
+                       sibling.reductions < max_group_reductions;
+    if (!alike || last_reduction_ >= places.data[id].first_use) {
+      const NodeId later = last_reduction_;
       last_reduction_ = id;
+      if (alike && sibling.members == 1 && nodes_[later].operands[0] < id) bring_forward(later, id);
     }
     groups.data[last_reduction_].axes = axes;
     ++groups.data[last_reduction_].reductions;

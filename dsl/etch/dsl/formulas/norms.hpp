@@ -18,17 +18,23 @@ constexpr Value batch_mean(Value x, const Shape& channels) {
   return reshape(mean(x, batch_axes(x)), channels);
 }
 
+// A centre enters as a constant, and its drift from that constant, which is 0, carries its
+// derivative. That is exact to every order, and saves the gradient two passes over the input.
+
 /// The biased variance about a mean that is already known.
 constexpr Value batch_variance(Value x, Value centre) {
-  const Value centred = x - per_channel(centre, x.rank());
-  return reshape_to(mean(centred * centred, batch_axes(x)), centre.shape_id());
+  const Value drift = centre - stop_gradient(centre);
+  const Value centred = x - per_channel(stop_gradient(centre), x.rank());
+  return reshape_to(mean(centred * centred, batch_axes(x)), centre.shape_id()) - drift * drift;
 }
 
 constexpr Value normalise(Value x, Value centre, Value spread, Value weight, Value bias,
                           const Settings& settings) {
   const int rank = x.rank();
   const Value scale = weight * unary<Rsqrt>(spread + settings.eps);
-  return (x - per_channel(centre, rank)) * per_channel(scale, rank) + per_channel(bias, rank);
+  const Value shift = bias - (centre - stop_gradient(centre)) * scale;
+  return (x - per_channel(stop_gradient(centre), rank)) * per_channel(scale, rank) +
+         per_channel(shift, rank);
 }
 
 /// A batch with too few values has no such statistic, and leaves the running one as it was.

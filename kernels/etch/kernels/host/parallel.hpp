@@ -21,6 +21,12 @@ using Piece = void (*)(const void* context, Index begin, Index end, int worker);
 
 void run_pieces(int threads, Index count, Piece body, const void* context);
 
+/// Calls `work(context)` while the threads stand by for its loops, which must ask for as many.
+void with_team(int threads, void (*work)(void*), void* context);
+
+/// How many loops this thread has shared out.
+Index parallel_loops();
+
 /// Cuts [0, count) into pieces, and calls `body(begin, end, worker)` for each. A worker begins with
 /// its own run of them, which its cache may hold from the last kernel, and then helps the others.
 template <class Body>
@@ -37,7 +43,7 @@ void parallel_for(int threads, Index count, const Body& body) {
 
 /// The threads worth waking to read or write this many elements: all or one.
 constexpr int threads_for_elements(int threads, Index elements) {
-  return elements >= (Index{1} << 16) ? threads : 1;
+  return elements >= (Index{1} << 15) ? threads : 1;
 }
 
 /// The threads worth waking for this many multiply-adds.

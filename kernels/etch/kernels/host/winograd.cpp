@@ -1,5 +1,4 @@
 #include <array>
-#include <cstdlib>
 #include <etch/kernels/host/winograd.hpp>
 #include <etch/kernels/host/winograd_transforms.hpp>
 #include <numeric>
@@ -7,25 +6,38 @@
 namespace etch::detail::host::winograd {
 namespace {
 
-Index knob(const char* name, Index usual) {
-  const char* v = std::getenv(name);
-  return v ? std::atoi(v) : usual;
-}
-
 constexpr Index side = 4;  // of a tile's outputs
 
 // These keep a thread's blocks in the second-level cache.
 constexpr Index chunk = widest_panel;  // of filters
-const Index block_elements = knob("KA", 96) * 1024;
-const Index tiles_per_transform =
-    knob("KB", 36);  // that share weights which are transformed for them
-const Index channels_per_transform = knob("KC", 32);
-const Index gradient_tiles = knob("KD", 32);
-const Index gradient_channels = knob("KE", 12);
-const Index most_kept_weights = knob("KF", 128) * 128;
+constexpr Index block_elements = Index{96} * 1024;
+constexpr Index tiles_per_transform = 36;  // that share weights which are transformed for them
+constexpr Index channels_per_transform = 32;
+constexpr Index gradient_tiles = 32;
+constexpr Index gradient_channels = 12;
+constexpr Index most_kept_weights = Index{128} * 128;
 
 /// An odd number of cache lines, so that the planes or rows do not fall into the same sets.
 Index spaced(Index elements) { return (ceil_div(elements, 16) | 1) * 16; }
+
+/// Memory that will be needed next. Fetching a share between products hides the wait for it.
+class Lookahead {
+ public:
+  Lookahead() = default;
+  Lookahead(const float* begin, const float* end, Index turns)
+      : next_(begin), end_(end), share_(ceil_div(end - begin, turns)) {}
+
+  void fetch() {
+    const Index count = std::min(share_, end_ - next_);
+    for (Index k = 0; k < count; k += 16) __builtin_prefetch(next_ + k, 0, 2);
+    next_ += count;
+  }
+
+ private:
+  const float* next_ = nullptr;
+  const float* end_ = nullptr;
+  Index share_ = 0;
+};
 
 /// The tiles of a batch. They are numbered by bands, each of which makes whole rows of the output.
 class Tiles {
@@ -43,6 +55,21 @@ class Tiles {
   [[nodiscard]] Index first_position(Index band) const {
     return (band / bands_per_image_ * h_.output + band % bands_per_image_ * side * h_.dilation) *
            w_.output;
+  }
+
+  /// The rows of an image that some tiles lie on; nothing if they are only a part of a band.
+  Lookahead rows_ahead(const float* image, bool inputs, Index first, Index count,
+                       Index turns) const {
+    if (count < per_band()) return {};
+    const Index height = inputs ? h_.input : h_.output;
+    const Index row_size = inputs ? w_.input * window_.channels : w_.output * window_.filters;
+    const auto row = [&](Index tile) {
+      const Index band = std::min(bands(), ceil_div(tile, per_band()));
+      return image + (band / bands_per_image_ * height +
+                      std::min(height, band % bands_per_image_ * side * h_.dilation)) *
+                         row_size;
+    };
+    return {row(first), row(first + count), turns};
   }
 
   /// Transforms the inputs of some tiles into rows of each plane.
@@ -154,6 +181,11 @@ class Convolver {
   void run(const float* input, const Panels<float>& packed, float* output, Index first, Index count,
            Index first_filter, Index end_filter) {
     tiles_.transform_inputs(input, zeros_, first, count, inputs_);
+    const Index turns = points * ceil_div(end_filter - first_filter, chunk);
+    if (keeps_) {
+      ahead_[0] = tiles_.rows_ahead(input, true, first + count, count, turns);
+      ahead_[1] = tiles_.rows_ahead(output, false, first, count, turns);
+    }
     for (Index column = first_filter; column < end_filter; column += chunk) {
       const Index columns = std::min(chunk, end_filter - column);
       if (keeps_) {
@@ -162,8 +194,13 @@ class Convolver {
       }
       for (Index c = 0; !keeps_ && c < window_.channels; c += channels_per_transform) {
         const Index depth = std::min(channels_per_transform, window_.channels - c);
-        multiply(count, c, transform_block(packed.slice(column, columns), c, depth, weights_),
-                 weights_.stride);
+        const Panels<float> panels = packed.slice(column, columns);
+        const Index next = std::min(c + depth + channels_per_transform, window_.channels);
+        for (Index tap = 0; tap < 9; ++tap) {
+          const float* rows = panels.data + tap * window_.channels * panels.width;
+          ahead_[tap] = {rows + (c + depth) * panels.width, rows + next * panels.width, points};
+        }
+        multiply(count, c, transform_block(panels, c, depth, weights_), weights_.stride);
       }
       for (Index k = 0; k < count; ++k) {
         to_outputs({products_.data + k * width_, products_.stride}, columns,
@@ -179,6 +216,7 @@ class Convolver {
 
   void multiply(Index rows, Index first_channel, Panels<float> weights, Index stride) {
     for (Index p = 0; p < points; ++p, weights.data += stride) {
+      for (Lookahead& memory : std::span(ahead_).first(keeps_ ? 2 : 9)) memory.fetch();
       kernel_.multiply({rows, inputs_.data + p * inputs_.stride + first_channel, input_rows_,
                         steps_, weights, products_.data + p * products_.stride, product_rows_,
                         first_channel > 0});
@@ -199,6 +237,7 @@ class Convolver {
   Index* input_rows_;
   Index* product_rows_;
   Index* steps_;
+  Lookahead ahead_[9];
 };
 
 }  // namespace
@@ -304,6 +343,10 @@ void GradientSums::add(const float* input, const float* output_gradient, Index f
   for (Index first = all * part / parts; first < end; first += step) {
     const Index count = std::min(step, end - first);
     tiles.transform_inputs(input, zeros_, first, count, inputs);
+    const Index turns = points * ceil_div(filters, chunk) * ceil_div(channels, gradient_channels);
+    Lookahead ahead[] = {tiles.rows_ahead(input, true, first + count, count, turns),
+                         tiles.rows_ahead(output_gradient, false, first + count,
+                                          filters == window_.filters ? count : 0, turns)};
     for (Index column = 0; column < filters; column += chunk) {
       const Index columns = std::min(chunk, filters - column);
       for (Index k = 0; k < count; ++k) {
@@ -313,6 +356,7 @@ void GradientSums::add(const float* input, const float* output_gradient, Index f
       for (Index c = 0; c < channels; c += gradient_channels) {
         const Index rows = std::min(gradient_channels, channels - c);
         for (Index p = 0; p < points; ++p) {
+          for (Lookahead& memory : ahead) memory.fetch();
           for (Index j = 0; j < columns; j += kernel.panel) {
             const Panels<float> panel{outputs.data + p * outputs.stride + j, count,
                                       std::min(kernel.panel, columns - j), width};
