@@ -45,6 +45,25 @@ template <Relation R, class Raw, class Mask>
   if constexpr (R == Relation::equal) mask = __builtin_convertvector(a == b, Mask);
 }
 
+// Likewise, it builds a vector that is too wide for the spelling function one lane at a time.
+// Subtracting zero broadcasts a number and, unlike adding it, keeps the sign of -0.
+template <class Raw, class Lane>
+[[ETCH_AVX512]] inline void broadcast_avx512(Raw& lanes, Lane number) {
+  lanes = number - Raw{};
+}
+template <class Raw, class Lane>
+[[ETCH_AVX2]] inline void broadcast_avx2(Raw& lanes, Lane number) {
+  lanes = number - Raw{};
+}
+
+/// For a kernel whose registers have `Bytes`.
+template <int Bytes, class Raw, class Lane>
+ETCH_INLINE void broadcast(Raw& lanes, Lane number) {
+  if constexpr (Bytes == 64) broadcast_avx512(lanes, number);
+  if constexpr (Bytes == 32) broadcast_avx2(lanes, number);
+  if constexpr (Bytes < 32) lanes = number - Raw{};
+}
+
 /// One register of `T`. A pack of `bool` holds all ones or all zeros in each lane.
 template <class T, class L>
 struct Pack {
@@ -55,9 +74,10 @@ struct Pack {
   Raw raw;
 
   Pack() = default;
-  // Subtracting zero broadcasts a number and, unlike adding it, keeps the sign of -0.
-  ETCH_INLINE Pack(T number)
-      : raw(static_cast<Lane>(std::is_same_v<T, bool> ? -Lane(number) : Lane(number)) - Raw{}) {}
+  ETCH_INLINE Pack(T number) {
+    broadcast<L::bytes>(raw,
+                        static_cast<Lane>(std::is_same_v<T, bool> ? -Lane(number) : Lane(number)));
+  }
 
   ETCH_INLINE static Pack of(const Raw& lanes) {
     Pack pack;

@@ -56,8 +56,11 @@ constexpr Value running_variance(Value running, Value x, Value spread, const Set
 /// `x` with mean 0 and variance 1 along the axes from `first` on.
 constexpr Value standardise(Value x, int first, const Settings& settings) {
   const AxisSet axes = (1U << x.rank()) - (1U << first);
-  const Value centred = x - mean(x, axes);
-  return centred * unary<Rsqrt>(mean(centred * centred, axes) + settings.eps);
+  const Value centre = mean(x, axes);
+  const Value drift = centre - stop_gradient(centre);
+  const Value centred = x - stop_gradient(centre);
+  const Value spread = mean(centred * centred, axes) - drift * drift;
+  return (centred - drift) * unary<Rsqrt>(spread + settings.eps);
 }
 
 /// The weight and the bias both have the shape `trailing`, which is that of the input's last axes.

@@ -39,7 +39,7 @@ constexpr Value log_softmax(Value x, const Numbers& axes) {
 constexpr Value softmax(Value x, const Numbers& axes) {
   const AxisSet set = axis_set(x.rank(), axes);
   const Value weights = unary<Exp>(x - peak(x, set));
-  return weights / sum(weights, set);
+  return weights * (number(x, 1) / sum(weights, set));
 }
 
 /// Integers are added as int64, as in PyTorch.

@@ -53,6 +53,16 @@ void cumsum(DType type, const AxisShape& shape, bool reverse, const void* input,
             int threads) {
   for_each_bundle(type, shape, threads, [&]<class T>(T, Index o, Index first, Index count) {
     using Total = std::conditional_t<std::is_floating_point_v<T>, double, std::uint64_t>;
+    if (shape.inner == 1) {  // one total, which stays in a register
+      const Index step = reverse ? -1 : 1;
+      Total total = 0;
+      for (Index k = 0, at = o * shape.size + (reverse ? shape.size - 1 : 0); k < shape.size;
+           ++k, at += step) {
+        total += static_cast<Total>(static_cast<const T*>(input)[at]);
+        static_cast<T*>(output)[at] = static_cast<T>(total);
+      }
+      return;
+    }
     Total totals[bundle];
     std::fill_n(totals, count, Total{});
     for (Index step = 0; step < shape.size; ++step) {

@@ -8,6 +8,7 @@ namespace {
 constexpr Index row_block = 96;      // of the left matrix, kept in the second-level cache
 constexpr Index column_block = 256;  // of the right matrix, packed into that cache
 constexpr Index task_rows = 1536;    // that share one packing
+constexpr Index few = 8;             // rows or columns, which do not repay packing the other matrix
 constexpr Index row_multiple = 24;   // every tile's height divides it
 
 template <class T>
@@ -17,13 +18,15 @@ struct Buffers {
   Index* c_rows;
   T* a;
   T* b;
+  T* c;  // a mirrored result
 
   explicit Buffers(Scratch& scratch)
-      : a_rows(scratch.take<Index>(row_block)),
+      : a_rows(scratch.take<Index>(task_rows)),
         a_depth(scratch.take<Index>(depth_block)),
-        c_rows(scratch.take<Index>(row_block)),
+        c_rows(scratch.take<Index>(task_rows)),
         a(scratch.take<T>((row_block + 16) * depth_block)),
-        b(scratch.take<T>(depth_block * column_block)) {}
+        b(scratch.take<T>(depth_block * column_block)),
+        c(scratch.take<T>(few * task_rows)) {}
 };
 
 /// A block of one result.
@@ -49,36 +52,112 @@ MatmulShape with_batch_in_rows(MatmulShape shape) {
   return shape;
 }
 
+/// Calls `finished(row, rows)` as soon as those rows of the result are.
 template <class T>
-void run_task(const MatmulShape& shape, const Task& task, const T* a, const T* b, T* c,
-              const Buffers<T>& buffers, const Epilogue& epilogue) {
+void multiply_packed(const MatmulShape& shape, const T* a, const T* b, T* c, Index c_stride,
+                     const Buffers<T>& buffers, const auto& finished) {
   const Multiplier<T> kernel = multiplier<T>();
   // A transposed left matrix has one cache line per step of depth, and these may all share a set.
-  const bool copies_a = shape.a.column > 16 && task.columns > kernel.panel;
+  const bool copies_a = shape.a.column > 16 && shape.columns > kernel.panel;
   const Strides a_strides{shape.a.row, shape.a.column};
   const Strides read = copies_a ? Strides{1, row_block + 16} : a_strides;
   const Index depth_step = even_block(shape.depth, depth_block);
-  const Index row_step = even_block(task.rows, row_block, row_multiple);
-  fill_multiples(buffers.a_rows, std::min(row_step, task.rows), read.row);
-  fill_multiples(buffers.c_rows, std::min(row_step, task.rows), shape.columns);
+  const Index row_step = even_block(
+      shape.rows, shape.columns <= few && !copies_a ? task_rows : row_block, row_multiple);
+  fill_multiples(buffers.a_rows, std::min(row_step, shape.rows), read.row);
+  fill_multiples(buffers.c_rows, std::min(row_step, shape.rows), c_stride);
   fill_multiples(buffers.a_depth, depth_step, read.column);
-  a += shape.offset(shape.a, task.matrix);
-  b += shape.offset(shape.b, task.matrix) + task.column * shape.b.column;
 
   for (Index k = 0; k == 0 || k < shape.depth; k += depth_step) {
     const Index depth = std::min(depth_step, shape.depth - k);
-    const Panels<T> panels = kernel.panels(buffers.b, depth, task.columns);
+    const Panels<T> panels = kernel.panels(buffers.b, depth, shape.columns);
     panels.pack(0, depth, b + k * shape.b.row, {shape.b.row, shape.b.column});
-    for (Index row = task.row; row < task.row + task.rows; row += row_step) {
-      const Index rows = std::min(row_step, task.row + task.rows - row);
+    for (Index row = 0; row < shape.rows; row += row_step) {
+      const Index rows = std::min(row_step, shape.rows - row);
       const T* block = a + row * shape.a.row + k * shape.a.column;
       if (copies_a) copy_matrix(buffers.a, read, block, a_strides, rows, depth, sizeof(T));
-      const Index c_row = task.matrix * shape.rows + row;
       kernel.multiply({rows, copies_a ? buffers.a : block, buffers.a_rows, buffers.a_depth, panels,
-                       c + c_row * shape.columns + task.column, buffers.c_rows, k > 0});
-      if (k + depth == shape.depth) epilogue(c_row, rows, task.column, task.columns);
+                       c + row * c_stride, buffers.c_rows, k > 0});
+      if (k + depth == shape.depth) finished(row, rows);
     }
   }
+}
+
+/// The product of the transposes, in the other order. It gives the transposed result.
+MatmulShape mirrored(MatmulShape shape) {
+  std::swap(shape.rows, shape.columns);
+  std::swap(shape.a, shape.b);
+  std::swap(shape.a.row, shape.a.column);
+  std::swap(shape.b.row, shape.b.column);
+  return shape;
+}
+
+bool streams_rows(const MatmulShape& shape) {
+  return shape.rows <= few && shape.b.column == 1 && shape.b.row >= shape.columns;
+}
+
+/// With few rows, the right matrix is read where it lies: some rows at a time, each from end to
+/// end.
+template <class T>
+void stream_rows(const MatmulShape& shape, const T* a, const T* b, T* c, Index c_stride,
+                 const Buffers<T>& buffers) {
+  constexpr Index streams = 16;
+  const Multiplier<T> kernel = multiplier<T>();
+  fill_multiples(buffers.a_rows, shape.rows, shape.a.row);
+  fill_multiples(buffers.c_rows, shape.rows, c_stride);
+  fill_multiples(buffers.a_depth, streams, shape.a.column);
+  for (Index k = 0; k == 0 || k < shape.depth; k += streams) {
+    const Index depth = std::min(streams, shape.depth - k);
+    for (Index column = 0; column < shape.columns; column += kernel.panel) {
+      const Index columns = std::min(kernel.panel, shape.columns - column);
+      const T* corner = b + k * shape.b.row + column;
+      Panels<T> panel{const_cast<T*>(corner), depth, columns, shape.b.row};
+      if (columns % kernel.lanes != 0) {
+        panel = kernel.panels(buffers.b, depth, columns);
+        panel.pack(0, depth, corner, {shape.b.row, 1});
+      }
+      kernel.multiply({shape.rows, a + k * shape.a.column, buffers.a_rows, buffers.a_depth, panel,
+                       c + column, buffers.c_rows, k > 0});
+    }
+  }
+}
+
+template <class T>
+void multiply_block(const MatmulShape& shape, const T* a, const T* b, T* c, Index c_stride,
+                    const Buffers<T>& buffers, const auto& finished) {
+  if (streams_rows(shape)) {
+    stream_rows(shape, a, b, c, c_stride, buffers);
+    finished(0, shape.rows);
+  } else {
+    multiply_packed(shape, a, b, c, c_stride, buffers, finished);
+  }
+}
+
+/// A thin product is mirrored where that lets vectors run along its large matrix in place.
+bool is_better_mirrored(const MatmulShape& shape) {
+  if (shape.depth < 32) return false;
+  if (shape.rows <= few && shape.columns > few) return shape.b.row == 1;
+  return shape.rows > few && streams_rows(mirrored(shape));
+}
+
+template <class T>
+void run_task(MatmulShape shape, const Task& task, const T* a, const T* b, T* c,
+              const Buffers<T>& buffers, const Epilogue& epilogue) {
+  const Index c_row = task.matrix * shape.rows + task.row;
+  const Index c_stride = shape.columns;
+  const bool mirrors = is_better_mirrored(shape);
+  a += shape.offset(shape.a, task.matrix) + task.row * shape.a.row;
+  b += shape.offset(shape.b, task.matrix) + task.column * shape.b.column;
+  c += c_row * c_stride + task.column;
+  shape.rows = task.rows;
+  shape.columns = task.columns;
+  const auto finished = [&](Index row, Index rows) {
+    epilogue(c_row + row, rows, task.column, task.columns);
+  };
+  if (!mirrors) return multiply_block(shape, a, b, c, c_stride, buffers, finished);
+  multiply_block(mirrored(shape), b, a, buffers.c, task.rows, buffers, [](Index, Index) {});
+  copy_matrix(c, {c_stride, 1}, buffers.c, {1, task.rows}, task.rows, task.columns, sizeof(T));
+  finished(0, task.rows);
 }
 
 }  // namespace
@@ -95,12 +174,15 @@ void Matmul<T>::run(const MatmulShape& given, const T* a, const T* b, T* c,
   const Index matrices = shape.matrices();
   if (matrices * shape.rows * shape.columns == 0) return;
   const int threads = threads_for_products(
-      workspace.threads, static_cast<double>(matrices * shape.rows * shape.depth) *
+      workspace.threads, static_cast<double>(matrices * std::max(shape.rows, few)) *
+                             static_cast<double>(std::max(shape.depth, few)) *
                              static_cast<double>(round_up(shape.columns, column_multiple)));
 
   // Halve the longer side of a task until the threads have equal shares, or enough small ones.
   Index row_step = even_block(shape.rows, task_rows, row_multiple);
-  Index column_step = even_block(shape.columns, column_block, widest_panel);
+  const bool packs_little = shape.rows <= few && (is_better_mirrored(shape) || streams_rows(shape));
+  Index column_step =
+      even_block(shape.columns, packs_little ? task_rows : column_block, widest_panel);
   const auto tasks = [&] {
     return matrices * ceil_div(shape.rows, row_step) * ceil_div(shape.columns, column_step);
   };

@@ -1,3 +1,4 @@
+#include <etch/kernels/host/dots.hpp>
 #include <etch/kernels/host/highway_targets.hpp>
 #include <etch/kernels/host/isa.hpp>
 #include <etch/kernels/host/product.hpp>
@@ -21,7 +22,7 @@ constexpr int tile_rows(int vectors) { return vectors * 2 > panel_vectors ? 6 : 
 /// One pass of one panel.
 template <class T>
 struct Pass {
-  const T* b;
+  T* b;
   const Index* a_depth;
   Index depth;
   T* c;
@@ -29,22 +30,17 @@ struct Pass {
   bool accumulate;
 };
 
-/// Stores the first `rows` rows of a tile that the matrix does not fill.
-template <class T>
-HWY_NOINLINE void store_partial(const Pass<T>& pass, const Index* c_rows, Index rows, const T* tile,
-                                Index tile_width) {
-  const hn::ScalableTag<T> d;
-  const auto lanes = static_cast<Index>(hn::Lanes(d));
-  for (Index r = 0; r < rows; ++r) {
-    T* to = pass.c + c_rows[r];
-    const T* from = tile + r * tile_width;
-    Index j = 0;
-    for (; j + lanes <= pass.columns; j += lanes) {
-      const auto sum = hn::Load(d, from + j);
-      hn::StoreU(pass.accumulate ? hn::Add(sum, hn::LoadU(d, to + j)) : sum, d, to + j);
-    }
-    for (; j < pass.columns; ++j) to[j] = pass.accumulate ? to[j] + from[j] : from[j];
-  }
+/// Stores the first `count` lanes of some sums.
+template <class D, class T>
+HWY_INLINE void store_first(D d, hn::Vec<D> sums, T* to, Index count, bool accumulate) {
+#if HWY_MEM_OPS_MIGHT_FAULT
+  HWY_ALIGN T lanes[hn::MaxLanes(d)];
+  hn::Store(sums, d, lanes);
+  for (Index j = 0; j < count; ++j) to[j] = accumulate ? to[j] + lanes[j] : lanes[j];
+#else
+  const auto mask = hn::FirstN(d, static_cast<std::size_t>(count));
+  hn::BlendedStore(accumulate ? hn::Add(sums, hn::MaskedLoad(mask, d, to)) : sums, mask, d, to);
+#endif
 }
 
 template <int Rows, int Vectors, class T>
@@ -76,19 +72,22 @@ HWY_INLINE void multiply_tile(const Product<T>& product, const Pass<T>& pass, In
     }
   }
 
-  const bool whole = rows == Rows && pass.columns == Vectors * lanes;
-  const bool accumulate = whole && pass.accumulate;
-  HWY_ALIGN T partial[lanes * Rows * Vectors];
+  const Index last = pass.columns - (Vectors - 1) * lanes;
+  const bool accumulate = pass.accumulate;
+  T* const c = pass.c;
   ETCH_UNROLL
   for (int r = 0; r < Rows; ++r) {
-    T* to = whole ? pass.c + product.c_rows[first_row + r] : partial + lanes * r * Vectors;
+    if (r >= rows) break;
+    T* to = c + product.c_rows[first_row + r];
     ETCH_UNROLL
-    for (int v = 0; v < Vectors; ++v) {
-      if (accumulate) sums[r][v] = hn::Add(sums[r][v], hn::LoadU(d, to + v * lanes));
-      hn::StoreU(sums[r][v], d, to + v * lanes);
+    for (int v = 0; v < Vectors; ++v, to += lanes) {
+      if (v == Vectors - 1 && last < lanes) {
+        store_first(d, sums[r][v], to, last, accumulate);
+      } else {
+        hn::StoreU(accumulate ? hn::Add(sums[r][v], hn::LoadU(d, to)) : sums[r][v], d, to);
+      }
     }
   }
-  if (!whole) store_partial(pass, product.c_rows + first_row, rows, partial, Vectors * lanes);
 }
 
 template <int Vectors, class T>
@@ -114,16 +113,36 @@ void multiply_narrowest(const Product<T>& product, const Pass<T>& pass) {
   multiply_panel<Vectors>(product, pass);
 }
 
+/// Columns that fill at most half of the last vector may be faster as dot products.
+template <class T>
+void multiply_pass(const Product<T>& product, Pass<T> pass) {
+  constexpr auto lanes = static_cast<Index>(hn::MaxLanes(hn::ScalableTag<T>()));
+  const Index rest = pass.columns % lanes;
+  const Index whole = pass.columns - rest;
+  if (rest > 0 && 2 * rest <= lanes && product.rows >= 32 && pass.depth >= 32 &&
+      multiply_as_dots<T>({product.rows,
+                           product.a,
+                           product.a_rows,
+                           pass.a_depth,
+                           {pass.b + whole, pass.depth, rest, product.b.width},
+                           pass.c + whole,
+                           product.c_rows,
+                           pass.accumulate})) {
+    pass.columns = whole;
+  }
+  if (pass.columns > 0) multiply_narrowest<panel_vectors>(product, pass);
+}
+
 template <class T>
 void multiply(const Product<T>& product) {
   const Panels<T>& b = product.b;
-  const Index block = even_block(b.depth, depth_block);
+  const Index block = b.depth <= depth_block ? depth_block : even_block(b.depth, depth_block);
   for (Index k = 0; k == 0 || k < b.depth; k += block) {
     for (Index c = 0; c < b.columns; c += b.width) {
-      multiply_narrowest<panel_vectors>(
-          product, Pass<T>{b.data + c * b.depth + k * b.width, product.a_depth + k,
-                           std::min(block, b.depth - k), product.c + c,
-                           std::min(b.width, b.columns - c), product.accumulate || k > 0});
+      multiply_pass(product,
+                    Pass<T>{b.data + c * b.depth + k * b.width, product.a_depth + k,
+                            std::min(block, b.depth - k), product.c + c,
+                            std::min(b.width, b.columns - c), product.accumulate || k > 0});
     }
   }
 }
