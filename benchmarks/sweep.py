@@ -6,6 +6,7 @@ Both sides take row-major tensors, and PyTorch runs eagerly. The shapes are draw
 
 import argparse
 import json
+import math
 import os
 import random
 import statistics
@@ -62,9 +63,23 @@ def build(cases: list[Case]) -> None:
     subprocess.run([ROOT / "scripts/build", "-DETCH_BUILD_BENCHMARKS=ON", "sweep"], check=True)
 
 
-def timings(command: list[str | Path], given: str = "") -> dict[str, float]:
-    lines = subprocess.check_output(command, input=given, text=True).splitlines()
-    return {record["workload"]: record["ms"] for record in map(json.loads, lines)}
+def best_times(
+    case: Case, peer: "subprocess.Popen[str]", rounds: int, seconds: str
+) -> dict[tuple[str, str], float]:
+    """Each side's best of some alternating rounds, by peer and name. The first checks etch's result."""
+    assert peer.stdin and peer.stdout
+    best: dict[tuple[str, str], float] = {}
+    names = [case.name, case.name + "+grad"]
+    for number in range(rounds):
+        command = [os.fspath(FOLDER / "sweep"), *names, "--seconds", seconds] + ["--memory"] * (
+            number > 0
+        )
+        lines = subprocess.check_output(command, text=True).splitlines()
+        print(json.dumps(vars(case)), file=peer.stdin, flush=True)
+        for record in map(json.loads, lines + [peer.stdout.readline() for _ in names]):
+            key = record["peer"], record["workload"]
+            best[key] = min(record["ms"], best.get(key, math.inf))
+    return best
 
 
 def main() -> None:
@@ -77,24 +92,22 @@ def main() -> None:
     cases = draw_cases(random.Random(arguments.seed))
     build(cases)
     cases = [case for case in cases if any(word in case.name for word in arguments.ops or [""])]
-    names = [case.name + suffix for case in cases for suffix in ("", "+grad")]
-    described = json.dumps([vars(case) for case in cases])
-    own, peer = [], []
-    for number in range(arguments.rounds):
-        unchecked = ["--memory"] if number > 0 else []
-        own.append(timings([FOLDER / "sweep", *names, *unchecked, "--seconds", arguments.seconds]))
-        python = os.fspath(ROOT / "benchmarks/peers/python")
-        peer.append(
-            timings([python, ROOT / "benchmarks/peers/torch_ops.py", arguments.seconds], described)
-        )
+    command = [
+        ROOT / "benchmarks/peers/python",
+        ROOT / "benchmarks/peers/torch_ops.py",
+        arguments.seconds,
+    ]
     ratios = []
-    for case in cases:
-        line = f"{case.name:24}"
-        for name in case.name, case.name + "+grad":
-            ms = min(each[name] for each in own)
-            ratios.append(min(each[name] for each in peer) / ms)
-            line += f"{ms:9.3f} ms {ratios[-1]:6.2f}"
-        print(line, "  ", *case.shapes[:2])
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as peer:
+        for case in cases:
+            best = best_times(case, peer, arguments.rounds, arguments.seconds)
+            line = f"{case.name:24}"
+            for name in case.name, case.name + "+grad":
+                ratios.append(best["torch-eager", name] / best["etch", name])
+                line += f"{best['etch', name]:9.3f} ms {ratios[-1]:6.2f}"
+            print(line, "  ", *case.shapes[:2], flush=True)
     print(f"lowest ratio {min(ratios):.2f}, geometric mean {statistics.geometric_mean(ratios):.2f}")
 
 

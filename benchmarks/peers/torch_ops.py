@@ -1,4 +1,4 @@
-"""Times the cases of sweep.py, which come as JSON on standard input, for the seconds in the argument."""
+"""Times the cases of sweep.py, which come as JSON lines on standard input, for some seconds each."""
 
 import json
 import sys
@@ -25,5 +25,5 @@ def time_case(case: dict[str, Any], seconds: float) -> None:
 
 
 if __name__ == "__main__":
-    for each in json.load(sys.stdin):
-        time_case(each, float(sys.argv[1]))
+    for line in sys.stdin:
+        time_case(json.loads(line), float(sys.argv[1]))

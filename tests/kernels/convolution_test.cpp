@@ -80,7 +80,8 @@ TEST_CASE("a convolution whose input outgrows one box matches its reference") {
 TEMPLATE_TEST_CASE("depthwise convolutions match their references", "", float, double) {
   for_each_seed(40, [](Dice& dice) {
     Window window = random_window(dice, 14);
-    window.channels = window.filters = window.groups = dice.pick<Index>({2, 7, 16, 45, 150});
+    window.groups = dice.pick<Index>({2, 7, 16, 45, 150});
+    window.channels = window.filters = window.groups * dice.pick<Index>({1, 1, 2, 4});
     REQUIRE(host::choose_method(window, true) == Method::depthwise);
     check_all_three<TestType>(window, dice, Method::depthwise);
   });

@@ -1,6 +1,7 @@
 // Random graphs go through fusion, layout, scheduling and the arena, and must equal their plain
 // evaluation. They are built at run time, so an interpreter stands in for the fused kernels.
 #include <etch/detail/runner.hpp>
+#include <etch/kernels/host/tile.hpp>
 
 #include "random_graph.hpp"
 
@@ -24,7 +25,7 @@ void interpret_element(std::span<const Index> program, const host::Tile& tile, I
     const bool folds = in.op == dsl::opcode<dsl::Sum> && tile.fold_mask != 0;
     const Index at = in.action == dsl::Action::uniform ? 0
                      : folds                           ? column & tile.fold_mask
-                                                       : column;
+                                                       : column & tile.column_masks[in.a];
     with_type(in.type, [&]<class T>(T) {
       T& element = reinterpret_cast<T*>(tile.data[in.a] + row * tile.row_bytes[in.a])[at];
       if (in.action != dsl::Action::store) {

@@ -48,7 +48,8 @@ class GroupWriter {
       operand_nodes_[operands_++] = id;
     }
     records.push(last);
-    records.push(group.members == 1 && group.reductions == 1 ? no_kernel : kernel(group.space));
+    records.push(group.members + group.repeats == 1 && group.reductions == 1 ? no_kernel
+                                                                             : kernel(group.space));
     records.push(group.space);
     records.push(inputs);
     records.push(operands_ - inputs);
@@ -67,6 +68,10 @@ class GroupWriter {
 
   constexpr int value_of(NodeId id) {
     if (slots_.data[id].group == last_) return slots_.data[id].number;
+    if (fusion_.places.data[id].repeats > 0) {
+      compute(id);
+      return slots_.data[id].number;
+    }
     const Action action = nodes_[id].shape == empty_list ? Action::uniform : Action::load;
     slots_.data[id] = {last_, length_};
     code_[length_] = encode({action, 0, nodes_[id].type, 0, operands_, 0, 0});

@@ -5,6 +5,9 @@
 // is stored as well if anything later uses it. Every other user then runs later, so there is no
 // cycle. A reduction joins a like one that runs before its own first user, or else takes in a
 // later one whose operand is ready.
+//
+// Shifting or scaling an array that is in memory anyway costs less than storing the result. Such a
+// node joins no group: each one that reads it computes it again.
 #pragma once
 
 #include <etch/dsl/instruction.hpp>
@@ -20,7 +23,9 @@ class Fusion {
     NodeId first_use;  // the position of the first step that reads it
     bool indirect;     // that step reads it through a view
     bool shared;       // a later step reads it too
-    bool frozen;       // it depends on frozen arguments alone; set before `run`
+    int repeats;       // if not 0, its readers compute it, with this many instructions
+    int readers;
+    bool frozen;  // it depends on frozen arguments alone; set before `run`
   };
 
   /// Indexed by a group's last node.
@@ -31,6 +36,7 @@ class Fusion {
     int members;
     int operands;  // an upper bound
     int reductions;
+    int repeats;  // an upper bound
   };
 
   Vector<Place> places;
@@ -42,10 +48,11 @@ class Fusion {
   constexpr void mark_output(NodeId id) { note_use(id, end_, false); }
 
   constexpr void run() {
+    find_repeats();
     for (NodeId id = end_ - 1; id > no_node; --id) {
       const Node& node = nodes_[id];
       const Kind kind = kinds[node.op];
-      if (kind == Kind::source) continue;
+      if (kind == Kind::source || places.data[id].repeats > 0) continue;
       NodeId position = id;
       if (kind == Kind::view) position = places.data[id].first_use;
       if (kind == Kind::pointwise) position = place_pointwise(id);
@@ -64,8 +71,45 @@ class Fusion {
   }
 
  private:
+  static constexpr int most_repeats = 3;
+
+  constexpr void find_repeats() {
+    Vector<bool> in_memory(end_);
+    for (NodeId id = 1; id < end_; ++id) {
+      const Node& node = nodes_[id];
+      const bool direct = kinds[node.op] == Kind::pointwise || kinds[node.op] == Kind::reduction;
+      for (int k = 0; k < max_arity && node.operands[k] != no_node; ++k) {
+        ++places.data[node.operands[k]].readers;
+        const bool broadcast =
+            kinds[node.op] == Kind::pointwise && nodes_[node.operands[k]].shape != node.shape;
+        if (!direct || broadcast) in_memory.data[node.operands[k]] = true;
+      }
+    }
+    for (NodeId id = 1; id < end_; ++id) {
+      const Node& node = nodes_[id];
+      if (node.op != opcode<Sub> && node.op != opcode<Mul>) continue;
+      Place& place = places.data[id];
+      if (in_memory.data[id] || place.first_use != no_node || place.frozen) continue;
+      const int k = nodes_[node.operands[0]].shape == node.shape ? 0 : 1;
+      if (nodes_[node.operands[k]].shape != node.shape ||
+          nodes_[node.operands[1 - k]].shape == node.shape) {
+        continue;
+      }
+      const Place& whole = places.data[node.operands[k]];
+      const int repeats = 1 + whole.repeats;
+      if ((whole.readers > 1 || whole.repeats > 0) && repeats <= most_repeats)
+        place.repeats = repeats;
+    }
+  }
+
   constexpr void note_use(NodeId id, NodeId position, bool direct) {
     Place& place = places.data[id];
+    if (place.repeats > 0) {
+      ++groups.data[position].repeats;
+      note_use(nodes_[id].operands[0], position, true);
+      note_use(nodes_[id].operands[1], position, true);
+      return;
+    }
     if (position == place.first_use) {
       if (direct && place.indirect) ++groups.data[position].operands;
       if (!direct) place.indirect = true;
@@ -81,8 +125,12 @@ class Fusion {
 
   [[nodiscard]] constexpr bool admits(NodeId last, NodeId id, ListId space) const {
     const Group& group = groups.data[last];
-    return group.members > 0 && group.space == space && group.members < max_group_members &&
-           group.operands + max_arity < max_group_operands &&
+    if (group.members == 0 || group.space != space) return false;
+    const NodeId* const operands = nodes_[id].operands;
+    int repeats = 0;  // each of which takes one more operand
+    for (int k = 0; k < max_arity; ++k) repeats += places.data[operands[k]].repeats;
+    return group.members + group.repeats + repeats < max_group_members &&
+           group.operands + max_arity + repeats < max_group_operands &&
            places.data[last].frozen == places.data[id].frozen;
   }
 

@@ -35,7 +35,8 @@ constexpr Series<T, Terms> atanh_series() {
 // Each series has the terms that bring its truncation below half a unit in the last place.
 // `ln2` and `half_pi` are split into parts with trailing zeros, whose products with a quotient
 // below `sine_limit` are exact. `erf_near` is a Chebyshev fit of erf(x) / x in x^2 on [0, 1], and
-// `erf_far` one of erfc(x) exp(x^2) in (x - 2) / (x + 2) on [1, erf_limit].
+// `erf_far` one on [1, erf_limit]: for doubles of erfc(x) exp(x^2) in (x - 2) / (x + 2), and for
+// floats of the eighth root of erfc(x) in x - 1, weighted for the error of its eighth power.
 template <class T>
 struct Constants;
 
@@ -56,9 +57,9 @@ struct Constants<float> {
   static constexpr Series<float, 7> erf_near = {{1.12837917F, -0.376126267F, 0.112835947F,
                                                  -0.0268542120F, 0.00518908742F, -0.000801686429F,
                                                  7.87587506e-05F}};
-  static constexpr Series<float, 7> erf_far = {{0.255395676F, -0.427185990F, 0.241658202F,
-                                                -0.0789683061F, 0.00373237176F, 0.00681114013F,
-                                                -0.000837975439F}};
+  static constexpr Series<float, 7> erf_far = {{0.793580174F, -0.261780083F, -0.0404414199F,
+                                                0.0186295789F, 0.00282492954F, -0.00157062372F,
+                                                0.000149846528F}};
 };
 
 template <>

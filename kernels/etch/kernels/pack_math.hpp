@@ -201,8 +201,15 @@ ETCH_INLINE Pack<T, L> erf(const Pack<T, L>& x) {
   using C = Constants<T>;
   const Pack<T, L> a = at_most(abs(x), C::erf_limit);
   const Pack<T, L> near = a * polynomial(C::erf_near, a * a);
-  const Pack<T, L> far = 1 - exp(-(a * a)) * polynomial(C::erf_far, (a - 2) / (a + 2));
-  return times_sign(select(a < 1, near, far), x);
+  Pack<T, L> rest;
+  if constexpr (std::is_same_v<T, float>) {
+    rest = polynomial(C::erf_far, a - 1);
+    ETCH_UNROLL
+    for (int k = 0; k < 3; ++k) rest = rest * rest;
+  } else {
+    rest = exp(-(a * a)) * polynomial(C::erf_far, (a - 2) / (a + 2));
+  }
+  return times_sign(select(a < 1, near, 1 - rest), x);
 }
 
 /// exp(y log x) magnifies the logarithm's rounding, so floats go through doubles. Doubles, and

@@ -128,13 +128,30 @@ constexpr Outcome bare_group_norm_rule(const Shape& input, const Settings& setti
   return group_norm_rule(input, channels, channels, settings);
 }
 
+/// For each sample and channel, the mean over the channel's group. Only this small array is
+/// reshaped, so `x` may lie in any order and its neighbours fuse.
+constexpr Value group_mean(Value x, const Settings& settings) {
+  const Value channels = x.rank() > 2 ? mean(x, (1U << x.rank()) - 4) : x;
+  const Value groups = reshape(channels, grouped(channels.shape(), settings).shape);
+  return reshape_to(broadcast(mean(groups, 1U << 2), groups.shape_id()), channels.shape_id());
+}
+
+/// `weight` and `bias` are numbers, or have one for each channel.
+constexpr Value normalise_groups(Value x, Value weight, Value bias, const Settings& settings) {
+  const Value centre = group_mean(x, settings);
+  const Value drift = centre - stop_gradient(centre);
+  const Value centred = x - stop_gradient(centre);
+  const Value spread = group_mean(centred * centred, settings) - drift * drift;
+  const Value scale = weight * unary<Rsqrt>(spread + settings.eps);
+  return centred * scale + (bias - drift * scale);
+}
+
 constexpr Value bare_group_norm(Value x, const Settings& settings) {
-  const Value groups = reshape(x, grouped(x.shape(), settings).shape);
-  return reshape_to(standardise(groups, 2, settings), x.shape_id());
+  return normalise_groups(x, number(x, 1), number(x, 0), settings);
 }
 
 constexpr Value group_norm(Value x, Value weight, Value bias, const Settings& settings) {
-  return bare_group_norm(x, settings) * per_channel(weight, x.rank()) + per_channel(bias, x.rank());
+  return normalise_groups(x, per_channel(weight, x.rank()), per_channel(bias, x.rank()), settings);
 }
 
 }  // namespace etch::detail::dsl

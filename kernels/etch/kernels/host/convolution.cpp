@@ -100,6 +100,24 @@ class Packer {
 };
 
 template <class T>
+void pack_depthwise(const Convolution<T>& convolution, const T* weights, T* packed) {
+  const Window& window = convolution.window;
+  const Index taps = window.taps();
+  const Index group = window.channels / window.groups;
+  const bool forward = convolution.direction == Direction::forward;
+  const Index read = forward ? taps : group * taps;  // between a group's inputs
+  const Index written = forward ? group * taps : taps;
+  for (Index p = 0; p < phase_count(window, convolution.direction); ++p) {
+    const Phase phase = phase_of(window, convolution.direction, p);
+    for (Index row = 0; row < phase.window.taps() * group; ++row, packed += window.channels) {
+      const T* first = weights + phase.original_tap(window, row / group) + row % group * read;
+      copy_matrix(packed, {group, 1}, first, {group * group * taps, written}, window.groups, group,
+                  sizeof(T));
+    }
+  }
+}
+
+template <class T>
 struct Buffers {
   Patches<T> patches;
   Index* result_rows;
@@ -149,8 +167,9 @@ void run_phase(const Phase& phase, Method method, const T* from, const T* packed
       T* result = to + phase.offset + group * filters + column;
       for (int a = 0; a < box_axes; ++a) result += box.begin[a] * phase.strides[a];
       if (depthwise) {
-        Depthwise<T>{patches.data(), patches.positions(), box.count,
-                     patches.taps(), window.taps(),       filters}
+        Depthwise<T>{
+            patches.data(), patches.positions(),          box.count, patches.taps(), window.taps(),
+            filters,        filters / phase.window.groups}
             .convolve(packed, result, result_rows);
       } else {
         kernel.multiply({box.count, patches.data(), patches.positions(), patches.taps(),
@@ -165,7 +184,8 @@ void run_phase(const Phase& phase, Method method, const T* from, const T* packed
 }  // namespace
 
 Method choose_method(const Window& window, bool allows_winograd) {
-  if (window.groups > 1 && window.channels == window.groups && window.filters == window.groups)
+  const Index group = window.channels / window.groups;
+  if (window.groups > 1 && window.channels == window.filters && group > 0 && 4 % group == 0)
     return Method::depthwise;
   return allows_winograd && winograd::suits(window) ? Method::winograd : Method::direct;
 }
@@ -181,13 +201,7 @@ Index Convolution<T>::packed_size() const {
 template <class T>
 void Convolution<T>::pack(const T* weights, T* packed, int threads) const {
   if (method == Method::depthwise) {
-    for (Index p = 0; p < phase_count(window, direction); ++p) {
-      const Phase phase = phase_of(window, direction, p);
-      for (Index tap = 0; tap < phase.window.taps(); ++tap, packed += window.channels) {
-        copy_matrix(packed, {}, weights + phase.original_tap(window, tap), {0, window.taps()}, 1,
-                    window.channels, sizeof(T));
-      }
-    }
+    pack_depthwise(*this, weights, packed);
     return;
   }
   threads = threads_for_elements(threads, 4 * window.weights());

@@ -8,7 +8,24 @@ namespace {
 /// The sums that are kept at once, to hide the latency of adding.
 constexpr int chains = 8;
 
-template <class T>
+/// Adds the products of `factor` and, in each group of lanes of `value`, the lane `Member`.
+template <int Group, int Member, class V, int... I>
+ETCH_INLINE void add_product(V& sum, const V& value, const V& factor,
+                             std::integer_sequence<int, I...> /*lanes*/) {
+  if constexpr (Group == 1) {
+    sum += value * factor;
+  } else {
+    sum += __builtin_shufflevector(value, value, (I / Group * Group + Member)...) * factor;
+  }
+}
+
+template <int Group, class F>
+ETCH_INLINE void for_each_member(const F& f) {
+  [&]<int... M>(std::integer_sequence<int, M...>)
+      ETCH_LAMBDA { (f.template operator()<M>(), ...); }(std::make_integer_sequence<int, Group>{});
+}
+
+template <class T, int Group>
 struct Forward {
   Depthwise<T> shape;
   const T* weights;
@@ -28,18 +45,21 @@ struct Forward {
         corners[k] = s.input + s.positions[p];
         results[k] = job.output + job.rows[p];
       }
-      for_each_vector<Bytes / sizeof(T)>(s.channels, [&]<int Lanes>(Index c) ETCH_LAMBDA {
+      for_each_vector<Bytes / sizeof(T), Group>(s.channels, [&]<int Lanes>(Index c) ETCH_LAMBDA {
         Vector<T, Lanes> sums[chains] = {};
         for (Index t = 0; t < s.tap_count; ++t) {
-          Vector<T, Lanes> weight;
-          load_vector(weight, job.weights + t * s.channels + c);
           const Index at = s.taps[t] + c;
-          ETCH_UNROLL
-          for (int k = 0; k < chains; ++k) {
-            Vector<T, Lanes> value;
-            load_vector(value, corners[k] + at);
-            sums[k] += value * weight;
-          }
+          for_each_member<Group>([&]<int Member>() ETCH_LAMBDA {
+            Vector<T, Lanes> weight;
+            load_vector(weight, job.weights + (t * Group + Member) * s.channels + c);
+            ETCH_UNROLL
+            for (int k = 0; k < chains; ++k) {
+              Vector<T, Lanes> value;
+              load_vector(value, corners[k] + at);
+              add_product<Group, Member>(sums[k], value, weight,
+                                         std::make_integer_sequence<int, Lanes>{});
+            }
+          });
         }
         ETCH_UNROLL
         for (int k = 0; k < chains; ++k) store_vector(results[k] + c, sums[k]);
@@ -48,7 +68,7 @@ struct Forward {
   }
 };
 
-template <class T>
+template <class T, int Group>
 struct Gradient {
   static constexpr int taps = 9;  // at a time
   static constexpr Index positions = 32;
@@ -64,15 +84,18 @@ struct Gradient {
     for (Index first = 0; first < s.position_count; first += positions) {
       const Index end = std::min(first + positions, s.position_count);
       for (Index tap = 0; tap < s.tap_count; tap += taps) {
-        for_each_vector<Bytes / sizeof(T)>(s.channels, [&]<int Lanes>(Index c) ETCH_LAMBDA {
-          job.add<Vector<T, Lanes>>(first, end, tap, c);
+        for_each_vector<Bytes / sizeof(T), Group>(s.channels, [&]<int Lanes>(Index c) ETCH_LAMBDA {
+          for_each_member<Group>([&]<int Member>() ETCH_LAMBDA {
+            job.template add<Lanes, Member>(first, end, tap, c);
+          });
         });
       }
     }
   }
 
-  template <class V>
+  template <int Lanes, int Member>
   ETCH_INLINE void add(Index first, Index end, Index tap, Index c) const {
+    using V = Vector<T, Lanes>;
     const T* corners[taps];
     V totals[taps] = {};
     ETCH_UNROLL
@@ -86,13 +109,14 @@ struct Gradient {
       for (int k = 0; k < taps; ++k) {
         V value;
         load_vector(value, corners[k] + at);
-        totals[k] += value * gradient;
+        add_product<Group, Member>(totals[k], value, gradient,
+                                   std::make_integer_sequence<int, Lanes>{});
       }
     }
     ETCH_UNROLL
     for (int k = 0; k < taps; ++k) {
       if (tap + k >= shape.tap_count) continue;
-      T* place = sums + (tap + k) * shape.channels + c;
+      T* place = sums + (Member * shape.tap_count + tap + k) * shape.channels + c;
       V old;
       load_vector(old, place);
       old += totals[k];
@@ -101,16 +125,24 @@ struct Gradient {
   }
 };
 
+template <template <class, int> class Kernel, class T, class... Rest>
+void launch(const Depthwise<T>& shape, Rest... rest) {
+  const auto as = [&]<class K>(K*) { clones<K, K>.active()({shape, rest...}); };
+  if (shape.group == 1) as(static_cast<Kernel<T, 1>*>(nullptr));
+  if (shape.group == 2) as(static_cast<Kernel<T, 2>*>(nullptr));
+  if (shape.group == 4) as(static_cast<Kernel<T, 4>*>(nullptr));
+}
+
 }  // namespace
 
 template <class T>
 void Depthwise<T>::convolve(const T* weights, T* output, const Index* rows) const {
-  clones<Forward<T>, Forward<T>>.active()({*this, weights, output, rows});
+  launch<Forward>(*this, weights, output, rows);
 }
 
 template <class T>
 void Depthwise<T>::add_weight_gradient(const T* output_gradient, T* sums) const {
-  clones<Gradient<T>, Gradient<T>>.active()({*this, output_gradient, sums});
+  launch<Gradient>(*this, output_gradient, sums);
 }
 
 template struct Depthwise<float>;

@@ -1,4 +1,5 @@
-// Convolution in which each channel has one filter of its own. Channels are the vectors' lanes.
+// Convolution whose groups have as many filters as channels, and only 1, 2 or 4. Channels are the
+// vectors' lanes.
 #pragma once
 
 #include <etch/kernels/config.hpp>
@@ -14,11 +15,12 @@ struct Depthwise {
   const Index* taps;
   Index tap_count;
   Index channels;
+  Index group;  // its channels
 
-  /// The weights are [tap, channel]. Position `p` goes to `output + rows[p]`.
+  /// The weights are [tap, member of the group, filter]. Position `p` goes to `output + rows[p]`.
   void convolve(const T* weights, T* output, const Index* rows) const;
 
-  /// Adds to `sums`, which is [tap, channel]. The gradient is [position, channel].
+  /// Adds to `sums`, which is [member, tap, filter]. The gradient is [position, filter].
   void add_weight_gradient(const T* output_gradient, T* sums) const;
 };
 

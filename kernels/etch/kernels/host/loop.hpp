@@ -52,7 +52,7 @@ class Loop {
   void take(std::span<const LoopOperand> operands);
   void order_axes(const LoopSpace& space);
   void choose_rows();
-  void choose_tile();
+  void choose_tile(Index most_elements);
   void run_reductions(std::byte* const* data, const Workspace& workspace) const;
   [[nodiscard]] Index stride(const Operand& operand, int axis) const;
   [[nodiscard]] Index tiles(bool reduced) const;

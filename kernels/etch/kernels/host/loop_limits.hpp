@@ -17,10 +17,13 @@ inline constexpr Index streaming_lookahead = 4096;
 inline constexpr Index partials_per_row = 64;
 
 /// The most accumulators that one reduction has in one tile.
-inline constexpr Index max_kept = 256;
+inline constexpr Index max_kept = 1024;
 
 /// Shorter rows that do not fill their last vector are run end to end, as one long row.
 inline constexpr Index short_row = 128;
+
+/// The most elements of a tile whose operands need no staging.
+inline constexpr Index largest_tile = Index{16} * 1024;
 
 /// A reduction is split across threads while each has fewer tiles of results than this.
 inline constexpr Index tiles_per_thread = 4;

@@ -101,13 +101,26 @@ void Loop::choose_rows() {
   std::rotate(axes_ + rows, axes_ + rows + 1, axes_ + columns);
 }
 
-void Loop::choose_tile() {
+void Loop::choose_tile(Index most_elements) {
   Axis& rows = axes_[rank_ - 2];
   Axis& columns = axes_[rank_ - 1];
-  Index widest = transposes_ ? 64 : capacity_;
+  Index widest = capacity_;
+  // A short side is read whole in a few passes, and then longer rows are written faster.
+  if (transposes_)
+    widest = rows.size > 256 ? 64 : capacity_ / column_multiple / column_multiple * column_multiple;
   if (reductions_ > 0 && kept() == Kept::columns) widest = std::min(widest, max_kept);
-  columns.step = std::clamp<Index>(columns.size, 1, widest);
+  columns.step = std::clamp<Index>(
+      round_up(ceil_div(columns.size, std::max<Index>(1, ceil_div(columns.size, widest))),
+               column_multiple),
+      1, std::max<Index>(columns.size, 1));
   rows.step = capacity_ / columns.step;
+  // Long rows that are used where they lie take no more of the stage than short ones.
+  const bool in_place = std::ranges::all_of(operands_, [&](const Operand& operand) {
+    const Index step = stride(operand, rank_ - 1);
+    return step == 1 || operand.reducer != Reducer::none || (step == 0 && kernel_ != nullptr);
+  });
+  if (in_place && columns.step >= short_row)
+    rows.step = std::max(rows.step, std::min(capacity_ / short_row, most_elements / columns.step));
   if (reductions_ > 0 && kept() == Kept::rows) rows.step = std::min(rows.step, max_kept);
   if (rows.step > column_multiple) rows.step -= rows.step % column_multiple;
 }
@@ -116,11 +129,13 @@ void Loop::plan(const LoopSpace& space, std::span<const LoopOperand> operands, i
   take(operands);
   order_axes(space);
   choose_rows();
-  choose_tile();
-  auto elements = static_cast<Index>(std::ranges::count_if(operands_, [](const Operand& operand) {
-    return operand.role != LoopOperand::Role::uniform && operand.reducer == Reducer::none;
-  }));
-  for (int a = 0; a < rank_; ++a) elements *= axes_[a].size;
+  Index positions = 1;
+  for (int a = 0; a < rank_; ++a) positions *= axes_[a].size;
+  choose_tile(std::min(largest_tile, positions / (tiles_per_thread * threads)));
+  const Index elements =
+      positions * static_cast<Index>(std::ranges::count_if(operands_, [](const Operand& operand) {
+        return operand.role != LoopOperand::Role::uniform && operand.reducer == Reducer::none;
+      }));
   const bool streams = elements >= streaming_elements && !transposes_ && kernel_ != nullptr;
   lookahead_ = streams ? streaming_lookahead : 0;
   threads_ = threads;

@@ -53,8 +53,9 @@ class Loop::Worker {
     } else if (tail == 0 || columns_ < short_row) {
       apply(0, columns_, accumulators);
     } else {
+      // The last vector reaches back, and goes first, since the others may overwrite its inputs.
+      apply(columns_ - column_multiple, column_multiple, accumulators, column_multiple - tail);
       apply(0, columns_ - tail, accumulators);
-      apply(columns_ - tail, tail, accumulators);
     }
   }
 
@@ -130,7 +131,8 @@ class Loop::Worker {
 
   /// Runs the function on some columns of the tile. Rows that end within a vector are laid end to
   /// end; if the last one then does too, every operand is staged, where there is room to overrun.
-  void apply(Index first, Index columns, Accumulator* accumulators) {
+  /// The results for the first `unwanted` columns are dropped.
+  void apply(Index first, Index columns, Accumulator* accumulators, Index unwanted = 0) {
     const bool joined = columns % column_multiple != 0;
     const bool ragged = rows_ * columns % column_multiple != 0;
     // Where it can, the function reduces as it goes, to this many rows and columns.
@@ -148,20 +150,24 @@ class Loop::Worker {
       const Operand& operand = loop_.operands_[k];
       const Strides strides = strides_[k];
       std::byte* corner = corner_[k] + first * strides.column * operand.size;
+      tile.column_masks[k] = ~Index{0};
       const bool contiguous =
           joined ? !ragged && strides.row == columns && (strides.column == 1 || columns == 1)
                  : strides.column == 1;
+      const bool reads = operand.role == LoopOperand::Role::input;
       if (operand.role == LoopOperand::Role::uniform ||
-          (contiguous && operand.reducer == Reducer::none)) {
+          (contiguous && operand.reducer == Reducer::none && (reads || unwanted == 0))) {
         tile.data[k] = corner;
         tile.row_bytes[k] = strides.row * operand.size;
         continue;
       }
-      const bool reads = operand.role == LoopOperand::Role::input;
       const bool one_row = reads && !joined && strides.row == 0;
       tile.data[k] = stage_of(k);
-      tile.row_bytes[k] = one_row ? 0 : columns * operand.size;
-      if (reads) gather(k, corner, one_row ? 1 : rows_, columns);
+      const bool one_vector = reads && !joined && strides.column == 0;
+      const Index width = one_vector ? column_multiple : columns;
+      if (one_vector) tile.column_masks[k] = column_multiple - 1;
+      tile.row_bytes[k] = one_row ? 0 : width * operand.size;
+      if (reads) gather(k, corner, one_row ? 1 : rows_, width);
       if (folds && operand.reducer != Reducer::none) {
         tile.row_bytes[k] = partial_rows == 1 ? 0 : partial_columns * operand.size;
         operand.reduction.clear(stage_of(k), partial_rows * partial_columns);
@@ -170,12 +176,16 @@ class Loop::Worker {
     loop_.function_(tile);
     for (std::size_t k = count_; k-- > 0 && loop_.operands_[k].role == LoopOperand::Role::output;) {
       const Operand& operand = loop_.operands_[k];
+      const std::byte* wanted = stage_of(k) + unwanted * operand.size;
       if (operand.reducer != Reducer::none) {
-        fold(k, {stage_of(k), partial_rows, partial_columns, partial_columns, kept, accumulators},
-             first);
+        fold(k,
+             {wanted, partial_rows, partial_columns - unwanted, partial_columns, kept, accumulators,
+              unwanted},
+             first + unwanted);
       } else if (tile.data[k] == stage_of(k)) {
-        copy_matrix(corner_[k] + first * strides_[k].column * operand.size, strides_[k],
-                    stage_of(k), {columns, 1}, rows_, columns, static_cast<int>(operand.size));
+        copy_matrix(corner_[k] + (first + unwanted) * strides_[k].column * operand.size,
+                    strides_[k], wanted, {columns, 1}, rows_, columns - unwanted,
+                    static_cast<int>(operand.size));
       }
     }
   }

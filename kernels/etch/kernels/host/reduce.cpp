@@ -26,6 +26,16 @@ struct Folder {
     value_of(accumulator) = combine<R>(value_of(accumulator), value);
   }
 
+  template <int Bytes, int Count>
+  ETCH_INLINE static void add_each(Accumulator* accumulators, const T* values) {
+    using L = math::Lanes<Bytes / sizeof(Wide), Bytes>;
+    for (int lane = 0; lane < Count; lane += L::count) {
+      Wide* totals = &value_of(accumulators[lane]);
+      const auto more = math::convert<Wide>(math::load<L>(values + lane));
+      math::store(totals, combine<R>(math::load<L>(totals), more));
+    }
+  }
+
   template <class L>
   ETCH_INLINE static T across_lanes(const math::Pack<T, L>& pack) {
     T lanes[L::count];
@@ -65,22 +75,35 @@ struct Folder {
     using L = math::Lanes<Bytes / (sizeof(T) == 8 ? 8 : 4), Bytes>;
     const auto* values = static_cast<const T*>(tile.values);
     const Index packed = tile.columns / L::count * L::count;
+    // The columns past the last whole pack go as one that reaches back, where it can.
+    const Index rest = tile.columns - packed;
+    const bool reaches_back = rest > 1 && tile.columns + tile.margin >= L::count;
+    const Index last = tile.columns - L::count;
+    T lanes[L::count];
     if (tile.kept == Kept::columns) {
       for (Index c = 0; c < packed; c += L::count) {
-        T lanes[L::count];
         math::store(lanes, fold_packs<L>(values + c, tile.rows, tile.row_stride));
-        for (int lane = 0; lane < L::count; ++lane) add(tile.accumulators[c + lane], lanes[lane]);
+        add_each<Bytes, L::count>(tile.accumulators + c, lanes);
       }
+      if (reaches_back)
+        math::store(lanes, fold_packs<L>(values + last, tile.rows, tile.row_stride));
       for (Index c = packed; c < tile.columns; ++c) {
-        add(tile.accumulators[c], fold_elements(values + c, tile.rows, tile.row_stride));
+        add(tile.accumulators[c],
+            reaches_back ? lanes[c - last] : fold_elements(values + c, tile.rows, tile.row_stride));
       }
       return;
     }
+    for (int lane = 0; lane < L::count; ++lane) lanes[lane] = lane < L::count - rest ? 1 : 0;
+    const auto repeated = math::load<L>(lanes) == T{1};
     for (Index r = 0; r < tile.rows; ++r) {
       const T* row = values + r * tile.row_stride;
       Accumulator& total = tile.accumulators[tile.kept == Kept::rows ? r : 0];
-      if (packed > 0) add(total, across_lanes(fold_packs<L>(row, packed / L::count, L::count)));
-      add(total, fold_elements(row + packed, tile.columns - packed, 1));
+      math::Pack<T, L> pack = identity();
+      if (packed > 0) pack = fold_packs<L>(row, packed / L::count, L::count);
+      if (reaches_back)
+        pack = math::select(repeated, pack, combine<R>(pack, math::load<L>(row + last)));
+      if (packed > 0 || reaches_back) add(total, across_lanes(pack));
+      if (!reaches_back && rest > 0) add(total, fold_elements(row + packed, rest, 1));
     }
   }
 

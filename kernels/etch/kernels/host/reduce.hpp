@@ -23,6 +23,7 @@ struct Fold {
   Index row_stride;
   Kept kept;
   Accumulator* accumulators;
+  Index margin = 0;  // elements before each row that may be read
 };
 
 /// One reducer on one element type.

@@ -20,6 +20,8 @@ struct Tile {
   Index fold_mask;
   std::byte* data[max_operands];
   Index row_bytes[max_operands];
+  /// An input has column `c` at `c & column_masks[k]`, so one vector can stand for a row.
+  Index column_masks[max_operands];
 };
 
 using TileKernel = Clones<Tile>;
@@ -31,6 +33,7 @@ struct Cursor {
   using Value = math::Pack<T, L>;
 
   std::byte* rows[max_operands];
+  Index column_masks[max_operands];
   Index column;
   Index lookahead;
   Index fold_mask;
@@ -41,7 +44,7 @@ struct Cursor {
   }
   template <class T>
   [[nodiscard]] ETCH_INLINE Value<T> load(int operand) const {
-    const T* element = reinterpret_cast<const T*>(rows[operand]) + column;
+    const T* element = reinterpret_cast<const T*>(rows[operand]) + (column & column_masks[operand]);
     // As an integer, since the address may lie beyond the array.
     const auto ahead =
         reinterpret_cast<std::uintptr_t>(element) + static_cast<std::uintptr_t>(lookahead);
@@ -76,6 +79,7 @@ struct TileLoop {
       ETCH_UNROLL
       for (int k = 0; k < Function::operands; ++k) {
         cursor.rows[k] = tile.data[k] + row * tile.row_bytes[k];
+        cursor.column_masks[k] = tile.column_masks[k];
       }
       for (cursor.column = 0; cursor.column < columns; cursor.column += L::count) {
         Function::apply(cursor);

@@ -24,10 +24,12 @@ ETCH_INLINE void store_vector(T* to, const V& from) {
 }
 
 /// Calls `f.operator()<lanes>(first)` to cover `count` elements: with `Lanes`, and then with fewer.
-template <int Lanes, class F>
+/// `count` is a multiple of `Least`.
+template <int Lanes, int Least = 1, class F>
 ETCH_INLINE void for_each_vector(Index count, const F& f, Index first = 0) {
-  for (; first + Lanes <= count; first += Lanes) f.template operator()<Lanes>(first);
-  if constexpr (Lanes > 1) for_each_vector<(Lanes > 4 ? 4 : 1)>(count, f, first);
+  constexpr int lanes = Lanes > Least ? Lanes : Least;
+  for (; first + lanes <= count; first += lanes) f.template operator()<lanes>(first);
+  if constexpr (Lanes > Least) for_each_vector<(Lanes > 4 ? 4 : 1), Least>(count, f, first);
 }
 
 /// Swaps the blocks of `Block` lanes that lie off the diagonal of two rows.

@@ -79,8 +79,13 @@ class BoxSums {
       const T* right =
           task.output_gradient + box.first * window_.filters + split_.first_filter(task.block);
       if constexpr (IsDepthwise) {
-        Depthwise<T>{patches_.data(), patches_.positions(), box.count,
-                     patches_.taps(), split_.rows,          window_.filters}
+        Depthwise<T>{patches_.data(),
+                     patches_.positions(),
+                     box.count,
+                     patches_.taps(),
+                     window_.taps(),
+                     window_.filters,
+                     split_.rows / window_.taps()}
             .add_weight_gradient(right, task.sums);
       } else {
         Panels<T> panels = kernel.panels(packed_, box.count, split_.columns(task.block));
