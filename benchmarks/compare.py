@@ -7,6 +7,18 @@ import subprocess
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+WORKLOADS = [
+    "cnn_train",
+    "unet_train",
+    "resnet18_train",
+    "penalty_train",
+    "resnet18_infer",
+    "tcn_infer",
+    "fused_reduce",
+    "mobilenet_train",
+    "mlp_train",
+    "transformer_train",
+]
 
 
 def timings(program: Path, workload: str) -> list[tuple[float, str]]:
@@ -16,7 +28,7 @@ def timings(program: Path, workload: str) -> list[tuple[float, str]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", default=["cnn_train", "fused_reduce"])
+    parser.add_argument("workloads", nargs="*", default=WORKLOADS)
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     for workload in arguments.workloads:
@@ -26,7 +38,10 @@ def main() -> None:
             own += timings(ROOT / "scripts/bench", workload)
             peers += timings(ROOT / "benchmarks/peers/run", workload)
         (ms, _), (peer_ms, peer) = min(own), min(peers)
-        print(f"{workload}: etch {ms:.2f} ms, {peer} {peer_ms:.2f} ms, ratio {peer_ms / ms:.2f}")
+        print(
+            f"{workload}: etch {ms:.4g} ms, {peer} {peer_ms:.4g} ms, ratio {peer_ms / ms:.2f}",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

@@ -70,8 +70,6 @@ constexpr auto call_custom(const F& f, const Rule& rule, const P&... arguments) 
   return call_owned(f, arguments...);
 }
 
-}  // namespace detail
-
 /// What `custom_jvp` returns.
 template <class F, class Rule>
 struct CustomJvp {
@@ -80,14 +78,12 @@ struct CustomJvp {
 
   template <class... Args>
   constexpr auto operator()(const Args&... arguments) const {
-    return call(detail::parameters_of<F, const Args&...>(), arguments...);
+    return call(parameters_of<F, const Args&...>(), arguments...);
   }
 
  private:
   template <class... P, class... Args>
-  [[nodiscard]] constexpr auto call(detail::TypeList<P...> /*parameters*/,
-                                    const Args&... arguments) const {
-    using namespace detail;
+  [[nodiscard]] constexpr auto call(TypeList<P...> /*parameters*/, const Args&... arguments) const {
     if constexpr (decltype(check_call<TypeList<const P...>, TypeList<Args...>>())::value) {
       return call_custom<F, Rule, Owned<P>...>(function, rule, pass<const Owned<P>>(arguments)...);
     } else {
@@ -97,13 +93,15 @@ struct CustomJvp {
 };
 
 template <class F, class Rule>
-struct detail::Innermost<CustomJvp<F, Rule>> : Innermost<F> {};
+struct Innermost<CustomJvp<F, Rule>> : Innermost<F> {};
+
+}  // namespace detail
 
 /// A function that computes `f`, which takes trees and returns one tensor, and whose derivative is
 /// `rule(arguments..., result, tangents...)`. The rule gives the result's tangent, and must be
 /// linear in the tangents. Reverse mode and higher orders follow from it.
 template <class F, class Rule>
-constexpr CustomJvp<F, Rule> custom_jvp(F function, Rule rule) {
+constexpr detail::CustomJvp<F, Rule> custom_jvp(F function, Rule rule) {
   return {function, rule};
 }
 

@@ -73,10 +73,8 @@ constexpr auto check_part() {
   return std::bool_constant<refers>{};
 }
 
-}  // namespace detail
-
 /// What `grad` and `value_and_grad` return.
-template <detail::Mode M, class F, class Part = detail::Whole>
+template <Mode M, class F, class Part = Whole>
 struct Gradient {
   [[no_unique_address]] F function;
 
@@ -84,11 +82,10 @@ struct Gradient {
   template <class... Args>
   constexpr std::conditional_t<
       false,
-      decltype(std::declval<const detail::Probe<F>&>()(
-          std::declval<std::remove_const_t<typename detail::Deduce<Args>::Type>&>()...)),
-      detail::ResultOf<M, Part, F, Args...>>
+      decltype(std::declval<const Probe<F>&>()(
+          std::declval<std::remove_const_t<typename Deduce<Args>::Type>&>()...)),
+      ResultOf<M, Part, F, Args...>>
   operator()(Args&&... arguments) const {
-    using namespace detail;
     using S = SignatureOf<F, Args...>;
     if constexpr (decltype(check_call<typename S::Checked, TypeList<Args...>>())::value) {
       if constexpr (decltype(check_objective<
@@ -101,34 +98,36 @@ struct Gradient {
   }
 };
 
-template <detail::Mode M, class F, class Part>
-struct detail::Innermost<Gradient<M, F, Part>> : Innermost<F> {};
+template <Mode M, class F, class Part>
+struct Innermost<Gradient<M, F, Part>> : Innermost<F> {};
+
+}  // namespace detail
 
 /// The function that gives the gradient of a scalar function in its first argument, a tree. The
 /// gradient has that tree's type, with zeros for integers and `State`.
 template <class F>
-constexpr Gradient<detail::Mode::gradient, F> grad(F function) {
+constexpr detail::Gradient<detail::Mode::gradient, F> grad(F function) {
   return {function};
 }
 
 /// Like `grad(f)`, for a part of the first argument alone; nothing is computed for the rest. With
 /// `part = [](auto& net) { return std::tie(net.head); }`, the gradient is a `std::tuple<Head>`.
 template <class F, detail::Captureless Part>
-constexpr Gradient<detail::Mode::gradient, F, Part> grad(F function, Part /*part*/) {
+constexpr detail::Gradient<detail::Mode::gradient, F, Part> grad(F function, Part /*part*/) {
   return {function};
 }
 
 /// Like `grad`, but gives `{value, gradient}`. If the function returns a pair or tuple
 /// `{value, extra}`, this gives `{{value, extra}, gradient}`.
 template <class F>
-constexpr Gradient<detail::Mode::value_and_gradient, F> value_and_grad(F function) {
+constexpr detail::Gradient<detail::Mode::value_and_gradient, F> value_and_grad(F function) {
   return {function};
 }
 
 /// Like `grad(f, part)`, but gives `{value, gradient}`.
 template <class F, detail::Captureless Part>
-constexpr Gradient<detail::Mode::value_and_gradient, F, Part> value_and_grad(F function,
-                                                                             Part /*part*/) {
+constexpr detail::Gradient<detail::Mode::value_and_gradient, F, Part> value_and_grad(
+    F function, Part /*part*/) {
   return {function};
 }
 

@@ -25,7 +25,8 @@ void interpret_element(std::span<const Index> program, const host::Tile& tile, I
     const bool folds = in.op == dsl::opcode<dsl::Sum> && tile.fold_mask != 0;
     const Index at = in.action == dsl::Action::uniform ? 0
                      : folds                           ? column & tile.fold_mask
-                                                       : column & tile.column_masks[in.a];
+                     : in.action == dsl::Action::load && tile.column_bytes[in.a] == 0 ? 0
+                                                                                      : column;
     with_type(in.type, [&]<class T>(T) {
       T& element = reinterpret_cast<T*>(tile.data[in.a] + row * tile.row_bytes[in.a])[at];
       if (in.action != dsl::Action::store) {

@@ -14,13 +14,13 @@ ETCH_KERNEL auto is_nan(const V& x) {
 /// The larger of the two, or NaN if either is.
 template <class V>
 ETCH_KERNEL V maximum(const V& a, const V& b) {
-  return select((b < a) | is_nan(a), a, b);
+  return select(a <= b, b, select(b == b, a, b));
 }
 
 /// The smaller of the two, or NaN if either is.
 template <class V>
 ETCH_KERNEL V minimum(const V& a, const V& b) {
-  return select((a < b) | is_nan(a), a, b);
+  return select(b <= a, b, select(b == b, a, b));
 }
 
 }  // namespace etch::detail::math

@@ -37,6 +37,7 @@ constexpr Series<T, Terms> atanh_series() {
 // below `sine_limit` are exact. `erf_near` is a Chebyshev fit of erf(x) / x in x^2 on [0, 1], and
 // `erf_far` one on [1, erf_limit]: for doubles of erfc(x) exp(x^2) in (x - 2) / (x + 2), and for
 // floats of the eighth root of erfc(x) in x - 1, weighted for the error of its eighth power.
+// `tanh` is a fit of what `exp` sums, for all x above 0, weighted for the error of tanh(x).
 template <class T>
 struct Constants;
 
@@ -54,6 +55,9 @@ struct Constants<float> {
   static constexpr auto log = atanh_series<float, 4>();
   static constexpr auto sine = factorial_series<float, 4>(3, 2, -1);
   static constexpr auto cosine = factorial_series<float, 5>(2, 2, -1);
+  static constexpr Series<float, 10> tanh = {
+      {0.499999732F, 0.166671425F, 0.0416397341F, 0.00840495527F, 0.0012852673F, 0.000285959628F,
+       -1.96079527e-05F, 1.61576463e-05F, -1.98837301e-06F, 2.02490128e-07F}};
   static constexpr Series<float, 7> erf_near = {{1.12837917F, -0.376126267F, 0.112835947F,
                                                  -0.0268542120F, 0.00518908742F, -0.000801686429F,
                                                  7.87587506e-05F}};

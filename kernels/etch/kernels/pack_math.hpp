@@ -111,12 +111,16 @@ ETCH_INLINE Pack<T, L> power_of_two(const Pack<Bits, L>& n) {
   return bits_as<T>((n + Constants<T>::bias) << Constants<T>::fraction_bits);
 }
 
-/// exp(x - n ln 2) - 1, for the `n` nearest to x / ln 2.
-template <class T, class L>
-ETCH_INLINE Pack<T, L> reduced_expm1(const Pack<T, L>& x, const Pack<T, L>& n) {
-  using C = Constants<T>;
-  const Pack<T, L> r = x - n * C::ln2[0] - n * C::ln2[1];
-  return r + r * r * polynomial(C::exp, r);
+/// exp(r) - 1, as r + r^2 times a series. That goes by pairs of terms, which halves the wait.
+template <class T, class L, int Terms>
+ETCH_INLINE Pack<T, L> expm1_by(const Series<T, Terms>& series, const Pack<T, L>& r) {
+  const auto& terms = series.terms;
+  const Pack<T, L> square = r * r;
+  Pack<T, L> sum = r * terms[Terms - 1] + terms[Terms - 2];
+  ETCH_UNROLL
+  for (int k = Terms - 4; k >= 0; k -= 2)
+    sum.raw = sum.raw * square.raw + (r.raw * terms[k + 1] + terms[k]);
+  return r + square * sum;
 }
 
 template <class T, class L>
@@ -124,16 +128,24 @@ ETCH_INLINE Pack<T, L> exp(const Pack<T, L>& x) {
   const Pack<T, L> bounded = times_sign(at_most(abs(x), Constants<T>::exp_limit), x);
   const Rounded<T, L> n(bounded * std::numbers::log2e_v<T>);
   const auto half = n.integer >> 1;  // two factors reach the subnormals and infinity
-  return (reduced_expm1(bounded, n.real) + 1) * power_of_two<T>(half) *
+  const Pack<T, L> rest = bounded - n.real * Constants<T>::ln2[0] - n.real * Constants<T>::ln2[1];
+  return (expm1_by(Constants<T>::exp, rest) + 1) * power_of_two<T>(half) *
          power_of_two<T>(n.integer - half);
 }
 
 template <class T, class L>
 ETCH_INLINE Pack<T, L> tanh(const Pack<T, L>& x) {
-  const Pack<T, L> twice = at_most(abs(x), T(20)) * 2;
-  const Rounded<T, L> n(twice * std::numbers::log2e_v<T>);
-  const Pack<T, L> scale = power_of_two<T>(n.integer);
-  const Pack<T, L> expm1 = scale * reduced_expm1(twice, n.real) + (scale - 1);
+  const Pack<T, L> a = at_most(abs(x), T(20));
+  Pack<T, L> expm1;  // of 2a. It may be the coarser, the flatter tanh is.
+  if constexpr (std::is_same_v<T, float>) {
+    const Pack<T, L> half = expm1_by(Constants<T>::tanh, a);
+    expm1 = half * half + (half + half);
+  } else {
+    const Rounded<T, L> n(a * (2 * std::numbers::log2e_v<T>));
+    const Pack<T, L> scale = power_of_two<T>(n.integer);
+    const Pack<T, L> rest = (a + a) - n.real * std::numbers::ln2_v<T>;
+    expm1 = scale * expm1_by(Constants<T>::exp, rest) + (scale - 1);
+  }
   return times_sign(expm1 / (expm1 + 2), x);
 }
 

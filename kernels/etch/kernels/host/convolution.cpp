@@ -241,7 +241,7 @@ void Convolution<T>::run(const T* from, const T* packed, T* to, const Workspace&
   for (Index p = 0; p < phases; ++p) {
     const Phase phase = phase_of(window, direction, p);
     run_phase(phase, method, from, packed, to, workspace, phases == 1 ? epilogue : Epilogue{});
-    packed += packed_size_of<T>(phase.window, method);
+    if (p + 1 < phases) packed += packed_size_of<T>(phase.window, method);
   }
   if (phases == 1 || epilogue.loop == nullptr) return;
   // The phases interleave, so no block of the result was finished before now.

@@ -68,7 +68,7 @@ struct Transposition {
   }
 };
 
-/// Rows of a few vectors, for which a call of memcpy costs more than the copying.
+/// Rows that fit the first-level cache, for which memcpy takes too long to start.
 struct ShortRows {
   std::uint8_t* to;
   Index out;
@@ -93,18 +93,32 @@ struct ShortRows {
   }
 };
 
+/// Each row of `to` gets one element of `from`.
 template <class T>
-void fill(Cell<T>* to, T value, Index count) {
-  constexpr Index lanes = 16 / sizeof(T);
-  using Vector = math::VectorOf<T, lanes>;
-  const typename Vector::Aligned values = value - typename Vector::Aligned{};
-  Index c = 0;
-#pragma GCC unroll 4
-  for (; c + lanes <= count; c += lanes) {
-    *reinterpret_cast<typename Vector::Loose*>(to + c) = values;
+struct Fill {
+  Cell<T>* to;
+  Index out;
+  const Cell<T>* from;
+  Index in;
+  Index rows;
+  Index columns;
+
+  template <int Bytes>
+  ETCH_INLINE static void run(const Fill& given) {
+    constexpr Index n = Bytes / sizeof(T);
+    const auto [to, out, from, in, rows, columns] = given;
+    if (columns < n) {
+      if constexpr (Bytes > 16) return run<Bytes / 2>(given);
+      return copy_each(to, {out, 1}, from, {in, 0}, rows, columns);
+    }
+    for (Index r = 0; r < rows; ++r) {
+      Vector<T, n> values;
+      math::broadcast<Bytes>(values, from[r * in].bits);
+      for (Index c = 0; c < columns; c += n)
+        store_vector(&to[r * out + std::min(c, columns - n)].bits, values);
+    }
   }
-  for (; c < count; ++c) to[c].bits = value;
-}
+};
 
 template <class T>
 void copy_as(void* target, Strides out, const void* source, Strides in, Index rows, Index columns) {
@@ -119,7 +133,7 @@ void copy_as(void* target, Strides out, const void* source, Strides in, Index ro
     columns *= std::exchange(rows, 1);
   }
   const auto bytes = static_cast<std::size_t>(columns) * sizeof(T);
-  if (out.column == 1 && in.column == 1 && bytes >= 16 && bytes <= 512) {
+  if (out.column == 1 && in.column == 1 && bytes >= 16 && bytes <= 16384) {
     constexpr Index size = sizeof(T);
     clones<ShortRows, ShortRows>.active()({static_cast<std::uint8_t*>(target), out.row * size,
                                            static_cast<const std::uint8_t*>(source), in.row * size,
@@ -127,7 +141,7 @@ void copy_as(void* target, Strides out, const void* source, Strides in, Index ro
   } else if (out.column == 1 && in.column == 1 && bytes > 16) {
     for (Index r = 0; r < rows; ++r) std::memcpy(to + r * out.row, from + r * in.row, bytes);
   } else if (out.column == 1 && in.column == 0) {
-    for (Index r = 0; r < rows; ++r) fill(to + r * out.row, from[r * in.row].bits, columns);
+    clones<Fill<T>, Fill<T>>.active()({to, out.row, from, in.row, rows, columns});
   } else if (out.column == 1 && in.row == 1) {
     if constexpr (sizeof(T) == 1) {
       copy_each(to, out, from, in, rows, columns);

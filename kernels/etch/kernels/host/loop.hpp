@@ -54,7 +54,9 @@ class Loop {
   void choose_rows();
   void choose_tile(Index most_elements);
   void run_reductions(std::byte* const* data, const Workspace& workspace) const;
-  [[nodiscard]] Index stride(const Operand& operand, int axis) const;
+  [[nodiscard]] Index stride(const Operand& operand, int axis) const {
+    return axes_[axis].source < 0 ? 0 : operand.strides[axes_[axis].source];
+  }
   [[nodiscard]] Index tiles(bool reduced) const;
   [[nodiscard]] Kept kept() const;
 

@@ -6,10 +6,6 @@
 
 namespace etch::detail::host {
 
-Index Loop::stride(const Operand& operand, int axis) const {
-  return axes_[axis].source < 0 ? 0 : operand.strides[axes_[axis].source];
-}
-
 Index Loop::tiles(bool reduced) const {
   Index count = 1;
   for (int a = 0; a < rank_; ++a) {
@@ -119,7 +115,9 @@ void Loop::choose_tile(Index most_elements) {
     const Index step = stride(operand, rank_ - 1);
     return step == 1 || operand.reducer != Reducer::none || (step == 0 && kernel_ != nullptr);
   });
-  if (in_place && columns.step >= short_row)
+  const bool in_order =
+      columns.step == columns.size || (reductions_ > 0 && kept() == Kept::columns);
+  if (in_place && in_order && columns.step >= short_row)
     rows.step = std::max(rows.step, std::min(capacity_ / short_row, most_elements / columns.step));
   if (reductions_ > 0 && kept() == Kept::rows) rows.step = std::min(rows.step, max_kept);
   if (rows.step > column_multiple) rows.step -= rows.step % column_multiple;

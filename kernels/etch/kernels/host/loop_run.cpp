@@ -107,7 +107,8 @@ class Loop::Worker {
     copy_matrix(stage_of(k), {columns, 1}, from, strides_[k], rows, columns,
                 static_cast<int>(size));
     const Index padding = round_up(count, column_multiple) - count;
-    std::memset(stage_of(k) + count * size, 0, static_cast<std::size_t>(padding * size));
+    if (padding > 0)
+      std::memset(stage_of(k) + count * size, 0, static_cast<std::size_t>(padding * size));
   }
 
   void fold(std::size_t k, Fold tile, Index first_column) const {
@@ -150,7 +151,7 @@ class Loop::Worker {
       const Operand& operand = loop_.operands_[k];
       const Strides strides = strides_[k];
       std::byte* corner = corner_[k] + first * strides.column * operand.size;
-      tile.column_masks[k] = ~Index{0};
+      tile.column_bytes[k] = operand.role == LoopOperand::Role::input ? operand.size : 0;
       const bool contiguous =
           joined ? !ragged && strides.row == columns && (strides.column == 1 || columns == 1)
                  : strides.column == 1;
@@ -165,7 +166,7 @@ class Loop::Worker {
       tile.data[k] = stage_of(k);
       const bool one_vector = reads && !joined && strides.column == 0;
       const Index width = one_vector ? column_multiple : columns;
-      if (one_vector) tile.column_masks[k] = column_multiple - 1;
+      if (one_vector) tile.column_bytes[k] = 0;
       tile.row_bytes[k] = one_row ? 0 : width * operand.size;
       if (reads) gather(k, corner, one_row ? 1 : rows_, width);
       if (folds && operand.reducer != Reducer::none) {
@@ -262,6 +263,12 @@ void Loop::run_reductions(std::byte* const* data, const Workspace& workspace) co
 void Loop::run_block(std::byte* const* data, Index row, Index rows, Index column,
                      Index columns) const {
   Worker worker(*this, data);
+  if (rows == 0 || columns == 0) return;
+  if (rows * columns <= capacity_) {
+    worker.seek_block(row, rows, column, columns);
+    worker.run();
+    return;
+  }
   for (Index c = 0; c < columns; c += capacity_) {
     const Index width = std::min(capacity_, columns - c);
     Index height = capacity_ / width;

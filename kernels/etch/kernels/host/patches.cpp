@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <etch/kernels/host/patches.hpp>
 #include <etch/kernels/host/product.hpp>
+#include <etch/kernels/host/vectors.hpp>
 
 namespace etch::detail::host {
 namespace {
@@ -55,17 +56,45 @@ void copy_with_padding(T* to, const T* image, const Region& region, Index channe
   }
 }
 
-}  // namespace
+struct Offsets {
+  Index* table;
+  const Index* sizes;
+  const Index* strides;
 
-void fill_offsets(Index* table, const Index (&sizes)[box_axes], const Index (&strides)[box_axes]) {
-  for (Index n = 0; n < sizes[0]; ++n) {
-    for (Index d = 0; d < sizes[1]; ++d) {
-      for (Index h = 0; h < sizes[2]; ++h) {
-        const Index line = n * strides[0] + d * strides[1] + h * strides[2];
-        for (Index w = 0; w < sizes[3]; ++w) *table++ = line + w * strides[3];
+  template <int Bytes>
+  ETCH_INLINE static void run(const Offsets& job) {
+    constexpr Index lanes = Bytes / sizeof(Index);
+    constexpr Index counts[] = {0, 1, 2, 3, 4, 5, 6, 7};
+    const Index count = job.sizes[3];
+    const Index step = job.strides[3];
+    Vector<Index, lanes> ramp;
+    Vector<Index, lanes> stride;
+    load_vector(ramp, counts);
+    math::broadcast<Bytes>(stride, step);
+    ramp *= stride;
+    stride *= lanes;
+    Index* table = job.table;
+    for (Index n = 0; n < job.sizes[0]; ++n) {
+      for (Index d = 0; d < job.sizes[1]; ++d) {
+        for (Index h = 0; h < job.sizes[2]; ++h, table += count) {
+          const Index line = n * job.strides[0] + d * job.strides[1] + h * job.strides[2];
+          Vector<Index, lanes> offsets;
+          math::broadcast<Bytes>(offsets, line);
+          offsets += ramp;
+          Index w = 0;
+          for (; w + lanes <= count; w += lanes, offsets += stride)
+            store_vector(table + w, offsets);
+          for (; w < count; ++w) table[w] = line + w * step;
+        }
       }
     }
   }
+};
+
+}  // namespace
+
+void fill_offsets(Index* table, const Index (&sizes)[box_axes], const Index (&strides)[box_axes]) {
+  clones<Offsets, Offsets>.active()({table, sizes, strides});
 }
 
 Index Boxes::input_budget(const Window& window) {
@@ -86,6 +115,11 @@ Boxes::Boxes(const Window& window, Index wanted)
       std::clamp(std::min(ceil_div(positions, wanted), in_cache), min_positions, max_positions);
   const Index budget = input_budget(window);
 
+  if (positions <= limit && covered(window, sizes_) <= budget) {
+    step_ = window.batch;
+    return;
+  }
+
   Index box[box_axes] = {1, 1, 1, 1};
   Index inner = 1;
   for (axis_ = box_axes - 1;; inner *= sizes_[axis_--]) {
@@ -98,6 +132,10 @@ Boxes::Boxes(const Window& window, Index wanted)
 }
 
 Box Boxes::operator[](Index box) const {
+  if (count_ == 1) {
+    const auto [n, d, h, w] = sizes_;
+    return {{}, {n, d, h, w}, 0, n * d * h * w};
+  }
   Box result{{}, {}, 0, 1};
   for (int a = box_axes - 1; a >= 0; --a) {
     const Index step = a > axis_ ? sizes_[a] : a == axis_ ? step_ : 1;

@@ -1,3 +1,4 @@
+#include <cstring>
 #include <etch/kernels/host/dots.hpp>
 #include <etch/kernels/host/highway_targets.hpp>
 #include <etch/kernels/host/isa.hpp>
@@ -43,11 +44,71 @@ HWY_INLINE void store_first(D d, hn::Vec<D> sums, T* to, Index count, bool accum
 #endif
 }
 
-template <int Rows, int Vectors, class T>
+template <int Rows, int Vectors, class T, class V>
+HWY_INLINE void add_steps(const Pass<T>& pass, Index width, const T* (&a)[Rows],
+                          V (&sums)[Rows][Vectors]) {
+  const hn::ScalableTag<T> d;
+  const T* b = pass.b;
+  for (const Index *k = pass.a_depth, *end = k + pass.depth; k != end; ++k, b += width) {
+    V right[Vectors];
+    ETCH_UNROLL
+    for (int v = 0; v < Vectors; ++v) right[v] = hn::LoadU(d, b + v * hn::MaxLanes(d));
+    ETCH_UNROLL
+    for (int r = 0; r < Rows; ++r) {
+      const V left = hn::Set(d, a[r][*k]);
+      ETCH_UNROLL
+      for (int v = 0; v < Vectors; ++v) sums[r][v] = hn::MulAdd(left, right[v], sums[r][v]);
+    }
+  }
+}
+
+#if HWY_TARGET != HWY_SCALAR
+/// A tile that is one vector wide waits for its loads. Where the steps of depth are neighbours two
+/// by two, one load serves both, and even and odd lanes keep their sums apart until the end.
+template <int Rows, class V>
+HWY_INLINE void add_pairs(const Pass<float>& pass, Index width, const float* (&a)[Rows],
+                          V (&sums)[Rows][1]) {
+  const hn::ScalableTag<float> d;
+  V upper[Rows];
+  ETCH_UNROLL
+  for (V& sum : upper) sum = hn::Zero(d);
+  const float* b = pass.b;
+  for (const Index *k = pass.a_depth, *end = k + pass.depth; k != end; k += 2, b += 2 * width) {
+    const V even = hn::LoadU(d, b);
+    const V odd = hn::LoadU(d, b + width);
+    const V low = hn::InterleaveLower(d, even, odd);
+    const V high = hn::InterleaveUpper(d, even, odd);
+    ETCH_UNROLL
+    for (int r = 0; r < Rows; ++r) {
+      double pair = 0;
+      std::memcpy(&pair, a[r] + *k, sizeof pair);
+      const V left = hn::BitCast(d, hn::Set(hn::ScalableTag<double>(), pair));
+      sums[r][0] = hn::MulAdd(left, low, sums[r][0]);
+      upper[r] = hn::MulAdd(left, high, upper[r]);
+    }
+  }
+  ETCH_UNROLL
+  for (int r = 0; r < Rows; ++r) {
+    const V first = hn::InterleaveLower(d, sums[r][0], upper[r]);
+    const V second = hn::InterleaveUpper(d, sums[r][0], upper[r]);
+    sums[r][0] =
+        hn::Add(hn::InterleaveLower(d, first, second), hn::InterleaveUpper(d, first, second));
+  }
+}
+
+#endif
+
+[[maybe_unused]] bool has_pairs(const Index* offsets, Index count) {
+  Index k = 0;
+  while (k + 1 < count && offsets[k + 1] == offsets[k] + 1) k += 2;
+  return k == count;
+}
+
+template <int Rows, int Vectors, bool Whole = false, bool InPairs = false, class T>
 HWY_INLINE void multiply_tile(const Product<T>& product, const Pass<T>& pass, Index first_row) {
   const hn::ScalableTag<T> d;
   constexpr auto lanes = static_cast<Index>(hn::MaxLanes(d));
-  const Index rows = std::min<Index>(Rows, product.rows - first_row);
+  const Index rows = Whole ? Rows : std::min<Index>(Rows, product.rows - first_row);
 
   const T* a[Rows];
   hn::Vec<decltype(d)> sums[Rows][Vectors];
@@ -58,18 +119,10 @@ HWY_INLINE void multiply_tile(const Product<T>& product, const Pass<T>& pass, In
     for (int v = 0; v < Vectors; ++v) sums[r][v] = hn::Zero(d);
   }
 
-  const T* b = pass.b;
-  const Index width = product.b.width;
-  for (const Index *k = pass.a_depth, *end = k + pass.depth; k != end; ++k, b += width) {
-    hn::Vec<decltype(d)> right[Vectors];
-    ETCH_UNROLL
-    for (int v = 0; v < Vectors; ++v) right[v] = hn::LoadU(d, b + v * lanes);
-    ETCH_UNROLL
-    for (int r = 0; r < Rows; ++r) {
-      const auto left = hn::Set(d, a[r][*k]);
-      ETCH_UNROLL
-      for (int v = 0; v < Vectors; ++v) sums[r][v] = hn::MulAdd(left, right[v], sums[r][v]);
-    }
+  if constexpr (InPairs) {
+    add_pairs(pass, product.b.width, a, sums);
+  } else {
+    add_steps(pass, product.b.width, a, sums);
   }
 
   const Index last = pass.columns - (Vectors - 1) * lanes;
@@ -91,15 +144,21 @@ HWY_INLINE void multiply_tile(const Product<T>& product, const Pass<T>& pass, In
 }
 
 template <int Vectors, class T>
-HWY_NOINLINE void multiply_panel(const Product<T>& product, const Pass<T>& pass) {
+HWY_NOINLINE void multiply_panel(const Product<T>& given_product, const Pass<T>& given_pass) {
+  const Product<T> product = given_product;  // copies, which no store can change
+  const Pass<T> pass = given_pass;
   constexpr int rows = tile_rows(Vectors);
   Index row = 0;
-  for (; product.rows - row > 4; row += rows) multiply_tile<rows, Vectors>(product, pass, row);
-  if (product.rows - row > 2) {
-    multiply_tile<4, Vectors>(product, pass, row);
-  } else if (row < product.rows) {
-    multiply_tile<2, Vectors>(product, pass, row);
+  if constexpr (Vectors == 1 && sizeof(T) == 4 && many_registers) {
+    const bool pairs =
+        pass.depth >= 16 && product.rows >= 4 * Index{rows} && has_pairs(pass.a_depth, pass.depth);
+    for (; pairs && product.rows - row >= rows; row += rows)
+      multiply_tile<rows, 1, true, true>(product, pass, row);
   }
+  for (; product.rows - row >= rows; row += rows)
+    multiply_tile<rows, Vectors, true>(product, pass, row);
+  for (; product.rows - row > 2; row += 4) multiply_tile<4, Vectors>(product, pass, row);
+  if (row < product.rows) multiply_tile<2, Vectors>(product, pass, row);
 }
 
 template <int Vectors, class T>

@@ -20,8 +20,8 @@ struct Tile {
   Index fold_mask;
   std::byte* data[max_operands];
   Index row_bytes[max_operands];
-  /// An input has column `c` at `c & column_masks[k]`, so one vector can stand for a row.
-  Index column_masks[max_operands];
+  /// Between an input's columns. With 0, one vector stands for the whole row.
+  Index column_bytes[max_operands];
 };
 
 using TileKernel = Clones<Tile>;
@@ -33,7 +33,7 @@ struct Cursor {
   using Value = math::Pack<T, L>;
 
   std::byte* rows[max_operands];
-  Index column_masks[max_operands];
+  const std::byte* inputs[max_operands];  // at the current column
   Index column;
   Index lookahead;
   Index fold_mask;
@@ -44,11 +44,8 @@ struct Cursor {
   }
   template <class T>
   [[nodiscard]] ETCH_INLINE Value<T> load(int operand) const {
-    const T* element = reinterpret_cast<const T*>(rows[operand]) + (column & column_masks[operand]);
-    // As an integer, since the address may lie beyond the array.
-    const auto ahead =
-        reinterpret_cast<std::uintptr_t>(element) + static_cast<std::uintptr_t>(lookahead);
-    __builtin_prefetch(reinterpret_cast<const void*>(ahead));  // NOLINT(performance-no-int-to-ptr)
+    const T* element = reinterpret_cast<const T*>(inputs[operand]);
+    prefetch(element);
     return math::load<L>(element);
   }
   template <Reducer R, class T>
@@ -61,7 +58,15 @@ struct Cursor {
         return;
       }
     }
+    if constexpr (R == Reducer::none) prefetch(row + column);
     math::store(row + column, value);
+  }
+
+  ETCH_INLINE void prefetch(const void* element) const {
+    // As an integer, since the address may lie beyond the array.
+    const auto ahead =
+        reinterpret_cast<std::uintptr_t>(element) + static_cast<std::uintptr_t>(lookahead);
+    __builtin_prefetch(reinterpret_cast<const void*>(ahead));  // NOLINT(performance-no-int-to-ptr)
   }
 };
 
@@ -75,15 +80,25 @@ struct TileLoop {
     Cursor<L> cursor;
     cursor.lookahead = tile.lookahead;
     cursor.fold_mask = tile.fold_mask;
-    for (Index row = 0; row < tile.rows; ++row) {
+    if (columns == 0) return;
+    Index steps[Function::operands];
+    ETCH_UNROLL
+    for (int k = 0; k < Function::operands; ++k) {
+      steps[k] = tile.column_bytes[k] * L::count;
+      cursor.rows[k] = tile.data[k];
+    }
+    for (Index rows = tile.rows; rows > 0; --rows) {
       ETCH_UNROLL
-      for (int k = 0; k < Function::operands; ++k) {
-        cursor.rows[k] = tile.data[k] + row * tile.row_bytes[k];
-        cursor.column_masks[k] = tile.column_masks[k];
-      }
-      for (cursor.column = 0; cursor.column < columns; cursor.column += L::count) {
+      for (int k = 0; k < Function::operands; ++k) cursor.inputs[k] = cursor.rows[k];
+      cursor.column = 0;
+      do {  // since this always runs, constants are loaded once for all the rows
         Function::apply(cursor);
-      }
+        ETCH_UNROLL
+        for (int k = 0; k < Function::operands; ++k) cursor.inputs[k] += steps[k];
+      } while ((cursor.column += L::count) < columns);
+      if (rows == 1) break;
+      ETCH_UNROLL
+      for (int k = 0; k < Function::operands; ++k) cursor.rows[k] += tile.row_bytes[k];
     }
   }
 };
