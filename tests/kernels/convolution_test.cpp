@@ -110,3 +110,31 @@ TEST_CASE("Winograd's convolutions match their references") {
                            Method::winograd);
   });
 }
+
+TEST_CASE("a signal's convolution has the same bits however the signal is cut") {
+  for_each_seed(150, [](Dice& dice) {
+    const auto groups = dice.pick<Index>({1, 1, 1, 2, 16});
+    const Index channels = groups * dice.pick<Index>({1, 2, 3, 16, 17, 40});
+    const Index filters = groups * dice.pick<Index>({1, 2, 8, 16, 18, 70});
+    const Index taps = dice.between(1, 5);
+    const auto dilation = dice.pick<Index>({1, 2, 27});
+    const Index reach = (taps - 1) * dilation;
+    const Index total = 150;
+    const auto x = dice.reals<float>((total + reach) * channels);
+    const auto w = dice.reals<float>(filters * channels / groups * taps);
+    const auto block = [&](Index first, Index count) {
+      const WindowAxis axis{
+          .input = count + reach, .output = count, .kernel = taps, .dilation = dilation};
+      const Window window{1, channels, filters, groups, {{}, {}, axis}};
+      return convolve<float>({window, Direction::forward, host::choose_method(window, true)},
+                             {x.begin() + first * channels, x.end()}, w, count * filters,
+                             static_cast<int>(dice.between(1, 2)));
+    };
+    std::vector<float> joined;
+    for (Index first = 0, count = 0; first < total; first += count) {
+      count = std::min(total - first, dice.pick<Index>({1, 2, 3, 13, 60}));
+      std::ranges::copy(block(first, count), std::back_inserter(joined));
+    }
+    CHECK(largest_error(joined, block(0, total)) == 0);
+  });
+}

@@ -104,7 +104,7 @@ HWY_INLINE void add_pairs(const Pass<float>& pass, Index width, const float* (&a
   return k == count;
 }
 
-template <int Rows, int Vectors, bool Whole = false, bool InPairs = false, class T>
+template <int Rows, int Vectors, bool Whole, bool InPairs, class T>
 HWY_INLINE void multiply_tile(const Product<T>& product, const Pass<T>& pass, Index first_row) {
   const hn::ScalableTag<T> d;
   constexpr auto lanes = static_cast<Index>(hn::MaxLanes(d));
@@ -143,22 +143,17 @@ HWY_INLINE void multiply_tile(const Product<T>& product, const Pass<T>& pass, In
   }
 }
 
-template <int Vectors, class T>
+template <int Vectors, bool InPairs, class T>
 HWY_NOINLINE void multiply_panel(const Product<T>& given_product, const Pass<T>& given_pass) {
   const Product<T> product = given_product;  // copies, which no store can change
   const Pass<T> pass = given_pass;
   constexpr int rows = tile_rows(Vectors);
   Index row = 0;
-  if constexpr (Vectors == 1 && sizeof(T) == 4 && many_registers) {
-    const bool pairs =
-        pass.depth >= 16 && product.rows >= 4 * Index{rows} && has_pairs(pass.a_depth, pass.depth);
-    for (; pairs && product.rows - row >= rows; row += rows)
-      multiply_tile<rows, 1, true, true>(product, pass, row);
-  }
   for (; product.rows - row >= rows; row += rows)
-    multiply_tile<rows, Vectors, true>(product, pass, row);
-  for (; product.rows - row > 2; row += 4) multiply_tile<4, Vectors>(product, pass, row);
-  if (row < product.rows) multiply_tile<2, Vectors>(product, pass, row);
+    multiply_tile<rows, Vectors, true, InPairs>(product, pass, row);
+  for (; product.rows - row > 2; row += 4)
+    multiply_tile<4, Vectors, false, InPairs>(product, pass, row);
+  if (row < product.rows) multiply_tile<2, Vectors, false, InPairs>(product, pass, row);
 }
 
 template <int Vectors, class T>
@@ -168,8 +163,13 @@ void multiply_narrowest(const Product<T>& product, const Pass<T>& pass) {
       multiply_narrowest<Vectors - 1>(product, pass);
       return;
     }
+  } else if constexpr (sizeof(T) == 4 && many_registers) {
+    if (pass.depth >= 16 && has_pairs(pass.a_depth, pass.depth)) {
+      multiply_panel<1, true>(product, pass);
+      return;
+    }
   }
-  multiply_panel<Vectors>(product, pass);
+  multiply_panel<Vectors, false>(product, pass);
 }
 
 /// Columns that fill at most half of the last vector may be faster as dot products.
@@ -178,7 +178,7 @@ void multiply_pass(const Product<T>& product, Pass<T> pass) {
   constexpr auto lanes = static_cast<Index>(hn::MaxLanes(hn::ScalableTag<T>()));
   const Index rest = pass.columns % lanes;
   const Index whole = pass.columns - rest;
-  if (rest > 0 && 2 * rest <= lanes && product.rows >= 32 && pass.depth >= 32 &&
+  if (rest > 0 && 2 * rest <= lanes && pass.depth >= 32 &&
       multiply_as_dots<T>({product.rows,
                            product.a,
                            product.a_rows,

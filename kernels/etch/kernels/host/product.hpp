@@ -2,6 +2,9 @@
 //
 // The left matrix is never packed. Its element (r, k) lies at the sum of two table entries, which
 // describes a strided matrix, the patches of an image, and their transpose alike.
+//
+// The order of a row's sums never depends on the number of rows, so a signal that is convolved in
+// blocks gives the same bits however it is cut.
 #pragma once
 
 #include <algorithm>
