@@ -6,6 +6,8 @@ import json
 import subprocess
 from pathlib import Path
 
+from chart import bar_chart
+
 ROOT = Path(__file__).resolve().parents[1]
 WORKLOADS = [
     "cnn_train",
@@ -30,7 +32,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", default=WORKLOADS)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--chart", type=Path, help="also draw the ratios in this SVG file")
     arguments = parser.parse_args()
+    ratios = {}
     for workload in arguments.workloads:
         own: list[tuple[float, str]] = []
         peers: list[tuple[float, str]] = []
@@ -38,10 +42,13 @@ def main() -> None:
             own += timings(ROOT / "scripts/bench", workload)
             peers += timings(ROOT / "benchmarks/peers/run", workload)
         (ms, _), (peer_ms, peer) = min(own), min(peers)
+        ratios[workload] = peer_ms / ms
         print(
             f"{workload}: etch {ms:.4g} ms, {peer} {peer_ms:.4g} ms, ratio {peer_ms / ms:.2f}",
             flush=True,
         )
+    if arguments.chart:
+        arguments.chart.write_text(bar_chart(ratios))
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ Times are in yardsticks: what g++ takes, in the same run, on a small regex progr
 
 import argparse
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -17,20 +18,25 @@ BUILD = ROOT / "build/release"
 YARDSTICK = """#include <bits/stdc++.h>
 bool f(const std::string& s) { return std::regex_search(s, std::regex("a+")); }
 """
-PROGRAMS = {
-    "fashion_mnist": ["examples/fashion_mnist/main.cpp"],
-    "resnet50": ["benchmarks/compile/resnet50.cpp"],
-    "resnet50_twice_as_deep": ["benchmarks/compile/resnet50.cpp", "-DDEPTH=2"],
-}
 INCLUDES = [
     f"-I{folder}" for folder in ("include", "dsl", "kernels", "examples", BUILD / "examples")
 ]
-GXX = ["g++", "-fconstexpr-ops-limit=1000000000", "-fconstexpr-loop-limit=1000000"]
+LIMITS = ["-fconstexpr-ops-limit=1000000000", "-fconstexpr-loop-limit=1000000"]
+GXX = ["g++", *LIMITS]
+NVCC = ["nvcc", "-x", "cu", "-arch=sm_90", "--expt-relaxed-constexpr"]
+NVCC += [f"-Xcompiler={limit}" for limit in LIMITS]
+PROGRAMS = {
+    "fashion_mnist": [*GXX, "examples/fashion_mnist/main.cpp"],
+    "resnet50": [*GXX, "benchmarks/compile/resnet50.cpp"],
+    "resnet50_twice_as_deep": [*GXX, "benchmarks/compile/resnet50.cpp", "-DDEPTH=2"],
+}
+if shutil.which("nvcc"):
+    PROGRAMS["fashion_mnist_nvcc"] = [*NVCC, "examples/fashion_mnist/main.cpp"]
 
 
-def cost(compiler: list[str], arguments: list[str]) -> tuple[float, float]:
+def cost(command: list[str], folder: str) -> tuple[float, float]:
     """Seconds, and the gigabytes of the largest process."""
-    command = [*compiler, "-std=c++20", "-O2", "-c", *arguments, "-o", os.devnull]
+    command = [*command, "-std=c++20", "-O2", "-c", "-o", f"{folder}/program.o"]
     start = time.perf_counter()
     _, status, usage = os.wait4(os.posix_spawnp(command[0], command, os.environ), 0)
     if status != 0:
@@ -52,7 +58,7 @@ def main() -> None:
         yardstick.write_text(YARDSTICK)
         for name in arguments.programs or PROGRAMS:
             rounds = [
-                (cost(["g++"], [str(yardstick)]), cost(GXX, INCLUDES + PROGRAMS[name]))
+                (cost(["g++", str(yardstick)], folder), cost(PROGRAMS[name] + INCLUDES, folder))
                 for _ in range(arguments.rounds)
             ]
             (unit, _), (own, memory) = (min(costs) for costs in zip(*rounds, strict=True))

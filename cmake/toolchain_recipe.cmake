@@ -28,6 +28,11 @@ endfunction()
 
 etch_recipe(cpu CXX LIBRARIES ${host_libraries} CHECK_ONLY -fsyntax-only)
 
+if(ETCH_MPI)
+  etch_recipe(mpi CXX LIBRARIES $<TARGET_FILE:etch_mpi> ${host_libraries} ${MPI_CXX_LIBRARIES}
+              LAUNCHER ${PROJECT_SOURCE_DIR}/scripts/launch 2)
+endif()
+
 if(ETCH_CUDA)
   find_program(ETCH_CUDA_LAUNCHER run PATHS ${PROJECT_SOURCE_DIR}/../shared/cudasim NO_DEFAULT_PATH
                DOC "A program that runs CUDA programs where there is no GPU")

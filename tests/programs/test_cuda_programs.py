@@ -8,6 +8,7 @@ import unittest
 from pathlib import Path
 
 from support.digits import CLEAN, stripes
+from support.pages import PAGES, fault_of, part_of
 
 BUILD = Path(os.environ["ETCH_BUILD"])
 
@@ -70,3 +71,9 @@ class CudaPrograms(unittest.TestCase):
         # Each of the two matrices once, and the broadcast row once for each of their rows.
         self.assertAlmostEqual(loaded / matrix, 3, delta=0.02)
         self.assertLess(stored / matrix, 0.02)
+
+    def test_the_manual(self):
+        pages = [page for page in PAGES if part_of(page) == "cuda"]
+        self.assertTrue(pages)
+        for page in pages:
+            self.assertEqual(fault_of(page, BUILD), "")

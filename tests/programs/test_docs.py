@@ -1,51 +1,41 @@
-"""Compiles and runs the manual's snippets. Each page is one program.
+"""Compiles and runs the manual's snippets. Those for CUDA are with its other programs.
 
-A block marked `cpp` is at file scope, and one marked `cpp statements` is in `main`. A `cpp error`
-must fail with the text of the next block, and a `cpp quoted` must stand in the source as it is.
+A `cpp error` must fail with the text of the next block, and a `cpp quoted` must stand in the source
+as it is.
 """
 
 import os
 import re
-import subprocess
-import tempfile
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from support.toolchain import ROOT, Toolchain, cores
+from support.pages import PAGES, blocks, fault_of, part_of
+from support.toolchain import ROOT, cores
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-TOOLCHAIN = Toolchain.of(Path(os.environ["ETCH_BUILD"]))
-
-
-def blocks(page):
-    return re.findall(r"^```(.*?)\n(.*?)^```$", page.read_text(), re.DOTALL | re.MULTILINE)
-
-
-def marked(page, mark):
-    return "".join(text for kind, text in blocks(page) if kind == mark)
-
-
-def build_and_run(page, statements):
-    with tempfile.TemporaryDirectory(prefix="etch-docs-") as folder:
-        source = Path(folder) / "page.cpp"
-        source.write_text(f"{marked(page, 'cpp')}int main() {{\n{statements}}}\n")
-        result = TOOLCHAIN.compile(source, "-o", f"{folder}/page", *TOOLCHAIN.libraries)
-        if result.returncode != 0:
-            return result.stdout
-        result = subprocess.run(["./page"], cwd=folder, capture_output=True, text=True, check=False)
-        return result.returncode and f"status {result.returncode}: {result.stderr}"
+BUILD = Path(os.environ["ETCH_BUILD"])
 
 
 class Docs(unittest.TestCase):
     def test_each_page_compiles_and_runs(self):
-        pages = [page for page in PAGES if marked(page, "cpp")]
+        parts = {part for part in ("cpu", "mpi") if (BUILD / f"toolchain-{part}.json").exists()}
+        pages = [page for page in PAGES if part_of(page) in parts]
         self.assertGreater(len(pages), 3)
         with ThreadPoolExecutor(cores()) as pool:
-            faults = pool.map(lambda p: build_and_run(p, marked(p, "cpp statements")), pages)
+            faults = pool.map(lambda page: fault_of(page, BUILD), pages)
         for page, fault in zip(pages, faults, strict=True):
             with self.subTest(page.name):
                 self.assertFalse(fault, fault)
+
+    def test_the_reference_names_every_op(self):
+        headers = "".join(f.read_text() for f in (ROOT / "include/etch/ops").glob("*.hpp"))
+        public = re.sub(r"^namespace detail \{.*?^\}  // namespace", "", headers, flags=re.S | re.M)
+        names = set(
+            re.findall(r"^(?:inline )?constexpr \S+ ([a-z_]\w*?)(?:[123]d)?(?:\(| =)", public, re.M)
+        )
+        self.assertGreater(len(names), 60)
+        reference = (ROOT / "docs/ops.md").read_text()
+        self.assertEqual([n for n in names if not re.search(rf"`{n}([123]d)?\b", reference)], [])
 
     def test_no_block_escapes(self):
         for page in PAGES:
@@ -58,7 +48,7 @@ class Docs(unittest.TestCase):
             found = blocks(page)
             for (kind, text), (_, shown) in zip(found, found[1:], strict=False):
                 if kind == "cpp error":
-                    self.assertIn(shown.split("failed: ")[1].strip(), build_and_run(page, text))
+                    self.assertIn(shown.split("failed: ")[1].strip(), fault_of(page, BUILD, text))
 
     def test_quotations_are_in_the_source(self):
         folders = "dsl", "include", "tests"
