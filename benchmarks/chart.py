@@ -10,8 +10,8 @@ def bar_chart(ratios: dict[str, float]) -> str:
     unit = WIDTH / max(1, *ratios.values())
     bottom = ROW * len(ratios) + 10
     lines = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{LEFT + WIDTH + 60}" height="{bottom + 30}"',
-        ' font-family="sans-serif" font-size="13" fill="#222">',
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{LEFT + WIDTH + 60}"',
+        f' height="{bottom + 30}" font-family="sans-serif" font-size="13" fill="#222">',
         '<rect width="100%" height="100%" fill="#fff"/>',
     ]
     for row, (name, ratio) in enumerate(ratios.items()):

@@ -66,7 +66,7 @@ def build(cases: list[Case]) -> None:
 def best_times(
     case: Case, peer: "subprocess.Popen[str]", rounds: int, seconds: str
 ) -> dict[tuple[str, str], float]:
-    """Each side's best of some alternating rounds, by peer and name. The first checks etch's result."""
+    """The best of some alternating rounds, by peer and name. The first checks etch's result."""
     assert peer.stdin and peer.stdout
     best: dict[tuple[str, str], float] = {}
     names = [case.name, case.name + "+grad"]

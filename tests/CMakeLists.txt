@@ -30,7 +30,12 @@ target_link_libraries(allocation_test PRIVATE ${CMAKE_DL_LIBS})
 target_include_directories(allocation_test PRIVATE ../examples)
 target_compile_definitions(test_main INTERFACE ETCH_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 
-# The table of ops compiles in parts, so that every core can help.
+# The table of ops compiles in parts, so that every core can help. Optimising it under sanitizers
+# would take longer than all the rest.
+set(table_effort -O1)
+if(CMAKE_CXX_FLAGS MATCHES "sanitize=")
+  set(table_effort -O0)
+endif()
 etch_program(ops_test ops/properties.cpp)
 target_link_libraries(ops_test PRIVATE test_main)
 foreach(part RANGE 3)
@@ -38,7 +43,7 @@ foreach(part RANGE 3)
   etch_own_code(ops_part${part})
   target_link_libraries(ops_part${part} PRIVATE etch::etch test_main)
   target_compile_definitions(ops_part${part} PRIVATE ETCH_PARTS=4 ETCH_PART=${part})
-  target_compile_options(ops_part${part} PRIVATE -O1)
+  target_compile_options(ops_part${part} PRIVATE ${table_effort})
   target_link_libraries(ops_test PRIVATE ops_part${part})
 endforeach()
 native_test(ops ops_test)

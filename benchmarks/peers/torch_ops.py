@@ -1,4 +1,4 @@
-"""Times the cases of sweep.py, which come as JSON lines on standard input, for some seconds each."""
+"""Times the cases of sweep.py, given as JSON lines on standard input, for some seconds each."""
 
 import json
 import sys

@@ -140,7 +140,8 @@ def batch_norm(call: Call, result: str) -> str:
     mode = "nn::training" if call.attrs["training"] else "nn::inference"
     return f"""Tensor running_mean = {mean};
     Tensor running_var = {variance};
-    const Tensor y = batch_norm<{options}>({x}, running_mean, running_var, {weight}, {bias}, {mode});
+    const Tensor y = batch_norm<{options}>({x}, running_mean, running_var,
+        {weight}, {bias}, {mode});
     return {result};"""
 
 

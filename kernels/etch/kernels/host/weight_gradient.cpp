@@ -169,6 +169,10 @@ Index WeightGradient<T>::scratch_bytes(int threads) const {
 template <class T>
 void WeightGradient<T>::run(const T* input, const T* output_gradient, T* gradient,
                             const Workspace& workspace) const {
+  if (window.batch * window.output_cells() == 0) {
+    std::fill_n(gradient, window.weights(), T{});
+    return;
+  }
   const int threads = threads_for_products(
       workspace.threads,
       static_cast<double>(window.batch * window.output_cells()) *
