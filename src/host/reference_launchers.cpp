@@ -16,7 +16,7 @@ class ReferenceLauncher final : public Launcher {
 
   Index bind(const Geometry& geometry) override {
     const ArrayId output = work_.outputs[0];
-    result_ = as_matrix(geometry.views[output], geometry.program.buffer_of(output).order)
+    result_ = as_matrices(geometry.views[output], geometry.program.buffer_of(output).order)
                   .value_or(View{});
     if (has_window(node_)) {
       window_ = window_of(geometry, work_);
@@ -45,7 +45,7 @@ class ReferenceLauncher final : public Launcher {
       case opcode<dsl::PoolPlace>: reference::pool_place<T>(window_, x[0], x[1], x[2]); break;
       default: reference::matmul<T>(shape_, x[0], x[1], x[2]);
     }
-    epilogue_.on(x)(0, result_.sizes[0], 0, result_.sizes[1]);
+    epilogue_.on(x)(0, result_.sizes[0] * result_.sizes[1], 0, result_.sizes[2]);
   }
 
  private:

@@ -12,19 +12,22 @@ bool takes_epilogue(const Program& program, const Work& work) {
           op == dsl::opcode<dsl::ConvInputGradient>);
 }
 
-/// Whether a loop can run on blocks of `product`, with every operand's rows in one piece.
+/// Whether a loop can run on blocks of `product`, with every operand's rows in one piece. An output
+/// may also be transposed, since the block is in cache.
 bool fits(const Program& program, const Work& loop, ArrayId product) {
   if (loop.kind != Work::Kind::loop || loop.kernel == dsl::no_kernel || loop.reduced_axes != 0 ||
       loop.space != program.node_of(product).shape) {
     return false;
   }
-  const auto suits = [&](ArrayId array) {
+  const auto suits = [&](ArrayId array, bool written) {
     if (program.arrays[array].buffer == program.arrays[product].buffer) return array == product;
     const View view = broadcast_view(program.nominal_views[array], program.nominal_views[product]);
-    const auto matrix = as_matrix(view, program.buffer_of(product).order);
-    return matrix && (matrix->strides[1] == 0 || matrix->strides[1] == 1);
+    const auto stack = as_matrices(view, program.buffer_of(product).order);
+    if (!stack) return false;
+    return stack->strides[2] == 0 || stack->strides[2] == 1 || (written && stack->strides[1] == 1);
   };
-  return std::ranges::all_of(loop.inputs, suits) && std::ranges::all_of(loop.outputs, suits);
+  return std::ranges::all_of(loop.inputs, [&](ArrayId array) { return suits(array, false); }) &&
+         std::ranges::all_of(loop.outputs, [&](ArrayId array) { return suits(array, true); });
 }
 
 }  // namespace

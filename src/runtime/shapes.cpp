@@ -143,7 +143,7 @@ LoopShape loop_shape_of(const Geometry& geometry, const Work& work,
   const auto arrange = [&](ArrayId array) {
     const View stretched = broadcast_view(geometry.views[array], space);
     if (!product) return stretched;
-    return as_matrix(stretched, program.buffer_of(*product).order).value_or(View{});
+    return as_matrices(stretched, program.buffer_of(*product).order).value_or(View{});
   };
   LoopShape shape;
   shape.space = product ? space_of(arrange(*product)) : space_of(space, work.reduced_axes);

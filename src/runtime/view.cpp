@@ -135,18 +135,19 @@ AxisShape around(const View& view, int axis, const AxisOrder& order) {
   return shape;
 }
 
-std::optional<View> as_matrix(const View& view, const AxisOrder& order) {
+std::optional<View> as_matrices(const View& view, const AxisOrder& order) {
   const auto last = static_cast<std::size_t>(view.rank) - 1;
-  View matrix{2, view.offset, {1, view.sizes[order[last]]}, {0, view.strides[order[last]]}};
+  View stack{3, view.offset, {1, 1, view.sizes[order[last]]}, {0, 0, view.strides[order[last]]}};
   for (std::size_t place = last; place-- > 0;) {
     const int axis = order[place];
+    const int own = place == 0 ? 0 : 1;
     if (view.sizes[axis] == 1) continue;
-    if (matrix.sizes[0] == 1) matrix.strides[0] = view.strides[axis];
-    const bool joins = view.strides[axis] == wrapping_product(matrix.strides[0], matrix.sizes[0]);
+    if (stack.sizes[own] == 1) stack.strides[own] = view.strides[axis];
+    const bool joins = view.strides[axis] == wrapping_product(stack.strides[own], stack.sizes[own]);
     if (!joins && view.count() != 0) return std::nullopt;
-    matrix.sizes[0] = wrapping_product(matrix.sizes[0], view.sizes[axis]);
+    stack.sizes[own] = wrapping_product(stack.sizes[own], view.sizes[axis]);
   }
-  return matrix;
+  return stack;
 }
 
 }  // namespace etch::detail

@@ -54,7 +54,8 @@ std::optional<View> apply_view(dsl::PlanView plan, const dsl::Node& node, const 
 /// A dense array around one of its axes.
 AxisShape around(const View& view, int axis, const AxisOrder& order = row_major);
 
-/// `view` as a matrix whose columns are the innermost axis of `order`, if the other axes join up.
-std::optional<View> as_matrix(const View& view, const AxisOrder& order);
+/// `view` as a stack of matrices: the outermost axis of `order`, the middle ones if they join up,
+/// and the innermost.
+std::optional<View> as_matrices(const View& view, const AxisOrder& order);
 
 }  // namespace etch::detail

@@ -87,3 +87,24 @@ TEST_CASE("ETCH_CHECK_FINITE names the first kernel that makes a NaN or an infin
   step(fine, count);
   CHECK(elements(count) == Floats{1, 1, 1});
 }
+
+TEST_CASE("an epilogue takes an operand for each sample, and writes a row-major result itself") {
+  using Input = Tensor<float, batch, 16, 21, 13>;
+  using Taps = Tensor<float, 40, 16, 3, 3>;
+  using Shifts = Tensor<float, batch, 40, 1, 1>;
+  const auto shifted = [](const Taps& w, const Input& x, const Shifts& s) {
+    return conv2d<Padding<1>>(x, w) + s;
+  };
+  Rng rng{3};
+  const Taps w = normal<Taps>(rng);
+  for (const bool direct : {false, true}) {
+    auto step = jit(shifted, Host{.threads = 2, .direct_convolution = direct}).freeze(w);
+    for (const int samples : {5, 1, 0}) {
+      const Input x = normal<Input>(rng, {batch = samples});
+      const Shifts s = normal<Shifts>(rng, {batch = samples});
+      const Tensor plain = conv2d<Padding<1>>(x, w);
+      CHECK(distance(step(x, s), plain + s) < 1e-3);
+      CHECK(step.plan(x, s).kernels.size() == 2);  // the input's copy, and the convolution
+    }
+  }
+}

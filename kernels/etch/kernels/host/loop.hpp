@@ -22,7 +22,8 @@ class Loop {
   /// Chooses the order and the tiles. Allocates only the first time.
   void plan(const LoopSpace& space, std::span<const LoopOperand> operands, int threads);
 
-  /// Plans for `run_block`. The space has two axes and no reduction.
+  /// Plans for `run_block`. The space has no reduction, and three axes: a stack of matrices, whose
+  /// rows count on from one to the next.
   void plan_blocks(const LoopSpace& space, std::span<const LoopOperand> operands);
 
   /// Depends on the thread count and the number of reductions, but not on the sizes.

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <etch/kernels/host/loop.hpp>
 #include <etch/kernels/host/loop_limits.hpp>
+#include <utility>
 
 namespace etch::detail::host {
 
@@ -142,8 +143,16 @@ void Loop::plan(const LoopSpace& space, std::span<const LoopOperand> operands, i
 
 void Loop::plan_blocks(const LoopSpace& space, std::span<const LoopOperand> operands) {
   take(operands);
-  rank_ = 2;
+  rank_ = 3;
   for (int a = 0; a < rank_; ++a) axes_[a] = {space.sizes[a], 1, false, a};
+  const auto continues = [&](const Operand& operand) {
+    return operand.strides[0] == operand.strides[1] * space.sizes[1];
+  };
+  if (space.sizes[1] == 1) {
+    std::swap(axes_[0], axes_[1]);
+  } else if (std::ranges::all_of(operands_, continues)) {
+    axes_[1].size *= std::exchange(axes_[0].size, 1);
+  }
 }
 
 Index Loop::scratch_bytes() const {

@@ -37,11 +37,12 @@ class Loop::Worker {
     }
   }
 
-  /// Moves to a block of a space with two axes.
-  void seek_block(Index row, Index rows, Index column, Index columns) {
+  /// Moves to a block of one matrix in a stack.
+  void seek_block(Index matrix, Index row, Index rows, Index column, Index columns) {
     std::copy_n(data_, count_, corner_);
-    advance(0, row);
-    advance(1, column);
+    if (matrix != 0) advance(0, matrix);
+    advance(1, row);
+    advance(2, column);
     rows_ = rows;
     columns_ = columns;
   }
@@ -264,17 +265,19 @@ void Loop::run_block(std::byte* const* data, Index row, Index rows, Index column
                      Index columns) const {
   Worker worker(*this, data);
   if (rows == 0 || columns == 0) return;
-  if (rows * columns <= capacity_) {
-    worker.seek_block(row, rows, column, columns);
+  const Index each = axes_[1].size;
+  if (rows * columns <= capacity_ && row + rows <= each) {
+    worker.seek_block(0, row, rows, column, columns);
     worker.run();
     return;
   }
   for (Index c = 0; c < columns; c += capacity_) {
     const Index width = std::min(capacity_, columns - c);
-    Index height = capacity_ / width;
-    if (height > column_multiple) height -= height % column_multiple;
-    for (Index r = 0; r < rows; r += height) {
-      worker.seek_block(row + r, std::min(height, rows - r), column + c, width);
+    Index most = capacity_ / width;
+    if (most > column_multiple) most -= most % column_multiple;
+    for (Index r = row, height = 0; r < row + rows; r += height) {
+      height = std::min({most, row + rows - r, each - r % each});
+      worker.seek_block(r / each, r % each, height, column + c, width);
       worker.run();
     }
   }
