@@ -19,6 +19,12 @@ class HostBackend final : public Backend {
     return make_plain_launcher(program, step.work);
   }
 
+  [[nodiscard]] std::unique_ptr<Launcher> chain_launcher(
+      const Program& program, std::span<const Step> steps,
+      const void* const* kernels) const override {
+    return plain_ ? nullptr : make_chain_launcher(program, steps, kernels);
+  }
+
   void wait() const override {}
 
   void read(std::byte* to, const std::byte* from, Index bytes) const override {

@@ -41,6 +41,7 @@ class ConvLauncher final : public Launcher {
         of_weights_(is_one_of<dsl::ConvWeightGradient>(program.node(work_.node))) {
     const Window nominal = window_of({program, program.nominal, program.nominal_views, 1}, work_);
     kernel_.method = host::choose_method(nominal, allows_winograd && std::is_same_v<T, float>);
+    kernel_.planar = reads_planes(program, work_);
     if (!is_one_of<dsl::Conv>(program.node(work_.node)))
       kernel_.direction = host::Direction::backward;
   }

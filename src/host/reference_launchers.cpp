@@ -23,6 +23,7 @@ class ReferenceLauncher final : public Launcher {
     } else {
       shape_ = matmul_shape_of(geometry, work_);
     }
+    planar_ = reads_planes(geometry.program, work_);
     epilogue_.bind(geometry);
     return 0;
   }
@@ -33,7 +34,9 @@ class ReferenceLauncher final : public Launcher {
       return;
     }
     switch (node_.op) {
-      case opcode<dsl::Conv>: reference::convolution<T>(window_, x[0], x[1], x[2]); break;
+      case opcode<dsl::Conv>:
+        reference::convolution<T>(window_, planar_ ? interleaved(x[0]).data() : x[0], x[1], x[2]);
+        break;
       case opcode<dsl::ConvInputGradient>:
         reference::input_gradient<T>(window_, x[0], x[1], x[2]);
         break;
@@ -49,7 +52,19 @@ class ReferenceLauncher final : public Launcher {
   }
 
  private:
+  [[nodiscard]] std::vector<T> interleaved(const T* planes) const {
+    const Index cells = window_.input_cells();
+    const Index sample = cells * window_.channels;
+    std::vector<T> image;
+    for (Index i = 0; i < window_.batch * sample; ++i) {
+      image.push_back(planes[i / sample * sample + i % window_.channels * cells +
+                             i % sample / window_.channels]);
+    }
+    return image;
+  }
+
   const Work& work_;
+  bool planar_ = false;
   dsl::Node node_;
   EpilogueLoop epilogue_;
   View result_;

@@ -73,7 +73,11 @@ Execution::Execution(const CompiledPlan& plan, const Backend& backend)
                   ": the executor has no kernel for this primitive");
     }
     if (step.frozen) ++frozen_steps_;
-    operands_.reserve(step.work.inputs.size() + step.work.outputs.size() + max_operands);
+    chains_.push_back(step.chain == 1 || is_watched()
+                          ? nullptr
+                          : backend.chain_launcher(program_, {&step, step.chain}, plan.kernels));
+    operands_.reserve(step.work.inputs.size() + step.work.outputs.size() +
+                      step.chain * max_operands);
   }
 }
 
@@ -88,6 +92,7 @@ bool Execution::bind(const Bindings& bindings, int threads) {
   bind_constants();
   for (std::size_t s = 0; s < launchers_.size(); ++s) {
     scratch_bytes_ = std::max(scratch_bytes_, launchers_[s]->bind(geometry));
+    if (chains_[s]) chains_[s]->bind(geometry);
     if (const auto bytes = launchers_[s]->output_bytes()) {
       bytes_[program_.arrays[program_.steps[s].work.outputs[0]].buffer] = *bytes;
     }
@@ -169,21 +174,23 @@ void Execution::run_step(std::size_t step) {
   if (is_watched()) {
     run_watched(step);
   } else {
-    launch(step);
+    launch(*launchers_[step], step);
   }
 }
 
-void Execution::launch(std::size_t step) {
+void Execution::launch(const Launcher& launcher, std::size_t first_step, std::size_t steps) {
   operands_.clear();
   const auto add = [&](ArrayId array) {
     operands_.push_back(base_of(program_.arrays[array].buffer) +
                         views_[array].offset * size_of(program_.node_of(array).type));
   };
-  program_.steps[step].for_each_work([&](const Work& work) {
-    std::ranges::for_each(work.inputs, add);
-    std::ranges::for_each(work.outputs, add);
-  });
-  launchers_[step]->run({operands_.data()}, {threads_, memory_.scratch});
+  for (const Step& step : std::span(program_.steps).subspan(first_step, steps)) {
+    step.for_each_work([&](const Work& work) {
+      std::ranges::for_each(work.inputs, add);
+      std::ranges::for_each(work.outputs, add);
+    });
+  }
+  launcher.run({operands_.data()}, {threads_, memory_.scratch});
 }
 
 void Execution::run_frozen() {
@@ -193,7 +200,14 @@ void Execution::run_frozen() {
 
 void Execution::run() {
   run_frozen();
-  for (std::size_t s = frozen_steps_; s < launchers_.size(); ++s) run_step(s);
+  for (std::size_t s = frozen_steps_; s < launchers_.size();) {
+    if (chains_[s] && chains_[s]->applies()) {
+      launch(*chains_[s], s, program_.steps[s].chain);
+      s += program_.steps[s].chain;
+    } else {
+      run_step(s++);
+    }
+  }
 }
 
 void Execution::shrink() {

@@ -82,13 +82,14 @@ class Execution {
   [[nodiscard]] std::size_t constant_cells(BufferId buffer) const;
   void bind_constants();
   void run_step(std::size_t step);
-  void launch(std::size_t step);
+  void launch(const Launcher& launcher, std::size_t first_step, std::size_t steps = 1);
   void run_watched(std::size_t step);
   [[nodiscard]] Oddities scan(const std::vector<ArrayId>& arrays) const;
 
   const Backend& backend_;
   Program program_;
   std::vector<std::unique_ptr<Launcher>> launchers_;
+  std::vector<std::unique_ptr<Launcher>> chains_;  // null unless one begins at that step
   ArenaLayout arena_;
   Bindings bindings_;
   int threads_ = 0;  // 0 while nothing is bound

@@ -54,7 +54,7 @@ void Execution::run_watched(std::size_t s) {
 
   backend_.wait();
   const auto start = std::chrono::steady_clock::now();
-  launch(s);
+  launch(*launchers_[s], s);
   backend_.wait();
   const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
   if (watch_.trace) {

@@ -40,6 +40,9 @@ class Launcher {
   /// The size of the first output, where its shape does not tell.
   [[nodiscard]] virtual std::optional<Index> output_bytes() const { return std::nullopt; }
 
+  /// Whether it serves these sizes. Only a chain's may not, and its steps then run one by one.
+  [[nodiscard]] virtual bool applies() const { return true; }
+
   virtual void run(Operands operands, const Workspace& workspace) const = 0;
 };
 
@@ -91,6 +94,13 @@ class Backend {
   /// A launcher refers to its step. `kernels` are those of the plan. Null if it has none.
   [[nodiscard]] virtual std::unique_ptr<Launcher> launcher(const Program& program, const Step& step,
                                                            const void* const* kernels) const = 0;
+
+  /// The same for a chain of steps, whose operands it takes one after another.
+  [[nodiscard]] virtual std::unique_ptr<Launcher> chain_launcher(
+      const Program& /*program*/, std::span<const Step> /*steps*/,
+      const void* const* /*kernels*/) const {
+    return nullptr;
+  }
 
   // These two serve the trace and the check for NaNs.
   virtual void wait() const = 0;

@@ -26,6 +26,10 @@ void mark_uses(Program& program) {
   }
 }
 
+Buffer& owner_so_far(Program& program, Buffer& buffer) {
+  return buffer.shares ? owner_so_far(program, program.buffers[*buffer.shares]) : buffer;
+}
+
 /// Lets each output of a step's loop take the memory of an input that nothing reads afterwards.
 void reuse_inputs(Program& program, std::size_t position) {
   const Step& step = program.steps[position];
@@ -53,6 +57,9 @@ void reuse_inputs(Program& program, std::size_t position) {
       old.shares = program.arrays[output].buffer;
     } else if (buffer.place == Place::arena) {
       buffer.shares = program.arrays[*found].buffer;
+    } else if (Buffer& owner = owner_so_far(program, old);
+               buffer.place == Place::result && owner.place == Place::arena && !owner.frozen) {
+      owner.shares = program.arrays[output].buffer;  // which no one sees before the call ends
     } else {
       continue;
     }

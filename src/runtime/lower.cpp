@@ -83,6 +83,7 @@ class StepMaker {
     ArrayId maxima = 0;  // of a PoolChoose
     bool frozen = false;
     std::optional<AxisOrder> wish;  // of those that read it
+    int windows = 0;                // the kernels that want it channels-last
   };
 
   Fact& fact(Index id) { return facts_[static_cast<std::size_t>(id)]; }
@@ -109,6 +110,7 @@ class StepMaker {
       for (int k = 0; k < dsl::max_arity && node.operands[k] != dsl::no_node; ++k) {
         const auto order = needed_order(node, program_.shape(node.operands[k]).rank, k);
         if (order) fact(node.operands[k]).wish = order;
+        if (order && order != row_major) ++fact(node.operands[k]).windows;
       }
     }
   }
@@ -178,6 +180,14 @@ class StepMaker {
     return entry->second;
   }
 
+  /// A grouped convolution does so little for each element that a copy in front would take as long.
+  /// So it transposes a row-major input itself, unless another kernel needs that copy anyway.
+  bool takes_planes(const dsl::Node& node, ArrayId input) {
+    return on_host() && is_one_of<dsl::Conv>(node) && view(input).is_dense(row_major) &&
+           fact(node.operands[0]).windows == 1 &&
+           dsl::read_window(program_.plan.words, node.attribute).groups > 1;
+  }
+
   void add_primitive(NodeId id) {
     const dsl::Node& node = program_.node(id);
     // Choosing has found the maxima already.
@@ -191,7 +201,8 @@ class StepMaker {
       const ArrayId operand = array_of(node.operands[k]);
       const auto order = on_host() ? needed_order(node, view(operand).rank, k)
                                    : order_on_device(node, view(operand));
-      work.inputs.push_back(order ? dense(operand, *order) : operand);
+      const bool as_it_lies = !order || (k == 0 && takes_planes(node, operand));
+      work.inputs.push_back(as_it_lies ? operand : dense(operand, *order));
     }
     if (on_host() && packs_weights(node)) work.inputs[1] = packed(id, work.inputs[1]);
 

@@ -17,6 +17,7 @@ Program::Program(dsl::PlanView source, Target kernels)
   if (target == Target::host) fuse_epilogues(*this);
   schedule(*this);
   find_lifetimes(*this);
+  if (target == Target::host) find_chains(*this);
 }
 
 ArrayId Program::add_buffer(const Buffer& buffer) {

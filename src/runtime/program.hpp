@@ -86,6 +86,8 @@ struct Step {
   Work work;
   std::optional<Work> epilogue = {};
   bool frozen = false;
+  /// How many steps, from this one, may take turns on bands of their first axis.
+  std::size_t chain = 1;
 
   /// Calls `f` with the work, and then with its epilogue.
   template <class F>
@@ -119,6 +121,10 @@ struct Program {
   [[nodiscard]] const Buffer& buffer_of(ArrayId array) const {
     return buffers[arrays[array].buffer];
   }
+  /// The buffer whose memory an array lies in.
+  [[nodiscard]] BufferId owner_of(ArrayId array) const {
+    return buffer_of(array).shares.value_or(arrays[array].buffer);
+  }
   [[nodiscard]] std::size_t input_count() const {
     return plan.section(dsl::Section::updates).size();
   }
@@ -146,6 +152,9 @@ void schedule(Program& program);
 
 /// liveness.cpp: finds when each buffer is in use, and lets outputs take over dying inputs.
 void find_lifetimes(Program& program);
+
+/// chains.cpp: marks runs of loops that follow on from each other, and keeps their buffers apart.
+void find_chains(Program& program);
 
 /// Whether a step can write `output` over `buffer`: it reads that only in its loop, and only at the
 /// position that it is about to write.

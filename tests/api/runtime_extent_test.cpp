@@ -92,3 +92,17 @@ TEST_CASE("a call that runs out of memory does not spoil smaller ones") {
   CHECK(outer(Line{1, 2}).item() == 12);
 }
 #endif
+
+TEST_CASE("a large softmax and layer norm, which run in bands, give each row what it gets alone") {
+  using Rows = Tensor<float, batch, 1001>;
+  auto step = jit([](const Rows& x) { return softmax(layer_norm(x) * 3); }, Host{.threads = 2});
+  Rng rng{1};
+  const Rows x = normal<Rows>(rng, {batch = 613});
+  const Rows all = step(x);
+  for (const std::size_t row : {0, 300, 612}) {
+    const auto row_of = [&](const Rows& rows) {
+      return Rows(rows.values().subspan(row * 1001, 1001));
+    };
+    CHECK(distance(step(row_of(x)), row_of(all)) < 1e-6);
+  }
+}

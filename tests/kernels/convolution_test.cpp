@@ -33,6 +33,18 @@ void check_all_three(const Window& window, Dice& dice, Method method = Method::d
   CHECK(largest_error(convolve<T>({window, Direction::forward, method}, x, w, y.size(), threads),
                       want) <= sum_tolerance<T>(window.taps() * window.channels));
 
+  if (method != Method::winograd) {
+    const Index cells = window.input_cells();
+    std::vector<T> planes(x.size());
+    for (Index i = 0; i < std::ssize(x); ++i) {
+      const Index cell = i / window.channels;
+      planes[(cell / cells * window.channels + i % window.channels) * cells + cell % cells] = x[i];
+    }
+    CHECK(largest_error(
+              convolve<T>({window, Direction::forward, method, true}, planes, w, y.size(), threads),
+              want) <= sum_tolerance<T>(window.taps() * window.channels));
+  }
+
   want.resize(x.size());
   reference::input_gradient(window, y.data(), w.data(), want.data());
   CHECK(largest_error(convolve<T>({window, Direction::backward, method}, y, w, x.size(), threads),

@@ -34,6 +34,7 @@ TEMPLATE_TEST_CASE("matmul matches its reference", "", float, double) {
     Index* const sides[] = {&shape.rows, &shape.depth, &shape.columns};
     for (Index* side : sides) *side = dice.one_in(4) ? dice.between(0, 3) : dice.between(4, 70);
     if (dice.one_in(2)) *sides[dice.below(3)] = dice.between(250, 1700);
+    if (dice.one_in(8)) shape.depth = std::max(shape.rows, shape.columns) > 70 ? shape.depth : 2500;
     shape.batch_rank = dice.below(3);
     for (int axis = 0; axis < shape.batch_rank; ++axis) shape.batch[axis] = dice.between(1, 3);
     const auto a = dice.reals<T>(lay_out(shape.a, shape, shape.rows, shape.depth, dice));
@@ -46,5 +47,26 @@ TEMPLATE_TEST_CASE("matmul matches its reference", "", float, double) {
     host::Matmul<T>::run(shape, a.data(), b.data(), got.data(), scratch);
     reference::matmul(shape, a.data(), b.data(), want.data());
     CHECK(largest_error(got, want) <= sum_tolerance<T>(shape.depth));
+  });
+}
+
+TEST_CASE("an infinity on either side of a thin product stays one") {
+  for_each_seed(40, [](Dice& dice) {
+    MatmulShape shape;
+    shape.rows = dice.between(9, 40);
+    shape.depth = dice.between(32, 200);
+    shape.columns = dice.between(2, 5);
+    shape.a = {.row = shape.depth, .column = 1};
+    shape.b = {.row = shape.columns, .column = 1};
+    std::vector<float> a(shape.rows * shape.depth, 1);
+    std::vector<float> b(shape.depth * shape.columns, 1);
+    const Index step = shape.depth - dice.between(1, 16);
+    a[step] = b[step * shape.columns] = INFINITY;
+    std::vector<float> got(shape.rows * shape.columns);
+    std::vector<float> want(got.size());
+    Scratch scratch(host::Matmul<float>::scratch_bytes(1), 1);
+    host::Matmul<float>::run(shape, a.data(), b.data(), got.data(), scratch);
+    reference::matmul(shape, a.data(), b.data(), want.data());
+    CHECK(got == want);
   });
 }

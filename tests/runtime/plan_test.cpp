@@ -3,6 +3,7 @@
 #include <etch/detail/runner.hpp>
 #include <etch/kernels/host/tile.hpp>
 
+#include "../../src/host/launchers.hpp"
 #include "random_graph.hpp"
 
 using namespace test;
@@ -137,4 +138,15 @@ TEST_CASE("a plan computes what its graph says, as sizes grow and shrink") {
     }
   }
   CHECK(exact > 4 * seeds * 9 / 10);
+}
+
+TEST_CASE("a plan computes the same where its chains run in bands") {
+  const Index usual = band_bytes;
+  for (int seed = 0; seed < 1500; ++seed) {
+    band_bytes = Index{256} << seed % 6;
+    Trial trial(seed);
+    CAPTURE(seed);
+    trial.call(11, true);
+  }
+  band_bytes = usual;
 }

@@ -5,6 +5,7 @@
 #include <etch/kernels/math_constants.hpp>
 #include <etch/kernels/pack.hpp>
 #include <etch/kernels/scalar_math.hpp>
+#include <etch/kernels/x86.hpp>
 #include <limits>
 #include <numbers>
 
@@ -47,24 +48,15 @@ ETCH_INLINE Pack<T, L> times_sign(const Pack<T, L>& x, const Pack<T, L>& sign) {
 /// `x`, or `limit` where it is larger. NaN stays.
 template <class T, class L>
 ETCH_INLINE Pack<T, L> at_most(const Pack<T, L>& x, T limit) {
+#if defined(__x86_64__)
+  if constexpr (L::bytes == 64 && Real<T>) {
+    Pack<T, L> bounded = x;
+    x86::at_most<T>(bounded.raw, Pack<T, L>(limit).raw);
+    return bounded;
+  }
+#endif
   return select(limit < x, Pack<T, L>(limit), x);
 }
-
-// Vector extensions have no square root, and the compilers' builtins differ: name the instruction.
-#if defined(__x86_64__)
-#define ETCH_SQRT_INSTRUCTION(suffix) asm("vsqrt" suffix " {%1, %0|%0, %1}" : "=v"(x) : "v"(x))
-template <class T, class Raw>
-[[ETCH_AVX512]] inline void sqrt_avx512(Raw& x) {
-  if constexpr (sizeof(T) == 4) ETCH_SQRT_INSTRUCTION("ps");
-  if constexpr (sizeof(T) == 8) ETCH_SQRT_INSTRUCTION("pd");
-}
-template <class T, class Raw>
-[[ETCH_AVX2]] inline void sqrt_avx2(Raw& x) {
-  if constexpr (sizeof(T) == 4) ETCH_SQRT_INSTRUCTION("ps");
-  if constexpr (sizeof(T) == 8) ETCH_SQRT_INSTRUCTION("pd");
-}
-#undef ETCH_SQRT_INSTRUCTION
-#endif
 
 template <class T, class L>
 ETCH_INLINE Pack<T, L> sqrt(const Pack<T, L>& x) {
@@ -73,8 +65,8 @@ ETCH_INLINE Pack<T, L> sqrt(const Pack<T, L>& x) {
     for (int lane = 0; lane < L::count; ++lane) raw[lane] = math::sqrt(T(raw[lane]));
   } else {
 #if defined(__x86_64__)
-    if constexpr (L::bytes == 64) sqrt_avx512<T>(raw);
-    if constexpr (L::bytes == 32) sqrt_avx2<T>(raw);
+    if constexpr (L::bytes == 64) x86::sqrt<T>(raw);
+    if constexpr (L::bytes == 32) x86::sqrt_avx2<T>(raw);
     if constexpr (L::bytes == 16 && sizeof(T) == 4) raw = __builtin_ia32_sqrtps(raw);
     if constexpr (L::bytes == 16 && sizeof(T) == 8) raw = __builtin_ia32_sqrtpd(raw);
 #elif defined(__aarch64__)
@@ -123,14 +115,29 @@ ETCH_INLINE Pack<T, L> expm1_by(const Series<T, Terms>& series, const Pack<T, L>
   return r + square * sum;
 }
 
+/// exp(x - n ln 2), for the `n` nearest to x / ln 2.
+template <class T, class L>
+ETCH_INLINE Pack<T, L> reduced_exp(const Pack<T, L>& x, const Pack<T, L>& n) {
+  return expm1_by(Constants<T>::exp, x - n * Constants<T>::ln2[0] - n * Constants<T>::ln2[1]) + 1;
+}
+
 template <class T, class L>
 ETCH_INLINE Pack<T, L> exp(const Pack<T, L>& x) {
+#if defined(__x86_64__)
+  if constexpr (L::bytes == 64) {
+    Pack<T, L> bounded = at_most(x, Constants<T>::exp_limit);
+    x86::at_least<T>(bounded.raw, Pack<T, L>(-Constants<T>::exp_limit).raw);
+    Pack<T, L> n = bounded * std::numbers::log2e_v<T>;
+    x86::round<T>(n.raw);
+    Pack<T, L> result = reduced_exp(bounded, n);
+    x86::scale<T>(result.raw, n.raw);
+    return result;
+  }
+#endif
   const Pack<T, L> bounded = times_sign(at_most(abs(x), Constants<T>::exp_limit), x);
   const Rounded<T, L> n(bounded * std::numbers::log2e_v<T>);
   const auto half = n.integer >> 1;  // two factors reach the subnormals and infinity
-  const Pack<T, L> rest = bounded - n.real * Constants<T>::ln2[0] - n.real * Constants<T>::ln2[1];
-  return (expm1_by(Constants<T>::exp, rest) + 1) * power_of_two<T>(half) *
-         power_of_two<T>(n.integer - half);
+  return reduced_exp(bounded, n.real) * power_of_two<T>(half) * power_of_two<T>(n.integer - half);
 }
 
 template <class T, class L>

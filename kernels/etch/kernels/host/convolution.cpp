@@ -133,8 +133,8 @@ Window patch_window(Window window, Method method) {
 }
 
 template <class T>
-void run_phase(const Phase& phase, Method method, const T* from, const T* packed, T* to,
-               const Workspace& workspace, const Epilogue& epilogue) {
+void run_phase(const Phase& phase, Method method, bool planar, const T* from, const T* packed,
+               T* to, const Workspace& workspace, const Epilogue& epilogue) {
   const bool depthwise = method == Method::depthwise;
   const Window window = patch_window(phase.window, method);
   const Index filters = window.filters / window.groups;
@@ -161,7 +161,7 @@ void run_phase(const Phase& phase, Method method, const T* from, const T* packed
       const Index columns = std::min(step, filters - column);
       if (task == begin || column == 0) {
         patches.select(window, from, box, group,
-                       depthwise ? Order::taps_only : Order::channels_last);
+                       depthwise ? Order::taps_only : Order::channels_last, planar);
         if (task == begin || group == 0) fill_offsets(result_rows, box.size, phase.strides);
       }
       T* result = to + phase.offset + group * filters + column;
@@ -240,7 +240,8 @@ void Convolution<T>::run(const T* from, const T* packed, T* to, const Workspace&
   const Index phases = phase_count(window, direction);
   for (Index p = 0; p < phases; ++p) {
     const Phase phase = phase_of(window, direction, p);
-    run_phase(phase, method, from, packed, to, workspace, phases == 1 ? epilogue : Epilogue{});
+    run_phase(phase, method, planar, from, packed, to, workspace,
+              phases == 1 ? epilogue : Epilogue{});
     if (p + 1 < phases) packed += packed_size_of<T>(phase.window, method);
   }
   if (phases == 1 || epilogue.loop == nullptr) return;

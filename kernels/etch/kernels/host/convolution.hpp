@@ -28,6 +28,7 @@ struct Convolution {
   Window window;
   Direction direction = Direction::forward;
   Method method = Method::direct;
+  bool planar = false;  // whether the image that it reads is row-major instead; not with Winograd
 
   /// The number of elements that `pack` writes.
   [[nodiscard]] Index packed_size() const;

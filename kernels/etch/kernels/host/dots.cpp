@@ -58,6 +58,14 @@ class Dots {
     Index repeated;
   };
 
+  /// Both sides have zeros for the repeated steps, so that no infinity meets one.
+  ETCH_INLINE static void load_fresh(V& values, const T* from, const Piece& piece) {
+    Bits fresh;
+    load_vector(fresh, ramp.data() + lanes - piece.repeated);
+    load_vector(values, from);
+    values = reinterpret_cast<V>(reinterpret_cast<Bits>(values) & fresh);
+  }
+
   ETCH_INLINE bool cut_depth() {
     const Index* const offsets = product_.a_depth;
     for (Index begin = 0, end = 0; begin < product_.b.depth; begin = end) {
@@ -77,11 +85,14 @@ class Dots {
     if constexpr (Columns > 1) {
       if (b.columns - column < Columns) return multiply<Columns - 1>(column);
     }
+    T turned[Columns][depth_block];
+    copy_matrix(turned, {depth_block, 1}, b.data + column, {1, b.width}, Columns, b.depth,
+                sizeof(T));
     for (Index p = 0; p < count_; ++p) {
-      const auto [step, offset, repeated] = pieces_[p];
       for (int j = 0; j < Columns; ++j) {
-        for (int lane = 0; lane < lanes; ++lane)
-          right_[p][j][lane] = lane < repeated ? 0 : b.data[(step + lane) * b.width + column + j];
+        V right;
+        load_fresh(right, turned[j] + pieces_[p].step, pieces_[p]);
+        store_vector(right_[p][j], right);
       }
     }
     for (Index row = 0; row < product_.rows; row += rows) multiply_tile<Columns>(row, column);
@@ -98,17 +109,13 @@ class Dots {
     ETCH_UNROLL
     for (V& sum : sums) sum = V{};
     for (Index p = 0; p < count_; ++p) {
-      // An infinity among the repeated steps must not meet the zeros.
-      Bits fresh;
-      load_vector(fresh, ramp.data() + lanes - pieces_[p].repeated);
       V right[Columns];
       ETCH_UNROLL
       for (int j = 0; j < Columns; ++j) load_vector(right[j], right_[p][j]);
       ETCH_UNROLL
       for (int r = 0; r < rows; ++r) {
         V left;
-        load_vector(left, a[r] + pieces_[p].offset);
-        left = reinterpret_cast<V>(reinterpret_cast<Bits>(left) & fresh);
+        load_fresh(left, a[r] + pieces_[p].offset, pieces_[p]);
         ETCH_UNROLL
         for (int j = 0; j < Columns; ++j) sums[r * most_columns + j] += left * right[j];
       }

@@ -19,6 +19,9 @@ class Loop {
   /// Without a kernel, the loop copies or reduces its first operand into its second.
   explicit Loop(const TileKernel* kernel = nullptr) : kernel_(kernel) {}
 
+  /// Lets the first plan allocate nothing either.
+  void reserve(std::size_t operands) { operands_.reserve(operands); }
+
   /// Chooses the order and the tiles. Allocates only the first time.
   void plan(const LoopSpace& space, std::span<const LoopOperand> operands, int threads);
 

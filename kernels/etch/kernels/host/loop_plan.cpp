@@ -145,6 +145,10 @@ void Loop::plan_blocks(const LoopSpace& space, std::span<const LoopOperand> oper
   take(operands);
   rank_ = 3;
   for (int a = 0; a < rank_; ++a) axes_[a] = {space.sizes[a], 1, false, a};
+  // Each column of a transposed operand is a stream of its own, so tiles are then narrow and tall.
+  transposes_ =
+      std::ranges::any_of(operands_, [](const Operand& each) { return each.strides[2] > 1; });
+  axes_[2].step = transposes_ ? column_multiple : capacity_;
   const auto continues = [&](const Operand& operand) {
     return operand.strides[0] == operand.strides[1] * space.sizes[1];
   };

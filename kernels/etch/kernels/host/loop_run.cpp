@@ -271,8 +271,8 @@ void Loop::run_block(std::byte* const* data, Index row, Index rows, Index column
     worker.run();
     return;
   }
-  for (Index c = 0; c < columns; c += capacity_) {
-    const Index width = std::min(capacity_, columns - c);
+  for (Index c = 0; c < columns; c += axes_[2].step) {
+    const Index width = std::min(axes_[2].step, columns - c);
     Index most = capacity_ / width;
     if (most > column_multiple) most -= most % column_multiple;
     for (Index r = row, height = 0; r < row + rows; r += height) {

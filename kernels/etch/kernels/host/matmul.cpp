@@ -10,6 +10,7 @@ constexpr Index column_block = 256;  // of the right matrix, packed into that ca
 constexpr Index task_rows = 1536;    // that share one packing
 constexpr Index few = 8;             // rows or columns, which do not repay packing the other matrix
 constexpr Index row_multiple = 24;   // every tile's height divides it
+constexpr Index small_result = Index{16} * 1024;  // that is split along its depth instead
 
 template <class T>
 struct Buffers {
@@ -18,7 +19,8 @@ struct Buffers {
   Index* c_rows;
   T* a;
   T* b;
-  T* c;  // a mirrored result
+  T* c;     // a mirrored result
+  T* part;  // the sums over one part of the depth
 
   explicit Buffers(Scratch& scratch)
       : a_rows(scratch.take<Index>(task_rows)),
@@ -26,7 +28,8 @@ struct Buffers {
         c_rows(scratch.take<Index>(task_rows)),
         a(scratch.take<T>((row_block + 16) * depth_block)),
         b(scratch.take<T>(depth_block * column_block)),
-        c(scratch.take<T>(few * task_rows)) {}
+        c(scratch.take<T>(few * task_rows)),
+        part(scratch.take<T>(small_result)) {}
 };
 
 /// A block of one result.
@@ -160,6 +163,38 @@ void run_task(MatmulShape shape, const Task& task, const T* a, const T* b, T* c,
   finished(0, task.rows);
 }
 
+/// Whether the threads share a product better by its depth, so that each reads and packs only its
+/// own part of both matrices.
+bool is_deep(const MatmulShape& shape, int threads) {
+  const Index side = std::max(shape.rows, shape.columns);
+  return threads > 1 && shape.matrices() == 1 && side <= column_block &&
+         shape.rows * shape.columns <= small_result &&
+         shape.depth >= threads * std::max(depth_block, 4 * side);
+}
+
+template <class T>
+void run_deep(const MatmulShape& shape, const T* a, const T* b, T* c, const Workspace& workspace) {
+  const auto sums_of = [&](Index part) {
+    return part == 0 ? c : layout_for<Buffers<T>>(static_cast<int>(part), workspace.scratch).part;
+  };
+  const int parts = workspace.threads;
+  parallel_for(parts, parts, [&](Index begin, Index end, int worker) {
+    for (Index part = begin; part < end; ++part) {
+      const Index first = shape.depth * part / parts;
+      MatmulShape own = shape;
+      own.depth = shape.depth * (part + 1) / parts - first;
+      run_task(own, {0, 0, shape.rows, 0, shape.columns}, a + first * shape.a.column,
+               b + first * shape.b.row, sums_of(part),
+               layout_for<Buffers<T>>(worker, workspace.scratch), {});
+    }
+  });
+  for (int part = 1; part < parts; ++part) {
+    const T* sums = sums_of(part);
+#pragma omp simd
+    for (Index i = 0; i < shape.rows * shape.columns; ++i) c[i] += sums[i];
+  }
+}
+
 }  // namespace
 
 template <class T>
@@ -177,6 +212,12 @@ void Matmul<T>::run(const MatmulShape& given, const T* a, const T* b, T* c,
       workspace.threads, static_cast<double>(matrices * std::max(shape.rows, few)) *
                              static_cast<double>(std::max(shape.depth, few)) *
                              static_cast<double>(round_up(shape.columns, column_multiple)));
+
+  if (is_deep(shape, threads)) {
+    run_deep(shape, a, b, c, {threads, workspace.scratch});
+    epilogue(0, shape.rows, 0, shape.columns);
+    return;
+  }
 
   // Halve the longer side of a task until the threads have equal shares, or enough small ones.
   Index row_step = even_block(shape.rows, task_rows, row_multiple);

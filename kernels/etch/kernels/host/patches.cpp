@@ -27,6 +27,7 @@ struct Region {
   Index size[box_axes];
   Index image_size[box_axes];
   Index image_strides[box_axes];
+  Index channel_stride = 1;
 };
 
 template <class T>
@@ -47,7 +48,8 @@ void copy_with_padding(T* to, const T* image, const Region& region, Index channe
     if (inside) {
       std::fill_n(to, first * channels, T{});
       copy_matrix(to + first * channels, {channels, 1}, image + offset,
-                  {region.image_strides[3], 1}, last - first, channels, sizeof(T));
+                  {region.image_strides[3], region.channel_stride}, last - first, channels,
+                  sizeof(T));
       std::fill_n(to + last * channels, (width - last) * channels, T{});
     } else {
       std::fill_n(to, width * channels, T{});
@@ -157,10 +159,10 @@ Patches<T>::Patches(Scratch& scratch, const Window& window)
 
 template <class T>
 void Patches<T>::select(const Window& window, const T* input, const Box& box, Index group,
-                        Order order) {
+                        Order order, bool planar) {
   const Index channels = window.channels / window.groups;
   Region region{{box.begin[0]}, {box.size[0]}, {window.batch}, {}};
-  bool padded = false;
+  bool padded = planar;
   for (int a = 1; a < box_axes; ++a) {
     const WindowAxis& axis = window.axes[a - 1];
     region.begin[a] = axis.source(box.begin[a], 0);
@@ -168,10 +170,14 @@ void Patches<T>::select(const Window& window, const T* input, const Box& box, In
     region.image_size[a] = axis.input;
     padded = padded || region.begin[a] < 0 || region.begin[a] + region.size[a] > axis.input;
   }
-  fill_strides(region.image_strides, window.channels, region.image_size);
+  fill_strides(region.image_strides, planar ? 1 : window.channels, region.image_size);
+  if (planar) {
+    region.channel_stride = region.image_strides[0];
+    region.image_strides[0] *= window.channels;
+  }
 
   Index strides[box_axes];
-  data_ = input + group * channels;
+  data_ = input + group * channels * region.channel_stride;
   if (padded) {
     copy_with_padding(padded_, data_, region, channels);
     data_ = padded_;

@@ -49,8 +49,10 @@ class Patches {
 
   Patches(Scratch& scratch, const Window& window);
 
-  /// With `taps_last`, the table is indexed as `c * taps + t`, and with `taps_only` as `t`.
-  void select(const Window& window, const T* input, const Box& box, Index group, Order order);
+  /// With `taps_last`, the table is indexed as `c * taps + t`, and with `taps_only` as `t`. A
+  /// `planar` input is row-major, and is transposed as it is copied.
+  void select(const Window& window, const T* input, const Box& box, Index group, Order order,
+              bool planar = false);
 
   [[nodiscard]] const T* data() const { return data_; }
   [[nodiscard]] const Index* positions() const { return positions_; }

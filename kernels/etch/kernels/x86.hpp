@@ -1,0 +1,52 @@
+// Instructions that vector extensions cannot spell, and whose builtins differ among the compilers.
+#pragma once
+
+#include <etch/kernels/pack.hpp>
+
+#if defined(__x86_64__)
+
+namespace etch::detail::math::x86 {
+
+/// Gives `x` the result for `T`. The operands are in AT&T's order, and then in Intel's.
+#define ETCH_INSTRUCTION(name, operands, ...)                                     \
+  if constexpr (sizeof(T) == 4) asm(name "ps " operands : "=v"(x) : __VA_ARGS__); \
+  if constexpr (sizeof(T) == 8) asm(name "pd " operands : "=v"(x) : __VA_ARGS__)
+
+template <class T, class Raw>
+[[ETCH_AVX2]] inline void sqrt_avx2(Raw& x) {
+  ETCH_INSTRUCTION("vsqrt", "{%1, %0|%0, %1}", "v"(x));
+}
+
+template <class T, class Raw>
+[[ETCH_AVX512]] inline void sqrt(Raw& x) {
+  ETCH_INSTRUCTION("vsqrt", "{%1, %0|%0, %1}", "v"(x));
+}
+
+/// A NaN in `x` stays, here and in `at_least`.
+template <class T, class Raw>
+[[ETCH_AVX512]] inline void at_most(Raw& x, const Raw& limit) {
+  ETCH_INSTRUCTION("vmin", "{%1, %2, %0|%0, %2, %1}", "v"(x), "v"(limit));
+}
+
+template <class T, class Raw>
+[[ETCH_AVX512]] inline void at_least(Raw& x, const Raw& limit) {
+  ETCH_INSTRUCTION("vmax", "{%1, %2, %0|%0, %2, %1}", "v"(x), "v"(limit));
+}
+
+/// To the nearest whole number.
+template <class T, class Raw>
+[[ETCH_AVX512]] inline void round(Raw& x) {
+  ETCH_INSTRUCTION("vrndscale", "{$8, %1, %0|%0, %1, 8}", "v"(x));
+}
+
+/// Multiplies by 2 to the power of a whole number.
+template <class T, class Raw>
+[[ETCH_AVX512]] inline void scale(Raw& x, const Raw& exponent) {
+  ETCH_INSTRUCTION("vscalef", "{%2, %1, %0|%0, %1, %2}", "v"(x), "v"(exponent));
+}
+
+#undef ETCH_INSTRUCTION
+
+}  // namespace etch::detail::math::x86
+
+#endif
