@@ -70,7 +70,11 @@ Step step_of(Jit jit, Arguments... arguments) {
   const auto plan = [state] {
     return std::apply([&](auto&... all) { return state->jit.plan(all...); }, state->arguments);
   };
-  return {[state] { state->result = std::apply(state->jit, state->arguments); }, result, plan};
+  const auto run = [state] {
+    state->result = {};  // the peers drop theirs too
+    state->result = std::apply(state->jit, state->arguments);
+  };
+  return {run, result, plan};
 }
 
 /// A step of an optimizer on `Loss{}(net, data...)`.

@@ -39,10 +39,9 @@ void find_chains(Program& program) {
       }
     }
     program.steps[first].chain = end - first;
+    // All are alive from the start, since one band's last loop runs before the next one's first.
     for (const BufferId id : touched) {
-      Buffer& buffer = program.buffers[id];
-      buffer.first_step = std::min(buffer.first_step, first);
-      buffer.last_step = std::max(buffer.last_step, end - 1);
+      program.buffers[id].first_step = std::min(program.buffers[id].first_step, first);
     }
   }
 }

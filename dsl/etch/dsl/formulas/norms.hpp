@@ -60,7 +60,9 @@ constexpr Value standardise(Value x, int first, const Settings& settings) {
   const Value drift = centre - stop_gradient(centre);
   const Value centred = x - stop_gradient(centre);
   const Value spread = mean(centred * centred, axes) - drift * drift;
-  return (centred - drift) * unary<Rsqrt>(spread + settings.eps);
+  const Value scale = unary<Rsqrt>(spread + settings.eps);
+  const Value shift = drift * scale;  // apart, so that the gradient has both its sums in one pass
+  return centred * scale - shift;
 }
 
 /// The weight and the bias both have the shape `trailing`, which is that of the input's last axes.
