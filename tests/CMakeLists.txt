@@ -46,6 +46,7 @@ foreach(part RANGE 3)
   target_compile_options(ops_part${part} PRIVATE ${table_effort})
   target_link_libraries(ops_test PRIVATE ops_part${part})
 endforeach()
+set_target_properties(ops_part1 ops_part2 ops_part3 PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # lint it once
 native_test(ops ops_test)
 
 native_test(quickstart quickstart)

@@ -55,10 +55,11 @@ class ReferenceLauncher final : public Launcher {
   [[nodiscard]] std::vector<T> interleaved(const T* planes) const {
     const Index cells = window_.input_cells();
     const Index sample = cells * window_.channels;
-    std::vector<T> image;
-    for (Index i = 0; i < window_.batch * sample; ++i) {
-      image.push_back(planes[i / sample * sample + i % window_.channels * cells +
-                             i % sample / window_.channels]);
+    std::vector<T> image(static_cast<std::size_t>(window_.batch * sample));
+    for (Index i = 0; i < std::ssize(image); ++i) {
+      image[static_cast<std::size_t>(i)] =
+          planes[i / sample * sample + i % window_.channels * cells +
+                 i % sample / window_.channels];
     }
     return image;
   }

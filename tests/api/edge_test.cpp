@@ -107,6 +107,6 @@ TEST_CASE("with direct convolution, an infinity reaches only the windows that ho
   CHECK(distance(eval(blur), eval(blur, Host{.direct_convolution = true})) < 1e-3);
   x.mutable_values()[3 * 8 + 3] = INFINITY;
   const Image y = eval(conv2d<Padding<1>>(x, weight), Host{.direct_convolution = true});
-  CHECK(sum(cast<int>(y == INFINITY)).item() == 16 * 9);
-  CHECK(sum(cast<int>(y <= 16 * 9)).item() == 16 * 55);
+  CHECK(sum(cast<int>(y == INFINITY)).item() == 16L * 9);
+  CHECK(sum(cast<int>(y <= 16 * 9)).item() == 16L * 55);
 }

@@ -152,7 +152,7 @@ TEST_CASE("between convolutions, data is not copied into another layout") {
   const Plan plan = deep.plan(zeros<Images>({batch = 10}), Weight{});
   CHECK(count_kernels(plan, "copy") == 1);
   CHECK(count_kernels(plan, "pack_weights") == 1);
-  CHECK(plan.arena_bytes < 3 * 10 * 8 * 12 * 12 * 4);  // two images are alive at a time
+  CHECK(plan.arena_bytes < 3L * 10 * 8 * 12 * 12 * 4);  // two images are alive at a time
 }
 
 TEST_CASE("freeze keeps a private copy, computes its part once, and lets State change") {

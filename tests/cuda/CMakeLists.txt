@@ -22,6 +22,7 @@ set_tests_properties(cuda_api_without_cudnn PROPERTIES ENVIRONMENT ETCH_NO_CUDNN
 
 etch_cuda_program(cuda_ops_test HOST ../ops/properties.cpp)
 target_link_libraries(cuda_ops_test PRIVATE test_main)
+set_target_properties(cuda_ops_test PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 set(table ${CMAKE_CURRENT_BINARY_DIR}/table_test.cu)
 file(CONFIGURE OUTPUT ${table} CONTENT "#include \"ops/table_test.cpp\"\n")
 foreach(part RANGE 7)

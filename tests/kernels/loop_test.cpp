@@ -72,7 +72,7 @@ LoopSpace random_space(Dice& dice) {
   LoopSpace space{dice.below(5)};
   Index room = 100'000;
   for (int a = space.rank - 1; a >= 0; --a) {
-    const Index size = dice.pick<Index>({1, 2, 3, 7, 16, 33, 64, 128, 200, 1031, 9000});
+    const auto size = dice.pick<Index>({1, 2, 3, 7, 16, 33, 64, 128, 200, 1031, 9000});
     space.sizes[a] = size <= room ? size : dice.between(1, 2);
     room /= space.sizes[a];
   }

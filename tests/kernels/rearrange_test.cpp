@@ -37,8 +37,8 @@ TEMPLATE_TEST_CASE("axis maps and their transposes match their reference", "", f
   for_each_seed(300, [](Dice& dice) {
     const AxisMap map = random_map(dice);
     const bool transposed = dice.one_in(2);
-    const Index outer = dice.pick<Index>({0, 1, 3, 40});
-    const Index inner = dice.pick<Index>({1, 1, 2, 16, 37, 700});
+    const auto outer = dice.pick<Index>({0, 1, 3, 40});
+    const auto inner = dice.pick<Index>({1, 1, 2, 16, 37, 700});
     const auto from =
         dice.reals<T>(outer * (transposed ? map.axis.output : map.axis.input) * inner);
     std::vector<T> got(outer * (transposed ? map.axis.input : map.axis.output) * inner, 99);

@@ -92,6 +92,7 @@ class Trial {
  private:
   static std::vector<Handle*> pointers(std::vector<Handle>& handles) {
     std::vector<Handle*> list;
+    list.reserve(handles.size());
     for (Handle& handle : handles) list.push_back(&handle);
     return list;
   }

@@ -16,7 +16,7 @@ struct Path {
 
   template <class Text>
     requires std::is_constructible_v<std::string, const Text&>
-  Path(const Text& name) : text(name) {}
+  Path(const Text& name) : text(std::string(name)) {}
 };
 
 /// A file by its name, or its content in memory.
@@ -27,7 +27,7 @@ struct Source {
 
   template <class Text>
     requires std::is_constructible_v<std::string, const Text&>
-  Source(const Text& name) : path(name) {}
+  Source(const Text& name) : path(std::string(name)) {}
 
   template <std::ranges::contiguous_range Bytes, class Byte = std::ranges::range_value_t<Bytes>>
     requires(sizeof(Byte) == 1 && !std::is_constructible_v<std::string, const Bytes&>)

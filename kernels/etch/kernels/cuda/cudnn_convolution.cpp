@@ -49,11 +49,12 @@ bool can_describe(const Window& window) {
 
 /// Two leading numbers, and one for each of the last `axes` of a window.
 struct Extents {
-  int numbers[2 + window_axes];
+  int numbers[2 + window_axes] = {};
 
   Extents(const Window& window, int axes, Index WindowAxis::* member, Index first = 0,
-          Index second = 0)
-      : numbers{static_cast<int>(first), static_cast<int>(second)} {
+          Index second = 0) {
+    numbers[0] = static_cast<int>(first);
+    numbers[1] = static_cast<int>(second);
     for (int a = 0; a < axes; ++a)
       numbers[2 + a] = static_cast<int>(window.axes[window_axes - axes + a].*member);
   }

@@ -176,8 +176,9 @@ class Loop::Worker {
       }
     }
     loop_.function_(tile);
-    for (std::size_t k = count_; k-- > 0 && loop_.operands_[k].role == LoopOperand::Role::output;) {
+    for (std::size_t k = count_; k-- > 0;) {
       const Operand& operand = loop_.operands_[k];
+      if (operand.role != LoopOperand::Role::output) break;
       const std::byte* wanted = stage_of(k) + unwanted * operand.size;
       if (operand.reducer != Reducer::none) {
         fold(k,
