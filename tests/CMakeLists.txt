@@ -30,12 +30,7 @@ target_link_libraries(allocation_test PRIVATE ${CMAKE_DL_LIBS})
 target_include_directories(allocation_test PRIVATE ../examples)
 target_compile_definitions(test_main INTERFACE ETCH_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 
-# The table of ops compiles in parts, so that every core can help. Optimising it under sanitizers
-# would take longer than all the rest.
-set(table_effort -O1)
-if(CMAKE_CXX_FLAGS MATCHES "sanitize=")
-  set(table_effort -O0)
-endif()
+# The table of ops compiles in parts, so that every core can help.
 etch_program(ops_test ops/properties.cpp)
 target_link_libraries(ops_test PRIVATE test_main)
 foreach(part RANGE 3)
@@ -43,7 +38,7 @@ foreach(part RANGE 3)
   etch_own_code(ops_part${part})
   target_link_libraries(ops_part${part} PRIVATE etch::etch test_main)
   target_compile_definitions(ops_part${part} PRIVATE ETCH_PARTS=4 ETCH_PART=${part})
-  target_compile_options(ops_part${part} PRIVATE ${table_effort})
+  target_compile_options(ops_part${part} PRIVATE -O1)
   target_link_libraries(ops_test PRIVATE ops_part${part})
 endforeach()
 set_target_properties(ops_part1 ops_part2 ops_part3 PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # lint it once
