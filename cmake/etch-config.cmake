@@ -1,7 +1,6 @@
 include(CMakeFindDependencyMacro)
 find_dependency(Boost 1.74 CONFIG)
 find_dependency(hwy 1.0)
-find_dependency(OpenMP COMPONENTS CXX)
 find_dependency(ZLIB)
 find_dependency(PNG)
 find_dependency(JPEG)

@@ -2,9 +2,8 @@
 find_package(hwy REQUIRED)
 find_package(PNG REQUIRED)
 find_package(JPEG REQUIRED)
-find_package(OpenMP REQUIRED COMPONENTS CXX)
 set(host_libraries $<TARGET_FILE:etch> $<TARGET_FILE:etch_kernels> $<TARGET_FILE:hwy::hwy>
-                   ${OpenMP_CXX_LIBRARIES} ${LIBZIP_LIBRARY} ${PNG_LIBRARIES} ${JPEG_LIBRARIES})
+                   ${LIBZIP_LIBRARY} ${PNG_LIBRARIES} ${JPEG_LIBRARIES} -lpthread)
 
 function(etch_recipe device language)
   cmake_parse_arguments(PARSE_ARGV 2 given "" "FLAGS" "LIBRARIES;LAUNCHER;CHECK_ONLY")

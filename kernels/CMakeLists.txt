@@ -1,9 +1,9 @@
 find_package(hwy 1.0 REQUIRED)
-find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 file(GLOB sources CONFIGURE_DEPENDS etch/kernels/host/*.cpp)
 add_library(etch_kernels STATIC ${sources})
 etch_layer(etch_kernels kernels ${CMAKE_CURRENT_SOURCE_DIR} PUBLIC)
-target_link_libraries(etch_kernels PRIVATE hwy::hwy OpenMP::OpenMP_CXX)
+target_link_libraries(etch_kernels PRIVATE hwy::hwy pthread)
+target_compile_options(etch_kernels PRIVATE -fopenmp-simd)
 # Under sanitizers, clang cannot vectorise the loops that ask for it.
 target_compile_options(etch_kernels PRIVATE $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-pass-failed>)

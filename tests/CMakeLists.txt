@@ -45,6 +45,7 @@ set_target_properties(ops_part1 ops_part2 ops_part3 PROPERTIES EXPORT_COMPILE_CO
 native_test(ops ops_test)
 
 native_test(quickstart quickstart)
+add_subdirectory(threads)
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_FLAGS MATCHES "sanitize=address")
   add_subdirectory(fuzz)

@@ -4,7 +4,9 @@ namespace etch {
 
 /// Runs a step on the processor.
 struct Host {
-  /// 0 means OMP_NUM_THREADS if that is set, and otherwise every core that the process may use.
+  /// 0 means OMP_NUM_THREADS if that is set, and otherwise as many cores as the process's affinity
+  /// and its container's CPU quota allow. If fewer threads can be started, the results are the
+  /// same.
   int threads = 0;
   /// Keeps to plain sums of products. Otherwise a 3x3 convolution may use Winograd's transforms,
   /// which are faster, but can turn one infinity or NaN into NaNs over a tile of 4x4 outputs.

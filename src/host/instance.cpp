@@ -128,13 +128,9 @@ void HostInstance::deliver(Output& output, Handle& handle, bool keeps_block) {
 void HostInstance::run(Handle* const* inputs, Handle* const* results) {
   prepare(inputs);
   const Index before = host::parallel_loops();
-  if (wants_team_) {
-    host::with_team(
-        threads_, [](void* execution) { static_cast<Execution*>(execution)->run(); }, &execution_);
-  } else {
-    execution_.run();
-  }
-  wants_team_ = host::parallel_loops() > before + 1;
+  execution_.run();
+  // A call with other sizes may use more of the threads than this one, and must not allocate.
+  if (host::parallel_loops() > before) host::start_threads(threads_);
   for (Output& update : updates_) deliver(update, *inputs[update.slot], false);
   for (Output& result : results_) deliver(result, *results[result.slot], &memory_ == &own_memory_);
 }

@@ -44,7 +44,6 @@ class HostInstance final : public Instance {
   Execution execution_;
   Arguments arguments_;
   int threads_;
-  bool wants_team_ = false;  // the last call shared out several loops
   host::Isa isa_ = host::active_isa();
   Block own_memory_;
   Block& memory_;

@@ -7,7 +7,7 @@
 namespace etch::detail {
 namespace {
 
-constexpr int max_threads = 1024;
+using host::max_threads;
 
 /// Outside `jit`, a thread keeps its working memory between statements up to this size.
 constexpr Index kept_bytes = Index{64} << 20;
@@ -25,8 +25,6 @@ std::unique_ptr<Instance> make_instance(const CompiledPlan& plan, const Placemen
                                         bool repeats) {
   if (placement.make != nullptr)
     return std::unique_ptr<Instance>(placement.make(plan, placement, repeats));
-  // OpenMP makes its threads on first use, and a later call may be the first large enough for them.
-  host::parallel_for(placement.threads, placement.threads, [](Index, Index, int) {});
   return std::make_unique<HostInstance>(plan, placement);
 }
 
@@ -65,6 +63,7 @@ Instance& Runner::instance_for(const CompiledPlan& plan) {
 
 void Runner::prepare(const CompiledPlan& plan, Handle* const* inputs) {
   instance_for(plan).prepare(inputs);
+  if (placement_.make == nullptr) host::start_threads(placement_.threads);
 }
 
 void Runner::run(const CompiledPlan& plan, Handle* const* inputs, Handle* const* results) {

@@ -4,6 +4,8 @@
 
 #include <cstddef>
 #include <etch/kernels/config.hpp>
+#include <etch/kernels/host/cores.hpp>
+#include <etch/kernels/host/workers.hpp>
 
 namespace etch::detail::host {
 
@@ -14,15 +16,9 @@ struct Workspace {
   std::byte* scratch = nullptr;
 };
 
-/// The threads that OpenMP would use: OMP_NUM_THREADS, or the cores this process may run on.
-int default_threads();
-
 using Piece = void (*)(const void* context, Index begin, Index end, int worker);
 
 void run_pieces(int threads, Index count, Piece body, const void* context);
-
-/// Calls `work(context)` while the threads stand by for its loops, which must ask for as many.
-void with_team(int threads, void (*work)(void*), void* context);
 
 /// How many loops this thread has shared out.
 Index parallel_loops();
