@@ -1,4 +1,5 @@
 #include <hwy/targets.h>
+#include <pthread.h>
 
 #include <algorithm>
 #include <atomic>
@@ -21,32 +22,42 @@ Isa limit_from_environment() {
   return Isa::avx512;
 }
 
-/// Makes Highway's dispatch agree with the limit.
-Isa apply_limit(Isa limit) {
-  const Isa isa = std::min(limit, supported_isa());
-  hwy::DisableTargets((limit < Isa::avx512 ? HWY_AVX3 | HWY_AVX3_DL : 0) |
-                      (limit < Isa::avx2 ? HWY_AVX2 : 0));
-  return isa;
+constinit Isa supported = Isa::baseline;
+constinit std::atomic<Isa> active = Isa::baseline;
+
+/// Makes Highway's dispatch agree with the limit. Its better targets have the lower bits.
+void apply_limit(Isa limit) {
+  constexpr std::int64_t above_avx2 = HWY_AVX2 - 1;
+  hwy::DisableTargets((limit < Isa::avx512 ? above_avx2 : 0) | (limit < Isa::avx2 ? HWY_AVX2 : 0));
+  active = std::min(limit, supported);
 }
 
-std::atomic<Isa>& active() {
-  static std::atomic<Isa> isa = apply_limit(limit_from_environment());
-  return isa;
+/// Unlike the initialisation of a local static, this is safe from a fork by another thread.
+void detect_once() {
+  constinit static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, [] {
+    const std::int64_t targets = hwy::SupportedTargets();
+    if ((targets & HWY_AVX2) != 0) supported = Isa::avx2;
+    if ((targets & HWY_AVX3) != 0) supported = Isa::avx512;
+    apply_limit(limit_from_environment());
+  });
 }
 
 }  // namespace
 
 Isa supported_isa() {
-  static const std::int64_t targets = hwy::SupportedTargets();
-  if ((targets & HWY_AVX3) != 0) return Isa::avx512;
-  return (targets & HWY_AVX2) != 0 ? Isa::avx2 : Isa::baseline;
+  detect_once();
+  return supported;
 }
 
-Isa active_isa() { return active().load(std::memory_order_relaxed); }
+Isa active_isa() {
+  detect_once();
+  return active.load(std::memory_order_relaxed);
+}
 
 void limit_isa(Isa limit) {
-  std::atomic<Isa>& isa = active();
-  isa = apply_limit(limit);
+  detect_once();
+  apply_limit(limit);
 }
 
 }  // namespace etch::detail::host
