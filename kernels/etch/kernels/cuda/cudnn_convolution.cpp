@@ -47,6 +47,26 @@ bool can_describe(const Window& window) {
          std::ranges::all_of(window.axes, is_even);
 }
 
+// Winograd's and Fourier's transforms mix the cells of a whole tile, so that a NaN or a large value
+// would reach outputs whose window does not hold it. The other algorithms are plain sums.
+bool is_plain_sum(cudnnConvolutionFwdAlgo_t algorithm) {
+  return algorithm == CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM ||
+         algorithm == CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM ||
+         algorithm == CUDNN_CONVOLUTION_FWD_ALGO_GEMM ||
+         algorithm == CUDNN_CONVOLUTION_FWD_ALGO_DIRECT;
+}
+
+bool is_plain_sum(cudnnConvolutionBwdDataAlgo_t algorithm) {
+  return algorithm == CUDNN_CONVOLUTION_BWD_DATA_ALGO_0 ||
+         algorithm == CUDNN_CONVOLUTION_BWD_DATA_ALGO_1;
+}
+
+bool is_plain_sum(cudnnConvolutionBwdFilterAlgo_t algorithm) {
+  return algorithm == CUDNN_CONVOLUTION_BWD_FILTER_ALGO_0 ||
+         algorithm == CUDNN_CONVOLUTION_BWD_FILTER_ALGO_1 ||
+         algorithm == CUDNN_CONVOLUTION_BWD_FILTER_ALGO_3;
+}
+
 /// Two leading numbers, and one for each of the last `axes` of a window.
 struct Extents {
   int numbers[2 + window_axes] = {};
@@ -150,7 +170,7 @@ class Cudnn final : public Convolution {
     for (const Candidate& candidate : std::span(candidates, static_cast<std::size_t>(count))) {
       const bool rounds = candidate.mathType == CUDNN_TENSOR_OP_MATH ||
                           candidate.mathType == CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION;
-      if (candidate.status != CUDNN_STATUS_SUCCESS ||
+      if (candidate.status != CUDNN_STATUS_SUCCESS || !is_plain_sum(candidate.algo) ||
           candidate.determinism != CUDNN_DETERMINISTIC || (rounds && math_ == CUDNN_FMA_MATH)) {
         continue;
       }
