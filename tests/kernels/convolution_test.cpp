@@ -1,6 +1,6 @@
-#include <etch/kernels/host/convolution.hpp>
 #include <etch/kernels/host/reference.hpp>
 
+#include "convolve.hpp"
 #include "windows.hpp"
 
 using namespace etch::detail;
@@ -9,17 +9,6 @@ using host::Direction;
 using host::Method;
 
 namespace {
-
-template <class T>
-std::vector<T> convolve(const host::Convolution<T>& kernel, const std::vector<T>& from,
-                        const std::vector<T>& weights, std::size_t count, int threads) {
-  std::vector<T> packed(kernel.packed_size(), NAN);
-  std::vector<T> result(count, NAN);
-  kernel.pack(weights.data(), packed.data(), threads);
-  Scratch scratch(kernel.scratch_bytes(threads), threads);
-  kernel.run(from.data(), packed.data(), result.data(), scratch);
-  return result;
-}
 
 template <class T>
 void check_all_three(const Window& window, Dice& dice, Method method = Method::direct) {
@@ -52,10 +41,7 @@ void check_all_three(const Window& window, Dice& dice, Method method = Method::d
 
   want.resize(w.size());
   reference::weight_gradient(window, x.data(), y.data(), want.data());
-  std::vector<T> got(w.size(), NAN);
-  const host::WeightGradient<T> kernel{window, method};
-  Scratch scratch(kernel.scratch_bytes(threads), threads);
-  kernel.run(x.data(), y.data(), got.data(), scratch);
+  const auto got = weight_gradient<T>({window, method}, x, y, threads);
   CHECK(largest_error(got, want) <= sum_tolerance<T>(window.batch * window.output_cells()));
 }
 

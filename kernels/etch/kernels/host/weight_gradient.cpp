@@ -4,9 +4,14 @@
 #include <etch/kernels/host/depthwise.hpp>
 #include <etch/kernels/host/patches.hpp>
 #include <etch/kernels/host/winograd.hpp>
+#include <etch/kernels/host/winograd_accuracy.hpp>
 
 namespace etch::detail::host {
 namespace {
+
+/// A float that takes many small additions drifts, so each round of this many positions is summed
+/// by itself.
+constexpr Index round_positions = Index{16} * 1024;
 
 /// How the work is cut. A block is some filters of one group, and a part is some positions.
 struct Split {
@@ -50,8 +55,10 @@ struct Task {
   const T* input;
   const T* output_gradient;
   Index part;
+  Index parts;
   Index block;
   T* sums;
+  float* error_scales;  // of the block's filters, for Winograd's transforms
 };
 
 /// Sums over boxes of positions: as products, or depthwise.
@@ -68,11 +75,11 @@ class BoxSums {
 
   void add(const Task<T>& task) {
     using Order = typename Patches<T>::Order;
-    const Boxes boxes(window_, split_.parts);
+    const Boxes boxes(window_, task.parts);
     const Multiplier<T> kernel = multiplier<T>();
     fill_multiples(sum_rows_, split_.rows, split_.step);
-    const Index last = boxes.count() * (task.part + 1) / split_.parts;
-    for (Index b = boxes.count() * task.part / split_.parts; b < last; ++b) {
+    const Index last = boxes.count() * (task.part + 1) / task.parts;
+    for (Index b = boxes.count() * task.part / task.parts; b < last; ++b) {
       const Box box = boxes[b];
       patches_.select(window_, task.input, box, split_.group(task.block),
                       IsDepthwise ? Order::taps_only : Order::taps_last);
@@ -120,7 +127,8 @@ class TileSums {
 
   void add(const Task<float>& task) {
     sums_.add(task.input, task.output_gradient + split_.first_filter(task.block),
-              split_.columns(task.block), task.part, split_.parts, task.sums, split_.step);
+              split_.columns(task.block), task.part, task.parts, task.sums, split_.step,
+              task.error_scales);
   }
 
  private:
@@ -128,14 +136,35 @@ class TileSums {
   winograd::GradientSums sums_;
 };
 
+template <class T>
+void add_to(T* total, const T* sums, Index count) {
+#pragma omp simd
+  for (Index i = 0; i < count; ++i) total[i] += sums[i];
+}
+
 template <class T, class Sums>
 struct Buffers {
   Sums adder;
   T* sums;
+  T* round_sums;
 
   Buffers(Scratch& scratch, const Window& window, const Split& split)
       : adder(scratch, window, split),
-        sums(scratch.take<T>(split.parts == 1 ? split.block_size() : 0)) {}
+        sums(scratch.take<T>(split.parts == 1 ? split.block_size() : 0)),
+        round_sums(scratch.take<T>(split.block_size())) {}
+
+  /// Sets a task's sums, which have `size` elements.
+  void sum(Task<T> task, Index rounds, Index size) {
+    T* const total = task.sums;
+    task.part *= rounds;
+    task.parts *= rounds;
+    for (Index round = 0; round < rounds; ++round, ++task.part) {
+      task.sums = round == 0 ? total : round_sums;
+      std::fill_n(task.sums, size, T{});
+      adder.add(task);
+      if (round > 0) add_to(total, round_sums, size);
+    }
+  }
 };
 
 /// Calls `f` with a null pointer to the buffers of a method.
@@ -148,11 +177,17 @@ auto with_buffers(Method method, const F& f) {
   return f(static_cast<Buffers<T, BoxSums<T, false>>*>(nullptr));
 }
 
-/// The bytes in front of the workers' buffers, for the parts' sums.
+/// What lies in front of the workers' buffers.
 template <class T>
-Index shared_bytes(const Split& split) {
-  return split.parts == 1 ? 0 : split.parts * split.blocks * split.block_size() * Index{sizeof(T)};
-}
+struct Shared {
+  T* sums;              // [part, block, ...], if there are several parts
+  float* error_scales;  // [part, filter]
+
+  Shared(Scratch& scratch, const Window& window, const Split& split)
+      : sums(scratch.take<T>(split.parts == 1 ? 0
+                                              : split.parts * split.blocks * split.block_size())),
+        error_scales(scratch.take<float>(split.parts * window.filters)) {}
+};
 
 }  // namespace
 
@@ -160,10 +195,12 @@ template <class T>
 Index WeightGradient<T>::scratch_bytes(int threads) const {
   const auto bytes = [&](int team) {
     const Split split(window, method, team);
-    return shared_bytes<T>(split) +
+    return bytes_of<Shared<T>>(window, split) +
            team * with_buffers<T>(method, [&]<class B>(B*) { return bytes_of<B>(window, split); });
   };
-  return std::max(bytes(1), bytes(threads));
+  const Index plain =
+      method == Method::winograd ? WeightGradient{window}.scratch_bytes(threads) : 0;
+  return std::max({bytes(1), bytes(threads), plain});
 }
 
 template <class T>
@@ -178,9 +215,12 @@ void WeightGradient<T>::run(const T* input, const T* output_gradient, T* gradien
       static_cast<double>(window.batch * window.output_cells()) *
           static_cast<double>(window.weights() * (method == Method::depthwise ? 4 : 1)));
   const Split split(window, method, threads);
-  const auto part_sums = [&](Index task) {
-    return reinterpret_cast<T*>(workspace.scratch) + task * split.block_size();
-  };
+  const Index rounds =
+      ceil_div(window.batch * window.output_cells(), split.parts * round_positions);
+  Scratch front(workspace.scratch);
+  const Shared<T> shared(front, window, split);
+  std::fill_n(shared.error_scales, split.parts * window.filters, 0.0F);
+  const auto part_sums = [&](Index task) { return shared.sums + task * split.block_size(); };
   const auto write_out = [&](Index block, const T* sums, Index row, Index rows) {
     copy_matrix(gradient + split.first_filter(block) * split.rows + row, {1, split.rows},
                 sums + row * split.step, {split.step, 1}, rows, split.columns(block), sizeof(T));
@@ -188,16 +228,28 @@ void WeightGradient<T>::run(const T* input, const T* output_gradient, T* gradien
 
   with_buffers<T>(method, [&]<class B>(B*) {
     parallel_for(threads, split.parts * split.blocks, [&](Index begin, Index end, int worker) {
-      auto buffers =
-          layout_for<B>(worker, workspace.scratch + shared_bytes<T>(split), window, split);
+      auto buffers = layout_for<B>(worker, workspace.scratch + front.bytes(), window, split);
       for (Index task = begin; task < end; ++task) {
         T* sums = split.parts == 1 ? buffers.sums : part_sums(task);
-        std::fill_n(sums, split.block_size(), T{});
-        buffers.adder.add({input, output_gradient, task / split.blocks, task % split.blocks, sums});
+        const Index part = task / split.blocks;
+        const Index block = task % split.blocks;
+        float* scales = shared.error_scales + part * window.filters + split.first_filter(block);
+        buffers.sum({input, output_gradient, part, split.parts, block, sums, scales}, rounds,
+                    split.block_size());
         if (split.parts == 1) write_out(task, sums, 0, split.rows);
       }
     });
   });
+  if constexpr (std::is_same_v<T, float>) {
+    if (method == Method::winograd) {
+      for (Index part = 1; part < split.parts; ++part)
+        add_to(shared.error_scales, shared.error_scales + part * window.filters, window.filters);
+      if (!winograd::gradient_is_accurate(window, input, output_gradient, shared.error_scales)) {
+        WeightGradient{window, Method::direct}.run(input, output_gradient, gradient, workspace);
+        return;
+      }
+    }
+  }
   if (split.parts == 1) return;
 
   const int merging = threads_for_elements(threads, split.parts * window.weights());
@@ -207,9 +259,9 @@ void WeightGradient<T>::run(const T* input, const T* output_gradient, T* gradien
     for (Index block = 0; block < split.blocks; ++block) {
       T* total = part_sums(block);
       for (Index part = 1; part < split.parts; ++part) {
-        const T* sums = part_sums(part * split.blocks + block);
-#pragma omp simd
-        for (Index i = begin * split.step; i < end * split.step; ++i) total[i] += sums[i];
+        add_to(total + begin * split.step,
+               part_sums(part * split.blocks + block) + begin * split.step,
+               (end - begin) * split.step);
       }
       write_out(block, total, begin, end - begin);
     }

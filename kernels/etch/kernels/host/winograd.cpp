@@ -1,127 +1,21 @@
-#include <array>
+#include <etch/kernels/host/patches.hpp>
 #include <etch/kernels/host/winograd.hpp>
-#include <etch/kernels/host/winograd_transforms.hpp>
+#include <etch/kernels/host/winograd_accuracy.hpp>
+#include <etch/kernels/host/winograd_tiles.hpp>
 #include <numeric>
+#include <span>
 
 namespace etch::detail::host::winograd {
 namespace {
 
-constexpr Index side = 4;  // of a tile's outputs
-
 // These keep a thread's blocks in the second-level cache.
-constexpr Index chunk = widest_panel;  // of filters
 constexpr Index block_elements = Index{96} * 1024;
 constexpr Index tiles_per_transform = 36;  // that share weights which are transformed for them
 constexpr Index channels_per_transform = 32;
-constexpr Index gradient_tiles = 32;
-constexpr Index gradient_channels = 12;
 constexpr Index most_kept_weights = Index{128} * 128;
 
-/// An odd number of cache lines, so that the planes or rows do not fall into the same sets.
-Index spaced(Index elements) { return (ceil_div(elements, 16) | 1) * 16; }
-
-/// Memory that will be needed next. Fetching a share between products hides the wait for it.
-class Lookahead {
- public:
-  Lookahead() = default;
-  Lookahead(const float* begin, const float* end, Index turns)
-      : next_(begin), end_(end), share_(ceil_div(end - begin, turns)) {}
-
-  void fetch() {
-    const Index count = std::min(share_, end_ - next_);
-    for (Index k = 0; k < count; k += 16) __builtin_prefetch(next_ + k, 0, 2);
-    next_ += count;
-  }
-
- private:
-  const float* next_ = nullptr;
-  const float* end_ = nullptr;
-  Index share_ = 0;
-};
-
-/// The tiles of a batch. They are numbered by bands, each of which makes whole rows of the output.
-class Tiles {
- public:
-  explicit Tiles(const Window& window)
-      : window_(window),
-        h_(window.axes[1]),
-        w_(window.axes[2]),
-        bands_per_image_(ceil_div(h_.output, side * h_.dilation)),
-        per_row_(ceil_div(w_.output, side * w_.dilation) * w_.dilation) {}
-
-  [[nodiscard]] Index bands() const { return window_.batch * bands_per_image_; }
-  [[nodiscard]] Index per_band() const { return per_row_ * h_.dilation; }
-
-  [[nodiscard]] Index first_position(Index band) const {
-    return (band / bands_per_image_ * h_.output + band % bands_per_image_ * side * h_.dilation) *
-           w_.output;
-  }
-
-  /// The rows of an image that some tiles lie on; nothing if they are only a part of a band.
-  Lookahead rows_ahead(const float* image, bool inputs, Index first, Index count,
-                       Index turns) const {
-    if (count < per_band()) return {};
-    const Index height = inputs ? h_.input : h_.output;
-    const Index row_size = inputs ? w_.input * window_.channels : w_.output * window_.filters;
-    const auto row = [&](Index tile) {
-      const Index band = std::min(bands(), ceil_div(tile, per_band()));
-      return image + (band / bands_per_image_ * height +
-                      std::min(height, band % bands_per_image_ * side * h_.dilation)) *
-                         row_size;
-    };
-    return {row(first), row(first + count), turns};
-  }
-
-  /// Transforms the inputs of some tiles into rows of each plane.
-  void transform_inputs(const float* image, const float* zeros, Index first, Index count,
-                        Planes to) const {
-    for (Index k = 0; k < count; ++k) {
-      const auto cells =
-          square<side + 2>(first + k, image, zeros, &WindowAxis::input, window_.channels);
-      from_inputs(cells.data(), window_.channels,
-                  {to.data + k * spaced(window_.channels), to.stride});
-    }
-  }
-
-  /// A tile's cells of the output, with `outside` for those past its edge.
-  template <class T>
-  std::array<T*, side * side> outputs(Index tile, T* image, T* outside) const {
-    return square<side>(tile, image, outside, &WindowAxis::output, window_.filters);
-  }
-
- private:
-  template <Index Side, class T>
-  std::array<T*, Side * Side> square(Index tile, T* image, T* outside, Index WindowAxis::* size,
-                                     Index channels) const {
-    const Index band = tile / per_band();
-    const Index column = tile % per_band() % per_row_;
-    const Index top = band % bands_per_image_ * side * h_.dilation + tile % per_band() / per_row_ -
-                      (Side > side ? h_.padding : 0);
-    const Index left = column / w_.dilation * side * w_.dilation + column % w_.dilation -
-                       (Side > side ? w_.padding : 0);
-    const Index height = h_.*size;
-    const Index width = w_.*size;
-    image += band / bands_per_image_ * height * width * channels;
-    std::array<T*, Side * Side> cells;
-    ETCH_UNROLL
-    for (Index i = 0; i < Side; ++i) {
-      const Index y = top + i * h_.dilation;
-      const Index reach = y >= 0 && y < height ? width : 0;
-      ETCH_UNROLL
-      for (Index j = 0; j < Side; ++j) {
-        const Index x = left + j * w_.dilation;
-        cells[i * Side + j] = x >= 0 && x < reach ? image + (y * width + x) * channels : outside;
-      }
-    }
-    return cells;
-  }
-
-  const Window& window_;
-  const WindowAxis& h_;
-  const WindowAxis& w_;
-  Index bands_per_image_;
-  Index per_row_;
-};
+/// Rounding errors grow with the length of a sum, so longer ones are made of sums of this many.
+constexpr Index channels_per_pass = 64;
 
 bool keeps_weights(const Window& window) {
   return window.channels * window.filters <= most_kept_weights;
@@ -137,21 +31,44 @@ Index weight_plane(Index channels, Index filters) {
   return spaced(channels * std::min(round_up(filters, 16), chunk));
 }
 
-/// Transforms some channels of some panels, and gives the panels of the first plane.
-Panels<float> transform_block(const Panels<float>& packed, Index first, Index count, Planes to) {
+/// The channels that one product sums over.
+Index pass_depth(const Window& window) {
+  return keeps_weights(window) ? even_block(window.channels, channels_per_pass)
+                               : channels_per_transform;
+}
+
+/// Transforms some channels of some panels.
+void transform_block(const Panels<float>& packed, Index first, Index count, Planes to) {
   const Index channels = packed.depth / 9;
   for (Index c = 0; c < packed.columns; c += packed.width) {
     from_weights(packed.data + c * packed.depth + first * packed.width, channels * packed.width,
                  count * packed.width, {to.data + c * count, to.stride});
   }
-  return {to.data, count, packed.columns, packed.width};
 }
 
-/// Where the kept weights of the chunk at `column` are.
-Planes kept_weights(const Window& window, const Panels<float>& packed, Index column) {
-  const Index stride = weight_plane(window.channels, window.filters);
-  return {packed.data + packed.size() + column / chunk * points * stride, stride};
+Index kept_size(const Window& window) {
+  if (!keeps_weights(window)) return 0;
+  return ceil_div(window.filters, chunk) * points * weight_plane(window.channels, window.filters);
 }
+
+/// Where the kept weights of the chunk at `column` are, from the start of a pass.
+Planes kept_weights(const Window& window, const Panels<float>& packed, Index column,
+                    Index channel) {
+  const Index stride = weight_plane(window.channels, window.filters);
+  const Index columns = round_up(std::min(chunk, window.filters - column), packed.width);
+  return {packed.data + packed.size() + column / chunk * points * stride + channel * columns,
+          stride};
+}
+
+/// These follow the kept weights.
+FilterSize* filter_sizes(const Window& window, const Panels<float>& packed) {
+  return reinterpret_cast<FilterSize*>(packed.data + packed.size() + kept_size(window));
+}
+
+struct JudgedTile {
+  Corner corner;
+  Verdict verdict;
+};
 
 class Convolver {
  public:
@@ -168,7 +85,11 @@ class Convolver {
         outside_(scratch.take<float>(chunk)),
         input_rows_(scratch.take<Index>(most_)),
         product_rows_(scratch.take<Index>(most_)),
-        steps_(scratch.take<Index>(window.channels)) {}
+        steps_(scratch.take<Index>(window.channels)),
+        block_(scratch.take<JudgedTile>(most_)),
+        window_rows_(scratch.take<Index>(most_ * side * side)),
+        output_rows_(scratch.take<Index>(most_ * side * side)),
+        taps_(scratch.take<Index>(9 * window.channels)) {}
 
   void fill_tables() {
     std::fill_n(zeros_, window_.channels, 0.0F);
@@ -178,35 +99,31 @@ class Convolver {
   }
 
   /// Makes some filters of some tiles.
-  void run(const float* input, const Panels<float>& packed, float* output, Index first, Index count,
-           Index first_filter, Index end_filter) {
-    tiles_.transform_inputs(input, zeros_, first, count, inputs_);
-    const Index turns = points * ceil_div(end_filter - first_filter, chunk);
+  void run(const float* input, const Panels<float>& packed, const Limits& limits, float* output,
+           Index first, Index count, Index first_filter, Index end_filter) {
+    const std::span<JudgedTile> block(block_, count);
+    const Index rows = judge_and_transform(input, limits, first, block);
+    const Index depth = pass_depth(window_);
     if (keeps_) {
+      const Index turns =
+          points * ceil_div(end_filter - first_filter, chunk) * ceil_div(window_.channels, depth);
       ahead_[0] = tiles_.rows_ahead(input, true, first + count, count, turns);
       ahead_[1] = tiles_.rows_ahead(output, false, first, count, turns);
     }
-    for (Index column = first_filter; column < end_filter; column += chunk) {
+    for (Index column = first_filter; rows > 0 && column < end_filter; column += chunk) {
       const Index columns = std::min(chunk, end_filter - column);
-      if (keeps_) {
-        const Planes kept = kept_weights(window_, packed, column);
-        multiply(count, 0, {kept.data, window_.channels, columns, packed.width}, kept.stride);
-      }
-      for (Index c = 0; !keeps_ && c < window_.channels; c += channels_per_transform) {
-        const Index depth = std::min(channels_per_transform, window_.channels - c);
-        const Panels<float> panels = packed.slice(column, columns);
-        const Index next = std::min(c + depth + channels_per_transform, window_.channels);
-        for (Index tap = 0; tap < 9; ++tap) {
-          const float* rows = panels.data + tap * window_.channels * panels.width;
-          ahead_[tap] = {rows + (c + depth) * panels.width, rows + next * panels.width, points};
-        }
-        multiply(count, c, transform_block(panels, c, depth, weights_), weights_.stride);
-      }
-      for (Index k = 0; k < count; ++k) {
-        to_outputs({products_.data + k * width_, products_.stride}, columns,
-                   tiles_.outputs(first + k, output + column, outside_).data());
+      for (Index c = 0; c < window_.channels; c += depth)
+        add_pass(rows, packed, column, columns, c, std::min(depth, window_.channels - c));
+      Planes products = products_;
+      for (const JudgedTile& tile : block) {
+        if (tile.verdict.trusted == 0) continue;
+        to_outputs(products, columns,
+                   tiles_.outputs(tile.corner, output + column, outside_).data());
+        products.data += width_;
       }
     }
+    write_untrusted(input, packed.slice(first_filter, end_filter - first_filter),
+                    output + first_filter, block);
   }
 
  private:
@@ -214,13 +131,69 @@ class Convolver {
     return {scratch.take<float>(points * stride), stride};
   }
 
-  void multiply(Index rows, Index first_channel, Panels<float> weights, Index stride) {
-    for (Index p = 0; p < points; ++p, weights.data += stride) {
-      for (Lookahead& memory : std::span(ahead_).first(keeps_ ? 2 : 9)) memory.fetch();
-      kernel_.multiply({rows, inputs_.data + p * inputs_.stride + first_channel, input_rows_,
-                        steps_, weights, products_.data + p * products_.stride, product_rows_,
-                        first_channel > 0});
+  /// Gives a row of each plane to each tile that has a trusted output, and counts those rows.
+  Index judge_and_transform(const float* input, const Limits& limits, Index next,
+                            std::span<JudgedTile> block) {
+    Index rows = 0;
+    for (JudgedTile& tile : block) {
+      tile.corner = tiles_.corner(next++);
+      const auto cells = tiles_.inputs(tile.corner, input, zeros_);
+      tile.verdict = judge(cells.data(), window_.channels, tiles_.on_image(tile.corner), limits);
+      if (tile.verdict.trusted == 0) continue;
+      from_inputs(cells.data(), window_.channels,
+                  {inputs_.data + input_rows_[rows++], inputs_.stride});
     }
+    return rows;
+  }
+
+  /// Adds the products of `depth` channels from `channel` to the sums of one chunk of filters.
+  void add_pass(Index rows, const Panels<float>& packed, Index column, Index columns, Index channel,
+                Index depth) {
+    const Planes planes = keeps_ ? kept_weights(window_, packed, column, channel) : weights_;
+    if (!keeps_) {
+      const Panels<float> panels = packed.slice(column, columns);
+      const Index next = std::min(channel + depth + channels_per_transform, window_.channels);
+      for (Index tap = 0; tap < 9; ++tap) {
+        const float* taps = panels.data + tap * window_.channels * panels.width;
+        ahead_[tap] = {taps + (channel + depth) * panels.width, taps + next * panels.width, points};
+      }
+      transform_block(panels, channel, depth, planes);
+    }
+    Panels<float> weights{planes.data, depth, columns, packed.width};
+    for (Index p = 0; p < points; ++p, weights.data += planes.stride) {
+      for (Lookahead& memory : std::span(ahead_).first(keeps_ ? 2 : 9)) memory.fetch();
+      kernel_.multiply({rows, inputs_.data + p * inputs_.stride + channel, input_rows_, steps_,
+                        weights, products_.data + p * products_.stride, product_rows_,
+                        channel > 0});
+    }
+  }
+
+  /// Writes zeros, and plain sums for the doubtful outputs. The inputs of their tiles are copied,
+  /// padding included, over the transformed ones, so that all the sums are one product.
+  void write_untrusted(const float* input, const Panels<float>& weights, float* output,
+                       std::span<const JudgedTile> block) {
+    const Index channels = window_.channels;
+    Index rows = 0;
+    Index copied = 0;
+    for (const auto& [corner, verdict] : block) {
+      if ((verdict.zero | verdict.doubtful) == 0) continue;
+      const auto outputs = tiles_.outputs(corner, output, outside_);
+      for (Index k = 0; k < side * side; ++k) {
+        if ((verdict.zero >> k & 1) != 0) std::fill_n(outputs[k], weights.columns, 0.0F);
+        if ((verdict.doubtful >> k & 1) == 0) continue;
+        window_rows_[rows] = copied + (k / side * input_side + k % side) * channels;
+        output_rows_[rows++] = outputs[k] - output;
+      }
+      if (verdict.doubtful == 0) continue;
+      for (const float* cell : tiles_.inputs(corner, input, zeros_)) {
+        std::copy_n(cell, channels, inputs_.data + copied);
+        copied += channels;
+      }
+    }
+    if (rows == 0) return;
+    fill_offsets(taps_, {1, 3, 3, channels}, {0, input_side * channels, channels, 1});
+    kernel_.multiply(
+        {rows, inputs_.data, window_rows_, taps_, weights, output, output_rows_, false});
   }
 
   const Window& window_;
@@ -237,6 +210,10 @@ class Convolver {
   Index* input_rows_;
   Index* product_rows_;
   Index* steps_;
+  JudgedTile* block_;
+  Index* window_rows_;
+  Index* output_rows_;
+  Index* taps_;
   Lookahead ahead_[9];
 };
 
@@ -254,16 +231,19 @@ bool suits(const Window& window) {
 }
 
 Index transformed_size(const Window& window) {
-  if (!keeps_weights(window)) return 0;
-  return ceil_div(window.filters, chunk) * points * weight_plane(window.channels, window.filters);
+  return kept_size(window) + window.filters * Index{sizeof(FilterSize) / sizeof(float)};
 }
 
 void transform_weights(const Window& window, const Panels<float>& packed, int threads) {
-  if (!keeps_weights(window)) return;
+  const Index depth = pass_depth(window);
   parallel_for(threads, ceil_div(window.filters, chunk), [&](Index begin, Index end, int) {
     for (Index column = begin * chunk; column < end * chunk; column += chunk) {
-      transform_block(packed.slice(column, std::min(chunk, window.filters - column)), 0,
-                      window.channels, kept_weights(window, packed, column));
+      const Panels<float> panels = packed.slice(column, std::min(chunk, window.filters - column));
+      measure_filters(panels, filter_sizes(window, packed) + column);
+      for (Index c = 0; keeps_weights(window) && c < window.channels; c += depth) {
+        transform_block(panels, c, std::min(depth, window.channels - c),
+                        kept_weights(window, packed, column, c));
+      }
     }
   });
 }
@@ -290,6 +270,9 @@ void convolve(const Window& window, const float* input, const Panels<float>& pac
     groups = std::min(bands, round_up(groups, ceil_div(threads, splits)));
     splits = std::min(chunks, std::max(splits, threads / groups));
   }
+  const Index depth = pass_depth(window);
+  const Limits limits =
+      limits_for(filter_sizes(window, packed), window.filters, depth + window.channels / depth);
 
   parallel_for(threads, groups * splits, [&](Index begin, Index end, int worker) {
     auto convolver = layout_for<Convolver>(worker, workspace.scratch, window);
@@ -303,74 +286,13 @@ void convolve(const Window& window, const float* input, const Panels<float>& pac
       const Index end_tile = end_band * tiles.per_band();
       const Index step = even_block(end_tile - first_band * tiles.per_band(), most);
       for (Index tile = first_band * tiles.per_band(); tile < end_tile; tile += step) {
-        convolver.run(input, packed, output, tile, std::min(step, end_tile - tile), first_filter,
-                      end_filter);
+        convolver.run(input, packed, limits, output, tile, std::min(step, end_tile - tile),
+                      first_filter, end_filter);
       }
       const Index row = tiles.first_position(first_band);
       epilogue(row, tiles.first_position(end_band) - row, first_filter, end_filter - first_filter);
     }
   });
-}
-
-GradientSums::GradientSums(Scratch& scratch, const Window& window)
-    : window_(window),
-      zeros_(scratch.take<float>(std::max(window.channels, chunk))),
-      inputs_(scratch.take<float>(points * spaced(gradient_tiles * spaced(window.channels)))),
-      outputs_(scratch.take<float>(points * spaced(gradient_tiles * chunk))),
-      products_(scratch.take<float>(points * spaced(gradient_channels * chunk))),
-      tables_(scratch.take<Index>(2 * gradient_channels + gradient_tiles)) {}
-
-void GradientSums::add(const float* input, const float* output_gradient, Index filters, Index part,
-                       Index parts, float* sums, Index stride) {
-  const Index channels = window_.channels;
-  const Index width = std::min(round_up(filters, 16), chunk);
-  const Planes inputs{inputs_, spaced(gradient_tiles * spaced(channels))};
-  const Planes outputs{outputs_, spaced(gradient_tiles * width)};
-  const Planes products{products_, spaced(gradient_channels * width)};
-  Index* const input_rows = tables_;
-  Index* const product_rows = tables_ + gradient_channels;
-  Index* const steps = tables_ + 2 * gradient_channels;
-  fill_multiples(input_rows, gradient_channels, 1);
-  fill_multiples(product_rows, gradient_channels, width);
-  fill_multiples(steps, gradient_tiles, spaced(channels));
-  std::fill_n(zeros_, std::max(channels, chunk), 0.0F);
-
-  const Multiplier<float> kernel = multiplier<float>();
-  const Tiles tiles(window_);
-  const Index all = tiles.bands() * tiles.per_band();
-  const Index end = all * (part + 1) / parts;
-  const Index step = even_block(end - all * part / parts, gradient_tiles);
-  for (Index first = all * part / parts; first < end; first += step) {
-    const Index count = std::min(step, end - first);
-    tiles.transform_inputs(input, zeros_, first, count, inputs);
-    const Index turns = points * ceil_div(filters, chunk) * ceil_div(channels, gradient_channels);
-    Lookahead ahead[] = {tiles.rows_ahead(input, true, first + count, count, turns),
-                         tiles.rows_ahead(output_gradient, false, first + count,
-                                          filters == window_.filters ? count : 0, turns)};
-    for (Index column = 0; column < filters; column += chunk) {
-      const Index columns = std::min(chunk, filters - column);
-      for (Index k = 0; k < count; ++k) {
-        from_outputs(tiles.outputs<const float>(first + k, output_gradient + column, zeros_).data(),
-                     columns, {outputs.data + k * width, outputs.stride});
-      }
-      for (Index c = 0; c < channels; c += gradient_channels) {
-        const Index rows = std::min(gradient_channels, channels - c);
-        for (Index p = 0; p < points; ++p) {
-          for (Lookahead& memory : ahead) memory.fetch();
-          for (Index j = 0; j < columns; j += kernel.panel) {
-            const Panels<float> panel{outputs.data + p * outputs.stride + j, count,
-                                      std::min(kernel.panel, columns - j), width};
-            kernel.multiply({rows, inputs.data + p * inputs.stride + c, input_rows, steps, panel,
-                             products.data + p * products.stride + j, product_rows, false});
-          }
-        }
-        for (Index r = 0; r < rows; ++r) {
-          add_to_weights({products.data + r * width, products.stride}, columns,
-                         sums + (c + r) * 9 * stride + column, stride);
-        }
-      }
-    }
-  }
 }
 
 }  // namespace etch::detail::host::winograd

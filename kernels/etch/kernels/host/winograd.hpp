@@ -1,5 +1,6 @@
 // Convolution by Winograd's transforms, for dense 3x3 windows of stride 1 on floats. It takes a
 // quarter of the multiplications. A dilated window is a plain one on each of several lattices.
+// Where the transforms would be inaccurate (winograd_accuracy.hpp), plain sums take their place.
 #pragma once
 
 #include <etch/kernels/host/epilogue.hpp>
@@ -14,6 +15,7 @@ bool suits(const Window& window);
 
 /// The elements that follow the packed weights. Few weights are transformed once and kept there.
 /// Many would come from memory at four times the size, so those are transformed as they are needed.
+/// The size of each filter comes last.
 Index transformed_size(const Window& window);
 void transform_weights(const Window& window, const Panels<float>& packed, int threads);
 
@@ -27,8 +29,9 @@ class GradientSums {
   GradientSums(Scratch& scratch, const Window& window);
 
   /// Adds one of `parts` of the positions, for `filters` of them, to [channel, tap, `stride`].
+  /// Also adds to each filter's error scale, by which `gradient_is_accurate` judges the result.
   void add(const float* input, const float* output_gradient, Index filters, Index part, Index parts,
-           float* sums, Index stride);
+           float* sums, Index stride, float* error_scales);
 
  private:
   const Window& window_;
@@ -36,6 +39,7 @@ class GradientSums {
   float* inputs_;
   float* outputs_;
   float* products_;
+  float* squares_;
   Index* tables_;
 };
 

@@ -110,12 +110,16 @@ struct Strided : Planes {
   ETCH_INLINE float* operator[](int k) const { return data + k * stride; }
 };
 
+/// What a transform does beyond storing its results.
+enum class Extra : std::uint8_t { none, add_old_values, sum_squares };
+
 /// Applies a matrix to the columns and then to the rows.
-template <class Matrix, class From, class To, bool Adds>
+template <class Matrix, class From, class To, Extra Also>
 struct Transform {
   From from;
   To to;
   Index count;
+  float* squares;
 
   template <int Bytes>
   ETCH_INLINE static void run(const Transform& given) {
@@ -127,16 +131,24 @@ struct Transform {
   template <class V>
   ETCH_INLINE void apply(Index at) const {
     V half[Matrix::out][Matrix::in];
+    V total{};
     ETCH_UNROLL
     for (int j = 0; j < Matrix::in; ++j) {
       V column[Matrix::in];
       V result[Matrix::out];
       ETCH_UNROLL
       for (int i = 0; i < Matrix::in; ++i) load_vector(column[i], from[i * Matrix::in + j] + at);
+      if constexpr (Also == Extra::sum_squares) {
+        V own = column[0] * column[0];
+        ETCH_UNROLL
+        for (int i = 1; i < Matrix::in; ++i) own += column[i] * column[i];
+        total += own;
+      }
       Matrix::apply(column, result);
       ETCH_UNROLL
       for (int i = 0; i < Matrix::out; ++i) half[i][j] = result[i];
     }
+    if constexpr (Also == Extra::sum_squares) store_vector(squares + at, total);
     ETCH_UNROLL
     for (int i = 0; i < Matrix::out; ++i) {
       V result[Matrix::out];
@@ -144,7 +156,7 @@ struct Transform {
       ETCH_UNROLL
       for (int j = 0; j < Matrix::out; ++j) {
         float* place = to[i * Matrix::out + j] + at;
-        if constexpr (Adds) {
+        if constexpr (Also == Extra::add_old_values) {
           V old;
           load_vector(old, place);
           result[j] += old;
@@ -155,10 +167,10 @@ struct Transform {
   }
 };
 
-template <class Matrix, bool Adds = false, class From, class To>
-void transform(From from, To to, Index count) {
-  using Job = Transform<Matrix, From, To, Adds>;
-  clones<Job, Job>.active()({from, to, count});
+template <class Matrix, Extra Also = Extra::none, class From, class To>
+void transform(From from, To to, Index count, float* squares = nullptr) {
+  using Job = Transform<Matrix, From, To, Also>;
+  clones<Job, Job>.active()({from, to, count, squares});
 }
 
 }  // namespace
@@ -167,8 +179,12 @@ void from_inputs(const float* const* cells, Index channels, Planes to) {
   transform<Inputs>(Table{cells}, Strided{to}, channels);
 }
 
-void from_outputs(const float* const* cells, Index channels, Planes to) {
-  transform<Gradients>(Table{cells}, Strided{to}, channels);
+void from_inputs(const float* const* cells, Index channels, Planes to, float* squares) {
+  transform<Inputs, Extra::sum_squares>(Table{cells}, Strided{to}, channels, squares);
+}
+
+void from_outputs(const float* const* cells, Index channels, Planes to, float* squares) {
+  transform<Gradients, Extra::sum_squares>(Table{cells}, Strided{to}, channels, squares);
 }
 
 void to_outputs(Planes from, Index channels, float* const* cells) {
@@ -180,7 +196,7 @@ void from_weights(const float* taps, Index tap_stride, Index count, Planes to) {
 }
 
 void add_to_weights(Planes from, Index count, float* taps, Index tap_stride) {
-  transform<Taps, true>(Strided{from}, Strided{{taps, tap_stride}}, count);
+  transform<Taps, Extra::add_old_values>(Strided{from}, Strided{{taps, tap_stride}}, count);
 }
 
 }  // namespace etch::detail::host::winograd

@@ -9,7 +9,12 @@
 
 namespace etch::detail::host::winograd {
 
-inline constexpr int points = 36;
+inline constexpr Index side = 4;  // of a tile's outputs
+inline constexpr Index input_side = side + 2;
+inline constexpr Index points = input_side * input_side;
+
+/// Some of a tile's outputs, with a bit for each in row-major order.
+using OutputSet = std::uint32_t;
 
 /// Where the 36 planes of transformed values are.
 struct Planes {
@@ -20,8 +25,11 @@ struct Planes {
 /// B' d B. `cells` has the 6x6 inputs.
 void from_inputs(const float* const* cells, Index channels, Planes to);
 
-/// A y A'. `cells` has the 4x4 gradients.
-void from_outputs(const float* const* cells, Index channels, Planes to);
+/// The same, and each channel's sum of `squares` over the cells.
+void from_inputs(const float* const* cells, Index channels, Planes to, float* squares);
+
+/// A y A', and each channel's sum of `squares` over the cells. `cells` has the 4x4 gradients.
+void from_outputs(const float* const* cells, Index channels, Planes to, float* squares);
 
 /// A' m A, into the 4x4 `cells`.
 void to_outputs(Planes from, Index channels, float* const* cells);
