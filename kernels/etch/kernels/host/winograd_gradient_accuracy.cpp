@@ -6,7 +6,7 @@
 // search then found up to 50 times the scale from cells that no window joins, and about 150 times
 // the sum of |input x output gradient| from those that one does. The bound is 1678 times the
 // largest such sum, so a scale may be 16 times that sum, with room to spare. Networks in training
-// reach 2 to 6.
+// reach 2 to 8.
 #include <bit>
 #include <cmath>
 #include <etch/kernels/host/winograd_accuracy.hpp>
