@@ -61,8 +61,8 @@ constexpr void average(Tree& tree, const Weight&... weight) {
 namespace mpi {
 
 /// The processes of one job. Each makes one in `main`, and all make the same calls in the same
-/// order. If one ends or throws instead, the others throw an `Error`. It starts MPI unless that has
-/// been done.
+/// order. If such a call throws on one rank, or a rank ends or an exception destroys its `World`,
+/// the others throw an `Error`. It starts MPI unless that has been done.
 class World {
  public:
   World();

@@ -8,9 +8,9 @@ namespace etch {
 mpi::World::World() : ranks_(std::make_unique<detail::Ranks>()) {}
 mpi::World::~World() = default;
 
-int mpi::World::rank() const { return ranks_->rank; }
-int mpi::World::size() const { return ranks_->size; }
-int mpi::World::local_rank() const { return ranks_->local_rank; }
+int mpi::World::rank() const { return ranks_->job().rank; }
+int mpi::World::size() const { return ranks_->job().size; }
+int mpi::World::local_rank() const { return ranks_->job().local_rank; }
 
 namespace detail {
 
@@ -21,29 +21,50 @@ void broadcast_leaves(Ranks& ranks, LeafSpan leaves, int root) {
     for (int axis = 0; axis < leaf.info->shape.rank; ++axis)
       form = mix(form, leaf.info->shape.dims[axis].offset);
   }
+  const bool sends = ranks.job().rank == root;
+  std::vector<Handle> values;
+  std::vector<void*> arrays;
+  // Whatever can throw comes before a round in which the others would hear of it.
+  Peers::report_failure_of([&] {
+    arrays.reserve(leaves.size());
+    for (const LeafRef& leaf : leaves) values.push_back(sends ? *leaf.handle : Handle{});
+  });
   ranks.begin_broadcast(form, root);
-  for (const LeafRef& leaf : leaves) {
-    const TensorInfo& info = *leaf.info;
-    const bool sends = ranks.rank == root;
-    Handle value = sends ? *leaf.handle : Handle{};
-    ranks.broadcast(value.sizes, info.name_count * Index{sizeof(Index)}, root);
-    ranks.broadcast(sends ? const_cast<void*>(read_data(value, info)) : fresh_data(value, info),
-                    element_count(info, value.sizes) * size_of(info.type), root);
-    *leaf.handle = std::move(value);
+  for (std::size_t k = 0; k < leaves.size(); ++k)
+    ranks.broadcast(values[k].sizes, leaves[k].info->name_count * Index{sizeof(Index)}, root);
+
+  Peers::report_failure_of([&] {
+    for (std::size_t k = 0; k < leaves.size(); ++k) {
+      const TensorInfo& info = *leaves[k].info;
+      arrays.push_back(sends ? const_cast<void*>(read_data(values[k], info))
+                             : fresh_data(values[k], info));
+    }
+  });
+  ranks.begin_broadcast(form, root);
+  for (std::size_t k = 0; k < leaves.size(); ++k) {
+    const TensorInfo& info = *leaves[k].info;
+    ranks.broadcast(arrays[k], element_count(info, values[k].sizes) * size_of(info.type), root);
+    *leaves[k].handle = std::move(values[k]);
   }
 }
 
 void average_leaves(LeafSpan leaves, double weight) {
-  for (const DType type : {DType::f32, DType::f64}) {
-    std::vector<Index> counts;
-    std::vector<std::byte*> arrays;
-    for (const LeafRef& leaf : leaves) {
-      if (!leaf.is_parameter() || leaf.info->type != type) continue;
-      counts.push_back(element_count(*leaf.info, leaf.handle->sizes));
-      arrays.push_back(static_cast<std::byte*>(write_data(*leaf.handle, *leaf.info)));
+  struct Arrays {
+    DType type;
+    std::vector<Index> counts = {};
+    std::vector<std::byte*> data = {};
+  } by_type[] = {{DType::f32}, {DType::f64}};
+  Peers::report_failure_of([&] {
+    for (Arrays& arrays : by_type) {
+      for (const LeafRef& leaf : leaves) {
+        if (!leaf.is_parameter() || leaf.info->type != arrays.type) continue;
+        arrays.counts.push_back(element_count(*leaf.info, leaf.handle->sizes));
+        arrays.data.push_back(static_cast<std::byte*>(write_data(*leaf.handle, *leaf.info)));
+      }
     }
-    if (!counts.empty())
-      Peers::required().average(type, weight, counts, arrays.data(), arrays.data());
+  });
+  for (const auto& [type, counts, data] : by_type) {
+    if (!counts.empty()) Peers::required().average(type, weight, counts, data.data(), data.data());
   }
 }
 

@@ -2,6 +2,13 @@
 
 namespace etch::detail {
 
+bool has_exchange(dsl::PlanView plan) {
+  for (dsl::NodeId id = 1; id < static_cast<dsl::NodeId>(plan.node_count()); ++id) {
+    if (is_one_of<dsl::AllReduce>(plan.node(id))) return true;
+  }
+  return false;
+}
+
 Peers& Peers::required() {
   if (current == nullptr)
     throw Error("all_reduce_mean: there is no mpi::World; make one first, in main");

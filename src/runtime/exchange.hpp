@@ -1,6 +1,7 @@
 // The mean of a bucket of arrays across processes. The core knows only this much of MPI.
 #pragma once
 
+#include <etch/error.hpp>
 #include <etch/kernels/dtype.hpp>
 #include <span>
 
@@ -11,6 +12,15 @@ namespace etch::detail {
 /// An exchange travels in buckets of about this many bytes.
 inline constexpr Index bucket_bytes = Index{16} << 20;
 
+/// An error that every process throws together.
+class SharedError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Whether a plan holds a mean across processes.
+bool has_exchange(dsl::PlanView plan);
+
 class Peers {
  public:
   /// Set while there is an `mpi::World`.
@@ -18,6 +28,25 @@ class Peers {
 
   /// Throws if there is none.
   static Peers& required();
+
+  /// How often this thread has met the other processes.
+  static inline thread_local Index rounds_begun = 0;
+
+  /// Makes a call for which the other processes wait, so that if it throws, they throw too. With a
+  /// `plan`, they wait only if that has an exchange.
+  template <class F>
+  static void report_failure_of(const F& call, const dsl::PlanView* plan = nullptr) {
+    const Index before = rounds_begun;
+    try {
+      call();
+    } catch (const SharedError&) {
+      throw;
+    } catch (const std::exception& error) {
+      if ((plan == nullptr || has_exchange(*plan)) && current != nullptr)
+        current->report(error, rounds_begun > before);
+      throw;
+    }
+  }
 
   Peers() = default;
   Peers(const Peers&) = delete;
@@ -27,6 +56,9 @@ class Peers {
   /// Writes the weighted mean of each array. The arrays of `from` and `to` may be the same.
   virtual void average(DType type, double weight, std::span<const Index> counts,
                        const std::byte* const* from, std::byte* const* to) = 0;
+
+  /// Tells the others that a call has thrown: before its first exchange, or else `midway`.
+  virtual void report(const std::exception& error, bool midway) = 0;
 };
 
 /// A step's inputs are the weight and then the arrays, and its outputs their means. All their

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "../host/instance.hpp"
+#include "exchange.hpp"
 
 namespace etch::detail {
 namespace {
@@ -67,7 +68,7 @@ void Runner::prepare(const CompiledPlan& plan, Handle* const* inputs) {
 }
 
 void Runner::run(const CompiledPlan& plan, Handle* const* inputs, Handle* const* results) {
-  instance_for(plan).run(inputs, results);
+  Peers::report_failure_of([&] { instance_for(plan).run(inputs, results); }, &plan.plan);
 }
 
 Plan Runner::describe(const CompiledPlan& plan, Handle* const* inputs) const {
@@ -77,7 +78,8 @@ Plan Runner::describe(const CompiledPlan& plan, Handle* const* inputs) const {
 void run_once(const CompiledPlan& plan, const Placement& placement, Handle* const* inputs,
               Handle* const* results) {
   if (placement.make != nullptr) {
-    make_instance(plan, placement, false)->run(inputs, results);
+    Peers::report_failure_of([&] { make_instance(plan, placement, false)->run(inputs, results); },
+                             &plan.plan);
     return;
   }
   thread_local Block memory;
@@ -91,7 +93,7 @@ void run_once(const CompiledPlan& plan, const Placement& placement, Handle* cons
   };
   try {
     instance.set_threads(resolved(placement).threads);
-    instance.run(inputs, results);
+    Peers::report_failure_of([&] { instance.run(inputs, results); }, &plan.plan);
   } catch (...) {
     let_go();
     throw;

@@ -55,6 +55,11 @@ class Scheduler {
            is_one_of<dsl::CheckIndex, dsl::AllReduce>(program_.node(work.node));
   }
 
+  [[nodiscard]] bool is_exchange(std::size_t step) const {
+    return is_check(step) &&
+           is_one_of<dsl::AllReduce>(program_.node(program_.steps[step].work.node));
+  }
+
   void enter(std::size_t step) {
     for (BufferId b = uses_.size(); b < program_.buffers.size(); ++b) {
       const Buffer& buffer = program_.buffers[b];
@@ -76,6 +81,7 @@ class Scheduler {
     }
     if (links.waiting == 0) ready_.insert(step);
     if (is_check(step)) ++checks_left_;
+    if (is_exchange(step)) ++exchanges_left_;
     links_.push_back(std::move(links));
   }
 
@@ -101,6 +107,8 @@ class Scheduler {
   }
 
   [[nodiscard]] bool is_blocked(std::size_t step) const {
+    // An exchange is where the other processes hear that an index was out of range.
+    if (is_exchange(step) && checks_left_ > exchanges_left_) return true;
     return std::ranges::any_of(overwrites(step), [&](ArrayId out) { return must_wait(step, out); });
   }
 
@@ -165,6 +173,7 @@ class Scheduler {
   void finish(std::size_t step) {
     ready_.erase(step);
     if (is_check(step)) --checks_left_;
+    if (is_exchange(step)) --exchanges_left_;
     for (const BufferId buffer : links_[step].reads) uses_[buffer].readers.erase(step);
     for (const ArrayId output : links_[step].writes) {
       Use& use = uses_[program_.arrays[output].buffer];
@@ -181,6 +190,7 @@ class Scheduler {
   std::vector<Use> uses_;
   std::set<std::size_t> ready_;
   int checks_left_ = 0;
+  int exchanges_left_ = 0;  // among those
 };
 
 }  // namespace

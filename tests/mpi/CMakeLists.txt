@@ -9,6 +9,8 @@ endforeach()
 
 etch_program(faulty_rank faulty_rank.cpp)
 target_link_libraries(faulty_rank PRIVATE etch::mpi)
+target_compile_options(faulty_rank PRIVATE -O0)
+python_test(mpi_faults quick unittest programs.test_ranks)
 
 if(ETCH_CUDA)
   etch_cuda_program(cuda_ranks_test DEVICE ${CMAKE_CURRENT_SOURCE_DIR}/ranks_test.cpp)

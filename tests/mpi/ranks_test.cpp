@@ -1,5 +1,7 @@
 // Every rank runs this, beside one process's run on the whole batches.
 #define CATCH_CONFIG_RUNNER
+#include <sys/resource.h>
+
 #include <etch/mpi.hpp>
 
 #include "support/executor.hpp"
@@ -59,6 +61,35 @@ TEST_CASE("the ranks train as one process does, on uneven and on empty shards") 
                      alone);
 }
 
+TEST_CASE("a step that throws on some ranks throws on all, and all can go on") {
+  Rng rng{4};
+  auto net = nn::init<Net>(rng);
+  optim::Adam<Net> adam;
+  auto step = jit(Step<true>{}, TestExecutor{});
+  const auto x = normal<Images>(rng, {batch = 2});
+  // Each bit of `faulty` stands for a rank, so one, several and all fail, and some twice running.
+  for (int faulty = 1; faulty < 1 << world->size(); ++faulty) {
+    const bool fails = (faulty >> world->rank() & 1) != 0;
+    const auto before = to_bytes(std::tie(net, adam));
+    CHECK_ERROR(step(net, adam, x, Labels{0, fails ? 77 : 1}), "77");
+    CHECK_ERROR(step(net, adam, x, fails ? Labels{0} : Labels{0, 1}), "batch");
+    CHECK(to_bytes(std::tie(net, adam)) == before);
+    step(net, adam, x, Labels{0, world->rank() % 4});
+    CHECK(to_bytes(std::tie(net, adam)) != before);
+    CHECK(is_as_on_rank_0(net));
+  }
+}
+
+TEST_CASE("an index that the mean does not need is still checked before it") {
+  const auto step = [](Scalar<double>& x, const Labels& y) {
+    mpi::all_reduce_mean(x);
+    return one_hot<4>(y);
+  };
+  Scalar<double> x = world->rank();
+  CHECK_ERROR(jit(step, TestExecutor{})(x, Labels{world->rank() == 0 ? 77 : 1}), "77");
+  CHECK(x.item() == world->rank());
+}
+
 TEST_CASE("a weight of one's own counts, under jit and outside") {
   const double rank = world->rank();
   const double ranks = world->size();
@@ -83,6 +114,18 @@ TEST_CASE("a weight of one's own counts, under jit and outside") {
 }
 
 #if !defined(__CUDACC__)
+TEST_CASE("a rank that has no memory for a broadcast fails it on all") {
+  using Wide = Tensor<float, batch, 1024>;
+  Wide x = world->rank() == 0 ? zeros<Wide>({batch = 1 << 18}) : ones<Wide>({batch = 1});
+  rlimit before{};
+  getrlimit(RLIMIT_DATA, &before);
+  const rlimit tight{1 << 30, before.rlim_max};
+  if (world->rank() == 1) setrlimit(RLIMIT_DATA, &tight);
+  CHECK_ERROR(world->broadcast(x), "out of memory");
+  setrlimit(RLIMIT_DATA, &before);
+  CHECK(x.extent(0) == (world->rank() == 0 ? 1 << 18 : 1));
+}
+
 TEST_CASE("many gradients travel in a few buckets") {
   using Tree = std::pair<std::array<Tensor<float, 100'003>, 100>, Tensor<float, 0>>;
   Tree tree;
