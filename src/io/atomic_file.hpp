@@ -1,28 +1,28 @@
 #pragma once
 
-#include <cstddef>
-#include <string>
+#include <memory>
+
+#include "content.hpp"
+#include "temporary_file.hpp"
 
 namespace etch::detail {
 
-/// Writes beside a file, and takes its place only once complete and on disk. Every failure throws
-/// a `Refusal`, and leaves the old one whole.
+/// Writes beside a file, and takes its place only once complete and on disk. It follows symbolic
+/// links, and keeps the old file's owner and permissions. Every failure throws a `Refusal`, and
+/// leaves the old file whole.
 class AtomicFile {
  public:
   explicit AtomicFile(const std::string& path);
-  AtomicFile(const AtomicFile&) = delete;
-  AtomicFile& operator=(const AtomicFile&) = delete;
-  ~AtomicFile();
 
-  void write(const void* data, std::size_t bytes);
+  void write(Bytes bytes);
   void commit();
 
  private:
-  [[noreturn]] static void fail();
+  void follow_links(const std::string& path);
 
-  std::string target_;  // the path with its links followed
-  std::string temporary_;
-  int descriptor_ = -1;
+  Descriptor folder_;
+  std::string name_;  // within `folder_`
+  std::unique_ptr<TemporaryFile> temporary_;
 };
 
 }  // namespace etch::detail

@@ -1,25 +1,17 @@
 #include "content.hpp"
 
 #include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include <system_error>
+#include <algorithm>
+#include <chrono>
+#include <thread>
 
 namespace etch::detail {
 namespace {
 
+using namespace std::chrono_literals;
+
 constexpr std::size_t max_stream_bytes = std::size_t{2} << 30;
-
-[[noreturn]] void refuse_with_errno() { throw Refusal(std::generic_category().message(errno)); }
-
-struct Descriptor {
-  int number;
-  ~Descriptor() {
-    if (number >= 0) close(number);
-  }
-};
 
 std::vector<std::byte> read_to_end(int descriptor) {
   constexpr std::size_t step = 1 << 16;
@@ -36,31 +28,82 @@ std::vector<std::byte> read_to_end(int descriptor) {
   }
 }
 
+std::chrono::nanoseconds time_of(const timespec& time) {
+  // Unsigned, since a file's date may lie beyond the 292 years that the count holds.
+  return std::chrono::nanoseconds(static_cast<std::uint64_t>(time.tv_sec) * 1'000'000'000U +
+                                  static_cast<std::uint64_t>(time.tv_nsec));
+}
+
+/// Returns once any write that could still change the file would also change its `status`.
+void wait_for_writes(int file, const struct stat& status) {
+  // Time stamps come from a clock that ticks every few milliseconds, so a second write within one
+  // tick would not show. A stamp that is further ahead is from another machine's clock.
+  const std::chrono::nanoseconds stamp = time_of(status.st_ctim);
+  for (timespec now = {}; clock_gettime(CLOCK_REALTIME_COARSE, &now) == 0;) {
+    if (stamp < time_of(now) || stamp > time_of(now) + 20ms) break;
+    std::this_thread::sleep_for(500us);
+  }
+  // A write stamps the file as it begins. Reads do not wait for its end, but this kind of seek
+  // does.
+  lseek(file, 0, SEEK_DATA);
+}
+
+[[noreturn]] void refuse_changed() {
+  throw Refusal("the file changed while it was being read; load it again once it is written");
+}
+
 }  // namespace
 
-void refuse_truncated(const std::string& how) { throw Refusal("the file is truncated: " + how); }
-void refuse_damaged(const std::string& how) { throw Refusal("the file is damaged: " + how); }
-
-Content::Content(const Source& source) : bytes_(source.bytes) {
+Content::Content(const Source& source)
+    : path_(source.path), memory_(source.bytes), size_(memory_.size()) {
   if (source.in_memory) return;
-  const Descriptor file{open(source.path.c_str(), O_RDONLY | O_CLOEXEC)};
-  struct stat status = {};
-  if (file.number < 0 || fstat(file.number, &status) != 0) refuse_with_errno();
-  if (S_ISCHR(status.st_mode)) throw Refusal("it is a device, not a file");
-  const auto size = static_cast<std::size_t>(status.st_size);
-  void* mapping = S_ISREG(status.st_mode)
-                      ? mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.number, 0)
-                      : MAP_FAILED;
-  if (mapping == MAP_FAILED) {
-    bytes_ = copy_ = read_to_end(file.number);
+  Descriptor file(open(path_.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file || fstat(file.get(), &opened_) != 0) refuse_with_errno();
+  if (S_ISCHR(opened_.st_mode)) throw Refusal("it is a device, not a file");
+  if (S_ISREG(opened_.st_mode)) {
+    wait_for_writes(file.get(), opened_);
+    file_ = std::move(file);
+    size_ = static_cast<std::size_t>(opened_.st_size);
   } else {
-    mapping_ = mapping;
-    bytes_ = {static_cast<const std::byte*>(mapping), size};
+    memory_ = piped_ = read_to_end(file.get());
+    size_ = memory_.size();
   }
 }
 
-Content::~Content() {
-  if (mapping_ != nullptr) munmap(mapping_, bytes_.size());
+void Content::read(std::size_t at, std::span<std::byte> to) const {
+  if (!file_) {
+    std::ranges::copy(memory_.subspan(at, to.size()), to.begin());
+    return;
+  }
+  for (std::size_t done = 0; done < to.size();) {
+    const ssize_t got =
+        pread(file_.get(), &to[done], to.size() - done, static_cast<off_t>(at + done));
+    if (got < 0 && errno == EINTR) continue;
+    if (got < 0) refuse_with_errno();
+    if (got == 0) refuse_changed();
+    done += static_cast<std::size_t>(got);
+  }
+}
+
+std::vector<std::byte> Content::read(std::size_t at, std::size_t count) const {
+  std::vector<std::byte> bytes(std::min(count, size_ - at));
+  read(at, bytes);
+  return bytes;
+}
+
+void Content::check_unchanged() const {
+  if (!file_) return;
+  struct stat now = {};
+  if (fstat(file_.get(), &now) != 0) refuse_with_errno();
+  if (now.st_size != opened_.st_size || time_of(now.st_mtim) != time_of(opened_.st_mtim))
+    refuse_changed();
+  if (time_of(now.st_ctim) == time_of(opened_.st_ctim)) return;
+  // A writer may set the modification time back, as `cp -p` does, but not the time of the last
+  // change. That one also moves with the file's names and permissions, which do no harm.
+  const auto attributes = [](const struct stat& s) {
+    return std::tuple(s.st_dev, s.st_ino, s.st_nlink, s.st_mode, s.st_uid, s.st_gid);
+  };
+  if (stat(path_.c_str(), &now) == 0 && attributes(now) == attributes(opened_)) refuse_changed();
 }
 
 std::uint64_t read_number(Bytes bytes, std::size_t at, std::size_t size, bool big_endian) {
@@ -70,31 +113,6 @@ std::uint64_t read_number(Bytes bytes, std::size_t at, std::size_t size, bool bi
         number << 8U | std::to_integer<std::uint64_t>(bytes[at + (big_endian ? k : size - 1 - k)]);
   }
   return number;
-}
-
-std::string quote(std::string_view text) {
-  constexpr std::size_t longest = 200;
-  std::string shown(text.substr(0, longest));
-  for (char& c : shown) c = static_cast<unsigned char>(c) < ' ' || c == '\x7f' ? '?' : c;
-  return '"' + shown + (text.size() > longest ? "...\"" : "\"");
-}
-
-void refuse_as_other(Bytes bytes, const char* wanted) {
-  const std::string_view text = as_text(bytes).substr(0, 4096);
-  const std::size_t blanks = text.find_first_not_of(" \t\r\n\xef\xbb\xbf");
-  const std::string_view words = text.substr(std::min(blanks, text.size()));
-  if (text.empty()) throw Refusal("the file is empty");
-  if (words.starts_with("version https://git-lfs"))
-    throw Refusal("it is a Git LFS pointer, not the data; run git lfs pull");
-  if (text.size() < 9 &&
-      text.find_first_of(std::string_view("\0\x93\x89\xff\x1f", 5)) != std::string_view::npos) {
-    refuse_truncated("it ends within its header");
-  }
-  if (words.starts_with('<'))
-    throw Refusal("it is a web page (HTML), not the data; download it again");
-  if (text.size() > 1 && text[0] == '\x80' && text[1] >= 2 && text[1] <= 5)
-    throw Refusal(pickle_advice);
-  throw Refusal(std::string("it is not ") + wanted + " file");
 }
 
 }  // namespace etch::detail

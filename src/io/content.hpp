@@ -1,47 +1,60 @@
-// The bytes of a source, and what is wrong with them.
+// The bytes of a source.
 #pragma once
 
-#include <etch/detail/files.hpp>
-#include <optional>
+#include <sys/stat.h>
+
+#include "descriptor.hpp"
+#include "refusal.hpp"
 
 namespace etch::detail {
 
 using Bytes = std::span<const std::byte>;
 
-/// What a parser throws: the cause alone. `naming` adds the op and the file.
-struct Refusal : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
-
-[[noreturn]] void refuse_truncated(const std::string& how);
-[[noreturn]] void refuse_damaged(const std::string& how);
-
-/// Calls `work`, and turns its refusal into an `Error`.
-template <class Work>
-auto naming(const char* op, const Source& source, const Work& work) {
-  try {
-    return work();
-  } catch (const Refusal& refusal) {
-    throw Error(op + (source.in_memory ? " from memory: " : " \"" + source.path + "\": ") +
-                refusal.what());
-  }
-}
-
-/// A file is mapped, so that only what is read costs anything. A pipe is read to its end.
+/// A regular file is read where it is asked for, and a pipe to its end at once. Nothing is mapped,
+/// since reading a mapping raises SIGBUS once another program has cut the file short.
 class Content {
  public:
   explicit Content(const Source& source);
-  Content(const Content&) = delete;
-  Content& operator=(const Content&) = delete;
-  ~Content();
 
-  [[nodiscard]] Bytes bytes() const { return bytes_; }
+  [[nodiscard]] std::size_t size() const { return size_; }
+
+  /// Fills `to` with the bytes from `at` on, which must lie within `size()`.
+  void read(std::size_t at, std::span<std::byte> to) const;
+
+  /// Gives fewer than `count` bytes only at the end.
+  [[nodiscard]] std::vector<std::byte> read(std::size_t at, std::size_t count) const;
+
+  /// Refuses if the file has been written since it was opened: what was read may then mix old and
+  /// new bytes. A file that was only renamed, or replaced by another as `save` does, is still
+  /// whole.
+  void check_unchanged() const;
+
+  /// For a library that reads by itself: the regular file, or else all the bytes in `memory()`.
+  [[nodiscard]] const Descriptor& file() const { return file_; }
+  [[nodiscard]] Bytes memory() const { return memory_; }
 
  private:
-  Bytes bytes_;
-  void* mapping_ = nullptr;
-  std::vector<std::byte> copy_;
+  std::string path_;
+  Descriptor file_;
+  struct stat opened_ = {};  // the file's status before the first read
+  std::vector<std::byte> piped_;
+  Bytes memory_;
+  std::size_t size_;
 };
+
+/// Calls `work(content)` as `naming` does. A file that was being rewritten is not called damaged.
+template <class Work>
+auto with_content(const char* op, const Source& source, const Work& work) {
+  return naming(op, source, [&] {
+    const Content content(source);
+    try {
+      return work(content);
+    } catch (const Refusal&) {
+      content.check_unchanged();
+      throw;
+    }
+  });
+}
 
 inline std::string_view as_text(Bytes bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
@@ -50,15 +63,8 @@ inline std::string_view as_text(Bytes bytes) {
 /// A number of `size` bytes, which are there.
 std::uint64_t read_number(Bytes bytes, std::size_t at, std::size_t size, bool big_endian = false);
 
-/// A file's text within a message: quoted, cut short, and without control characters.
-std::string quote(std::string_view text);
-
-inline constexpr const char* pickle_advice =
-    "it is a Python pickle, which etch does not run; convert it in Python, as with "
-    "safetensors.torch.save_file(torch.load(path), new_path) or numpy.savez(new_path, **arrays)";
-
-/// Says what these bytes are, since they are not what is `wanted`.
-[[noreturn]] void refuse_as_other(Bytes bytes, const char* wanted);
+/// Enough of a file's start to tell what it is.
+inline constexpr std::size_t signature_bytes = 4096;
 
 /// Deflate cannot shrink anything by more than this.
 inline constexpr std::uint64_t max_inflation = 1032;

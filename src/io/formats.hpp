@@ -18,21 +18,24 @@ struct StoredType {
 
 StoredType stored_type(DType type);
 
-/// An array in a file. It refers to the file's bytes.
+/// Reads on from where it left off, and gives the count, which falls short only at the end.
+using Reader = std::function<std::size_t(std::span<std::byte> to)>;
+
+/// An array in a file. It refers to the file's `Content`.
 struct Stored {
   std::string key = {};  // empty in a format of one array
   StoredType type = {};
   std::vector<Index> shape = {};
   bool big_endian = false;
   bool column_major = false;
-  std::function<void(std::byte*)> read = {};  // the elements as they are stored
-  std::string flaw = {};                      // why it cannot be loaded, if it is asked for
+  std::function<Reader()> open = {};  // for the elements as they are stored
+  std::string flaw = {};              // why it cannot be loaded, if it is asked for
 
   /// Refuses a shape past the limit.
   [[nodiscard]] std::size_t bytes() const;
 
-  /// Has `read` copy these, which must be just the elements.
-  void set_elements(Bytes elements);
+  /// Has `open` read these `count` bytes, which must be just the elements.
+  void set_elements(const Content& content, std::size_t at, std::size_t count);
 };
 
 /// Refuses unless as many bytes follow a header as it promises.
@@ -49,8 +52,8 @@ using Sink = std::function<void(Bytes)>;
 std::vector<Index> extents_of(const NamedTensor& tensor);
 Bytes elements_of(const NamedTensor& tensor);
 
-bool is_safetensors(Bytes bytes);
-std::vector<Stored> parse_safetensors(Bytes bytes);
+bool is_safetensors(Bytes start);
+std::vector<Stored> parse_safetensors(const Content& content);
 void write_safetensors(const NamedTensors& tensors, const Sink& sink);
 
 inline constexpr std::string_view npy_magic = "\x93NUMPY";
@@ -59,14 +62,14 @@ inline constexpr std::size_t max_npy_header = 65'535 + 12;
 std::size_t parse_npy_header(Bytes start, Stored& stored);
 std::string npy_header(const NamedTensor& tensor);
 
-std::vector<Stored> parse_npz(Bytes bytes);
+std::vector<Stored> parse_npz(const Content& content);
 void write_npz(const NamedTensors& tensors, const Sink& sink);
 
 /// Plain or gzip.
-bool may_be_idx(Bytes bytes);
-Stored parse_idx(Bytes bytes);
+bool may_be_idx(Bytes start);
+Stored parse_idx(const Content& content);
 
-/// By what the bytes hold.
-std::vector<Stored> parse_arrays(Bytes bytes);
+/// In whichever format the content has.
+std::vector<Stored> parse_arrays(const Content& content);
 
 }  // namespace etch::detail

@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include <algorithm>
+#include <memory>
 
 #include "formats.hpp"
 
@@ -23,7 +24,7 @@ StoredType type_in(Bytes bytes) {
 /// Unpacks gzip, of one part or of several.
 class Inflater {
  public:
-  explicit Inflater(Bytes packed) : rest_(packed) {
+  explicit Inflater(const Content& packed) : packed_(packed) {
     if (inflateInit2(&stream_, 16 + MAX_WBITS) != Z_OK) throw std::bad_alloc();
   }
   Inflater(const Inflater&) = delete;
@@ -31,34 +32,48 @@ class Inflater {
   ~Inflater() { inflateEnd(&stream_); }
 
   /// Gives fewer bytes only at the end.
-  std::size_t read(std::byte* to, std::size_t count) {
-    constexpr std::size_t most = 1 << 30;
+  std::size_t read(std::span<std::byte> to) {
     std::size_t done = 0;
-    while (done < count && !ended_) {
-      stream_.next_in = reinterpret_cast<const Bytef*>(rest_.data());
-      stream_.avail_in = static_cast<uInt>(std::min(rest_.size(), most));
-      stream_.next_out = reinterpret_cast<Bytef*>(to + done);
-      stream_.avail_out = static_cast<uInt>(std::min(count - done, most));
+    while (done < to.size() && !ended_) {
+      const Bytes input = unread();
+      stream_.next_in = reinterpret_cast<const Bytef*>(input.data());
+      stream_.avail_in = static_cast<uInt>(input.size());
+      stream_.next_out = reinterpret_cast<Bytef*>(&to[done]);
+      stream_.avail_out = static_cast<uInt>(std::min(to.size() - done, piece_bytes));
       const int status = inflate(&stream_, Z_NO_FLUSH);
-      rest_ = rest_.subspan(static_cast<std::size_t>(
-          reinterpret_cast<const std::byte*>(stream_.next_in) - rest_.data()));
-      done = static_cast<std::size_t>(reinterpret_cast<std::byte*>(stream_.next_out) - to);
+      used_ += input.size() - stream_.avail_in;
+      done = static_cast<std::size_t>(reinterpret_cast<std::byte*>(stream_.next_out) - to.data());
+      if (status == Z_MEM_ERROR) throw std::bad_alloc();
       if (status == Z_BUF_ERROR) refuse_truncated("its gzip data ends early");
       if (status != Z_OK && status != Z_STREAM_END) refuse_damaged("its gzip data is corrupt");
-      if (status == Z_STREAM_END) ended_ = !is_gzip(rest_) || inflateReset(&stream_) != Z_OK;
+      if (status == Z_STREAM_END) ended_ = !is_gzip(unread()) || inflateReset(&stream_) != Z_OK;
     }
     return done;
   }
 
   std::vector<std::byte> read(std::size_t count) {
     std::vector<std::byte> bytes(count);
-    bytes.resize(read(bytes.data(), count));
+    bytes.resize(read(bytes));
     return bytes;
   }
 
  private:
+  static constexpr std::size_t piece_bytes = 1 << 18;
+
+  /// The next packed bytes: two or more unless the file ends, which tells if another part begins.
+  Bytes unread() {
+    if (piece_.size() - used_ < 2) {
+      piece_start_ += std::exchange(used_, 0);
+      piece_ = packed_.read(piece_start_, piece_bytes);
+    }
+    return Bytes(piece_).subspan(used_);
+  }
+
   z_stream stream_ = {};
-  Bytes rest_;
+  const Content& packed_;
+  std::vector<std::byte> piece_;
+  std::size_t piece_start_ = 0;  // within `packed_`
+  std::size_t used_ = 0;         // of `piece_`
   bool ended_ = false;
 };
 
@@ -78,23 +93,22 @@ std::size_t parse_header(Bytes start, Stored& stored) {
 
 }  // namespace
 
-bool may_be_idx(Bytes bytes) { return is_gzip(bytes) || type_in(bytes).kind != 0; }
+bool may_be_idx(Bytes start) { return is_gzip(start) || type_in(start).kind != 0; }
 
-Stored parse_idx(Bytes bytes) {
+Stored parse_idx(const Content& content) {
   Stored stored;
-  if (!is_gzip(bytes)) {
-    stored.set_elements(bytes.subspan(parse_header(bytes, stored)));
+  if (const std::vector<std::byte> start = content.read(0, max_header); !is_gzip(start)) {
+    const std::size_t header = parse_header(start, stored);
+    stored.set_elements(content, header, content.size() - header);
     return stored;
   }
-  const std::size_t header = parse_header(Inflater(bytes).read(max_header), stored);
-  const std::size_t size = stored.bytes();
-  if (size / max_inflation > bytes.size())
+  const std::size_t header = parse_header(Inflater(content).read(max_header), stored);
+  if (stored.bytes() / max_inflation > content.size())
     refuse_truncated("its gzip data cannot hold what its header promises");
-  stored.read = [=](std::byte* to) {
-    Inflater inflater(bytes);
-    inflater.read(header);
-    const std::size_t got = inflater.read(to, size);
-    check_length(size, got + inflater.read(1).size());  // at the end, zlib checks the sum
+  stored.open = [&content, header] {
+    const auto inflater = std::make_shared<Inflater>(content);
+    inflater->read(header);
+    return [inflater](std::span<std::byte> to) { return inflater->read(to); };
   };
   return stored;
 }

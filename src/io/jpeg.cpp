@@ -40,6 +40,7 @@ class Decoder {
       return;
     }
     if (errors_.msg_code == JWRN_JPEG_EOF) refuse_truncated("its picture ends early");
+    if (errors_.msg_code == JERR_OUT_OF_MEMORY) throw std::bad_alloc();
     char message[JMSG_LENGTH_MAX];
     errors_.format_message(reinterpret_cast<j_common_ptr>(&state), message);
     refuse_damaged(message);
@@ -67,24 +68,6 @@ void inks_to_light(std::vector<std::uint8_t>& bytes, bool inverted) {
 
 }  // namespace
 
-/// The body is "Exif", two zeros, and a TIFF file, whose first directory has entries of 12 bytes.
-int exif_orientation(Bytes marker) {
-  constexpr std::uint64_t orientation_tag = 0x112;
-  if (marker.size() < 14 || !as_text(marker).starts_with("Exif")) return 1;
-  const Bytes tiff = marker.subspan(6);
-  const auto number = [&](std::size_t at, std::size_t size) {
-    return at + size <= tiff.size() ? read_number(tiff, at, size, as_text(tiff)[0] == 'M') : 0;
-  };
-  const std::size_t directory = number(4, 4);
-  for (std::size_t k = 0; k < number(directory, 2); ++k) {
-    const std::size_t entry = directory + 2 + 12 * k;
-    const std::uint64_t value = number(entry + 8, 2);
-    if (number(entry, 2) == orientation_tag && value >= 1 && value <= 8)
-      return static_cast<int>(value);
-  }
-  return 1;
-}
-
 Pixels decode_jpeg(Bytes bytes) {
   Decoder decoder;
   jpeg_decompress_struct& state = decoder.state;
@@ -94,7 +77,8 @@ Pixels decode_jpeg(Bytes bytes) {
     jpeg_read_header(&state, TRUE);
   });
   Pixels pixels;
-  pixels.allocate(state.image_height, state.image_width, bytes.size());
+  pixels.set_size(state.image_height, state.image_width, bytes.size());
+  pixels.allocate();
   for (jpeg_saved_marker_ptr marker = state.marker_list;
        marker != nullptr && pixels.orientation == 1; marker = marker->next) {
     pixels.orientation =
@@ -105,7 +89,7 @@ Pixels decode_jpeg(Bytes bytes) {
   decoder.attempt([&] {
     jpeg_start_decompress(&state);
     while (state.output_scanline < state.output_height) {
-      JSAMPROW row = pixels.bytes.data() + 4 * pixels.width * state.output_scanline;
+      JSAMPROW row = pixels.bytes.data() + pixels.row_bytes() * state.output_scanline;
       jpeg_read_scanlines(&state, &row, 1);
     }
   });

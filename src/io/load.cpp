@@ -53,7 +53,7 @@ class Transfer {
     }
   }
 
-  void finish() {
+  void finish(const Content& content) {
     std::string text = faults_.size() == 1 ? "" : "the file does not fit the model:";
     for (const std::string& fault : faults_) text += (faults_.size() == 1 ? "" : "\n  ") + fault;
     if (!faults_.empty()) throw Refusal(text);
@@ -61,6 +61,7 @@ class Transfer {
       decode(move.from, move.to.info->type,
              static_cast<std::byte*>(fresh_data(move.value, *move.to.info)));
     }
+    content.check_unchanged();
     for (Move& move : moves_) *move.to.handle = std::move(move.value);
   }
 
@@ -126,8 +127,9 @@ std::vector<std::string> keys_of(const std::vector<Stored>& arrays) {
   return keys;
 }
 
-LoadReport load_arrays(const std::vector<Stored>& arrays, const NamedTensors& tensors,
+LoadReport load_arrays(const Content& content, const NamedTensors& tensors,
                        const LoadOptions& options, bool lone) {
+  const std::vector<Stored> arrays = parse_arrays(content);
   LoadReport report;
   Names names = name_arrays(arrays, tensors, options, report);
   Transfer transfer;
@@ -160,7 +162,7 @@ LoadReport load_arrays(const std::vector<Stored>& arrays, const NamedTensors& te
     transfer.complain("the model has no tensor for " + listed(spare, 200) +
                       "; the option .partial leaves them");
   }
-  transfer.finish();
+  transfer.finish(content);
   return report;
 }
 
@@ -168,16 +170,14 @@ LoadReport load_arrays(const std::vector<Stored>& arrays, const NamedTensors& te
 
 LoadReport load_tensors(const Source& source, const NamedTensors& tensors,
                         const LoadOptions& options, bool lone) {
-  return naming("load", source, [&] {
-    const Content content(source);
-    return load_arrays(parse_arrays(content.bytes()), tensors, options, lone);
+  return with_content("load", source, [&](const Content& content) {
+    return load_arrays(content, tensors, options, lone);
   });
 }
 
 void load_key(const Source& source, std::string_view key, Handle& handle, const TensorInfo& info) {
-  naming("load", source, [&] {
-    const Content content(source);
-    const std::vector<Stored> arrays = parse_arrays(content.bytes());
+  with_content("load", source, [&](const Content& content) {
+    const std::vector<Stored> arrays = parse_arrays(content);
     const auto found = std::ranges::find(arrays, key, &Stored::key);
     if (found == arrays.end()) {
       throw Refusal("missing key: no tensor is named " + quote(key) + "; the file has " +
@@ -186,7 +186,7 @@ void load_key(const Source& source, std::string_view key, Handle& handle, const 
     const NamedTensor tensor{found->key, &handle, &info};
     Transfer transfer;
     transfer.add(*found, tensor);
-    transfer.finish();
+    transfer.finish(content);
   });
 }
 

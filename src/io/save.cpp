@@ -37,20 +37,17 @@ std::string child_path(const std::string& path, Key key) {
 void save_tensors(const Path& path, const NamedTensors& tensors) {
   naming("save", path.text, [&] {
     AtomicFile file(path.text);
-    write(format_of(path.text), tensors,
-          [&](Bytes bytes) { file.write(bytes.data(), bytes.size()); });
+    write(format_of(path.text), tensors, [&](Bytes bytes) { file.write(bytes); });
     file.commit();
   });
 }
 
 std::vector<std::byte> encode_tensors(Format format, const NamedTensors& tensors) {
-  std::vector<std::byte> all;
-  try {
+  return naming("to_bytes", [&] {
+    std::vector<std::byte> all;
     write(format, tensors, [&](Bytes bytes) { all.insert(all.end(), bytes.begin(), bytes.end()); });
-  } catch (const Refusal& refusal) {
-    throw Error(std::string("to_bytes: ") + refusal.what());
-  }
-  return all;
+    return all;
+  });
 }
 
 }  // namespace etch::detail

@@ -13,8 +13,10 @@ using namespace etch::detail;
 constexpr std::size_t most_bytes = 1 << 20;
 
 void decode_all(Bytes bytes) {
-  for (const Stored& stored : parse_arrays(bytes)) {
-    for (const DType type : {DType::f32, DType::f64, DType::i64, DType::u8, DType::boolean}) {
+  const Content content(bytes);
+  for (const Stored& stored : parse_arrays(content)) {
+    for (const DType type :
+         {DType::f32, DType::f64, DType::i32, DType::i64, DType::u8, DType::boolean}) {
       if (!stored.flaw.empty() || !widens_to(stored.type, type) || stored.bytes() > most_bytes)
         continue;
       std::vector<std::byte> elements(stored.bytes() / stored.type.size * size_of(type) + 1);
@@ -41,5 +43,6 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   attempt<Error>([&] { load(bytes, tree, {.partial = true}); });
   attempt<Error>([&] { load(bytes, std::get<0>(tree)); });
   attempt<Error>([&] { std::ignore = data::load_image(bytes); });
+  attempt<Error>([&] { std::ignore = data::load_image<4, std::int32_t>(bytes); });
   return 0;
 }

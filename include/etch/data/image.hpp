@@ -22,16 +22,20 @@ inline constexpr Runtime<detail::Height> height{};
 inline constexpr Runtime<detail::Width> width{};
 
 /// Grey with 1 channel, red, green and blue with 3, and also opacity with 4.
-template <int Channels = 3>
-using Image = Tensor<std::uint8_t, Channels, height, width>;
+template <int Channels = 3, class T = std::uint8_t>
+using Image = Tensor<T, Channels, height, width>;
 
 /// Reads a PNG or a JPEG, from a file or from bytes. A photo is turned upright as its camera noted.
-template <int Channels = 3>
-[[nodiscard]] Image<Channels> load_image(const detail::Source& source) {
+/// Of a 16-bit sample, `uint8_t` takes the high byte, and any wider `T` the whole number.
+template <int Channels = 3, class T = std::uint8_t>
+[[nodiscard]] Image<Channels, T> load_image(const detail::Source& source) {
   static_assert(Channels == 1 || Channels == 3 || Channels == 4,
                 "load_image: there are 1, 3 or 4 channels");
-  Image<Channels> image;
-  detail::read_image(source, detail::Access::handle(image), detail::info_for<Image<Channels>>());
+  static_assert(detail::Element<T> && !std::is_same_v<T, bool>,
+                "load_image: the elements are uint8_t, or for whole 16-bit samples int32_t, "
+                "int64_t, float or double");
+  Image<Channels, T> image;
+  detail::read_image(source, detail::Access::handle(image), detail::info_for<Image<Channels, T>>());
   return image;
 }
 
