@@ -80,6 +80,19 @@ TEST_CASE("files load as other programs write them") {
   CHECK(load<Scalar<float>>(bytes_of(brain)).item() == -2.5F);
 }
 
+TEST_CASE(
+    "a safetensors header may have white space around it, and fields that etch does not know") {
+  const std::string header =
+      R"({"__metadata__":{"shape":"x"},"w":{"more":{"shape":[7],"dtype":"F64"},"shape":[2],)"
+      R"("dtype":"U8","data_offsets":[0,2],"notes":[1,[-2.5,null]]}})";
+  for (const std::string& space :
+       {std::string(" "), std::string("\t\r\n"), std::string(5000, '\n')}) {
+    const std::string file =
+        safetensors(std::string(space).append(header).append(space), "\x07\xff");
+    CHECK(elements(load<Tensor<float, batch>>(bytes_of(file))) == Floats{7, 255});
+  }
+}
+
 TEST_CASE("a tree drops the prefix of nn.DataParallel, and a single key does not") {
   const auto file = to_bytes(Wrapped{some_net()});
   CHECK(to_bytes(load<Net>(file)) == to_bytes(some_net()));
@@ -166,6 +179,12 @@ TEST_CASE("what is no such file is refused with the cause") {
       {"PK\x03\x04 ... archive/data.pkl", "pickle"},
       {"some words of plain text", "not a safetensors"},
       {safetensors("{]"), "JSON"},
+      {safetensors(" [{}]"), "JSON"},
+      {safetensors(" 1"), "JSON"},
+      {safetensors(R"({"w":[[1]]})"), "no valid data_offsets"},
+      {safetensors(entry("F32", "[[1]]", "[0,4]"), "1234"), "no valid shape"},
+      {safetensors(entry("F32", "[1.5,1]", "[0,4]"), "1234"), "no valid shape"},
+      {safetensors(entry("F32", "1", "[0,4]"), "1234"), "no valid shape"},
       {safetensors(entry("F32", "[4294967296,4294967296]", "[0,0]")), "limit"},
       {safetensors(entry("F32", "[1000000000]", "[0,4000000000]")), "truncated"},
       {safetensors(entry("F32", "[-1]", "[0,4]"), "1234"), "no valid shape"},
