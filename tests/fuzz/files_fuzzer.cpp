@@ -43,6 +43,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   attempt<Error>([&] { load(bytes, tree, {.partial = true}); });
   attempt<Error>([&] { load(bytes, std::get<0>(tree)); });
   attempt<Error>([&] { std::ignore = data::load_image(bytes); });
-  attempt<Error>([&] { std::ignore = data::load_image<4, std::int32_t>(bytes); });
+  if (as_text(bytes).starts_with("\x89PNG"))  // which alone has 16-bit samples
+    attempt<Error>([&] { std::ignore = data::load_image<4, std::int32_t>(bytes); });
   return 0;
 }
