@@ -12,12 +12,19 @@ install(
   PATTERN "*.cuh")
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
-write_basic_package_version_file(etch-config-version.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES cmake/etch-config.cmake cmake/cudnn.cmake cmake/limits.cmake cmake/zip.cmake
-              ${PROJECT_BINARY_DIR}/etch-config-version.cmake
+set(etch_uses_cudnn 0)
+if(ETCH_CUDNN AND TARGET etch::cudnn)
+  set(etch_uses_cudnn 1)
+endif()
+# Among the build's own files, find_package would take it for an installation.
+set(etch_config ${PROJECT_BINARY_DIR}/to_install/etch-config)
+configure_file(cmake/etch-config.cmake.in ${etch_config}.cmake @ONLY)
+write_basic_package_version_file(${etch_config}-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${etch_config}.cmake ${etch_config}-version.cmake cmake/cudnn.cmake cmake/limits.cmake
+              cmake/zip.cmake
         DESTINATION ${etch_cmake_dir})
 
-# A file for pkg-config, with flags that g++, clang and nvcc all take unless it says otherwise.
+# A file for pkg-config. Its flags do not depend on which compiler built etch.
 function(etch_pkg_config name description requires cflags libs)
   file(RELATIVE_PATH up ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
   file(RELATIVE_PATH include ${CMAKE_INSTALL_PREFIX} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
@@ -26,16 +33,15 @@ function(etch_pkg_config name description requires cflags libs)
 endfunction()
 
 etch_limit_flags(gnu clang nvcc)
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  set(etch_own_limits "${gnu}")
-else()
-  set(etch_own_limits "${clang}")
-endif()
-set(etch_cflags "-std=c++20;-DETCH_MAX_NODES=${ETCH_MAX_NODES}")
-set(etch_libs "-letch;-letch_kernels;-lhwy;-lzip;-lpng;-ljpeg;-lz;-lpthread")
-string(JOIN " " cflags ${etch_cflags} ${etch_own_limits})
-string(JOIN " " libs ${etch_libs})
-etch_pkg_config(etch "${PROJECT_DESCRIPTION}" "" "${cflags}" "${libs}")
+# Each limit holds unless the command line has its own.
+list(TRANSFORM gnu REPLACE "^-([^=]+)=.+" "%{!\\1=*:\\0}")
+string(JOIN " " gnu_specs ${gnu})
+configure_file(cmake/gcc.specs.in etch.specs @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/etch.specs DESTINATION ${CMAKE_INSTALL_LIBDIR}/etch)
+string(JOIN " " cflags -std=c++20 -DETCH_MAX_NODES=${ETCH_MAX_NODES} ${clang} -Qunused-arguments
+       -specs=\${libdir}/etch/etch.specs)
+etch_pkg_config(etch "${PROJECT_DESCRIPTION}" "libhwy libzip libpng libjpeg zlib" "${cflags}"
+                "-letch -letch_kernels -lpthread")
 
 # Each optional part has targets of its own, so that a consumer needs only what it uses.
 foreach(part cuda mpi)
@@ -46,12 +52,15 @@ foreach(part cuda mpi)
 endforeach()
 
 if(TARGET etch_cuda)
-  string(JOIN " " cflags ${etch_cflags} ${nvcc} --expt-relaxed-constexpr --no-compress)
-  set(cuda_libs "-cudart=shared -letch_cuda ${libs} -lcublas")
-  if(ETCH_CUDNN AND TARGET etch::cudnn)
-    string(APPEND cuda_libs " -lcudnn")
+  # The other packages' flags are for the host's compiler.
+  set(forward -forward-unknown-to-host-compiler)
+  list(FILTER nvcc EXCLUDE REGEX "^-Xcompiler")
+  string(JOIN " " cflags ${forward} ${nvcc} --expt-relaxed-constexpr --no-compress)
+  set(libs "${forward} -cudart=shared -letch_cuda -lcublas")
+  if(etch_uses_cudnn)
+    string(APPEND libs " -lcudnn")
   endif()
-  etch_pkg_config(etch-cuda "etch with its CUDA executor, for nvcc" "" "${cflags}" "${cuda_libs}")
+  etch_pkg_config(etch-cuda "etch with its CUDA executor, for nvcc" etch "${cflags}" "${libs}")
 endif()
 if(TARGET etch_mpi)
   etch_pkg_config(etch-mpi "Data-parallel training for etch" "etch ompi-c" "" -letch_mpi)

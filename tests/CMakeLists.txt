@@ -30,6 +30,22 @@ target_link_libraries(allocation_test PRIVATE ${CMAKE_DL_LIBS})
 target_include_directories(allocation_test PRIVATE ../examples)
 target_compile_definitions(test_main INTERFACE ETCH_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 
+# The kernels' tests again, with the kernels that use Highway built against another release of it.
+set(ETCH_OTHER_HIGHWAY "" CACHE PATH "The prefix of a second Highway to test")
+if(ETCH_OTHER_HIGHWAY)
+  add_executable(highway_test EXCLUDE_FROM_ALL $<TARGET_OBJECTS:kernels_test>)
+  get_target_property(sources etch_kernels SOURCES)
+  foreach(source ${sources})
+    file(STRINGS ${source} uses_highway REGEX "#include <hwy/")
+    if(uses_highway)
+      target_sources(highway_test PRIVATE ${source})
+    endif()
+  endforeach()
+  target_compile_options(highway_test PRIVATE $<TARGET_PROPERTY:etch_kernels,COMPILE_OPTIONS>)
+  target_include_directories(highway_test SYSTEM BEFORE PRIVATE ${ETCH_OTHER_HIGHWAY}/include)
+  target_link_libraries(highway_test PRIVATE ${ETCH_OTHER_HIGHWAY}/lib/libhwy.so etch::etch test_main)
+endif()
+
 # The table of ops compiles in parts, so that every core can help.
 etch_program(ops_test ops/properties.cpp)
 target_link_libraries(ops_test PRIVATE test_main)

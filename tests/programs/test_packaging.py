@@ -15,6 +15,17 @@ BUILD = Path(os.environ["ETCH_BUILD"])
 SOURCE = Path(__file__).parent / "consumer"
 PARTS = {part for part in ("cuda", "mpi") if (BUILD / f"src/{part}/libetch_{part}.a").exists()}
 
+QUIET_SEARCH = """
+cmake_minimum_required(VERSION 3.21)
+project(optional LANGUAGES CXX)
+find_package(etch QUIET)
+if(etch_FOUND)
+  message("etch is there")
+else()
+  message("etch is missing")
+endif()
+"""
+
 
 class Packaging(unittest.TestCase):
     def setUp(self):
@@ -73,17 +84,34 @@ class Packaging(unittest.TestCase):
 
     def test_one_line_with_pkg_config(self):
         (folder,) = self.moved_prefix().glob("**/pkgconfig")
-        compiler = Toolchain.of(BUILD).compiler
-        lines = {
-            "": [compiler, SOURCE / "consumer.cpp"],
-            "mpi": [compiler, "-DWITH_MPI", SOURCE / "consumer.cpp"],
-            "cuda": ["nvcc", SOURCE / "consumer.cu"],
-        }
-        for part in "", *PARTS:
-            with self.subTest(part):
-                package = f"etch-{part}".rstrip("-")
-                flags = self.succeed(
-                    "env", f"PKG_CONFIG_PATH={folder}", "pkg-config", "--cflags", "--libs", package
-                )
-                self.succeed(*lines[part], *flags.split(), "-o", self.folder / "consumer")
-                self.check_program(self.folder / "consumer", part)
+        pkg_config = ["env", f"PKG_CONFIG_PATH={folder}", "pkg-config"]
+        self.assertIn("libzip", self.succeed(*pkg_config, "--print-requires", "etch"))
+        mpi = ["-DWITH_MPI"] if "mpi" in PARTS else []
+        lines = [
+            ("g++", "mpi" if mpi else "", PARTS & {"mpi"}, [*mpi, SOURCE / "consumer.cpp"]),
+            ("clang++-19", "", (), ["-Werror", SOURCE / "consumer.cpp"]),
+        ]
+        if "cuda" in PARTS:
+            lines.append(("nvcc", "cuda", sorted(PARTS), [*mpi, SOURCE / "consumer.cu"]))
+        for compiler, runs_as, parts, arguments in lines:
+            with self.subTest(compiler):
+                if not shutil.which(compiler):
+                    self.skipTest(f"{compiler} is not installed")
+                packages = [f"etch-{part}" for part in parts] or ["etch"]
+                flags = self.succeed(*pkg_config, "--cflags", "--libs", *packages).split()
+                self.succeed(compiler, *arguments, *flags, "-o", self.folder / "consumer")
+                self.check_program(self.folder / "consumer", runs_as)
+
+    def test_a_quiet_search_survives_each_missing_dependency(self):
+        (self.folder / "CMakeLists.txt").write_text(QUIET_SEARCH)
+        configure = ["cmake", "-S", self.folder, "-B", self.folder / "build", "-G", "Ninja"]
+        configure.append(f"-DCMAKE_PREFIX_PATH={self.moved_prefix()}")
+        # An empty value stops the search, as a failed one would end.
+        hidden = [("LIBZIP_LIBRARY", ""), ("LIBZIP_INCLUDE_DIR", "")]
+        for package in "Boost", "hwy", "ZLIB", "PNG", "JPEG", "MPI":
+            hidden.append((f"CMAKE_DISABLE_FIND_PACKAGE_{package}", "ON"))
+        for name, value in hidden:
+            with self.subTest(name):
+                forget = ["-ULIBZIP_*", "-UCMAKE_DISABLE_FIND_*"]
+                said = self.succeed(*configure, *forget, f"-D{name}:STRING={value}")
+                self.assertIn("etch is there" if name.endswith("MPI") else "etch is missing", said)

@@ -4,6 +4,16 @@
 #include <etch/mpi.hpp>
 #endif
 
+// A model of any size is beyond the compilers' default limits for constexpr, as this is.
+static_assert([] {
+  long sum = 0;
+  for (long i = 0; i < 400'000; ++i) {
+    sum += i;
+    sum -= 1;
+  }
+  return sum > 0;
+}());
+
 // Without `using namespace etch`: the operators and ops are found through their operands.
 int main() {
   using Vector = etch::Tensor<float, 3>;
