@@ -43,7 +43,8 @@ if(ETCH_OTHER_HIGHWAY)
   endforeach()
   target_compile_options(highway_test PRIVATE $<TARGET_PROPERTY:etch_kernels,COMPILE_OPTIONS>)
   target_include_directories(highway_test SYSTEM BEFORE PRIVATE ${ETCH_OTHER_HIGHWAY}/include)
-  target_link_libraries(highway_test PRIVATE ${ETCH_OTHER_HIGHWAY}/lib/libhwy.so etch::etch test_main)
+  target_link_libraries(highway_test PRIVATE -L${ETCH_OTHER_HIGHWAY}/lib -lhwy etch::etch test_main)
+  set_target_properties(highway_test PROPERTIES BUILD_RPATH ${ETCH_OTHER_HIGHWAY}/lib)
 endif()
 
 # The table of ops compiles in parts, so that every core can help.
