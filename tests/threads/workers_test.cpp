@@ -49,7 +49,7 @@ std::vector<float> sensitive_results() {
 }  // namespace
 
 TEST_CASE("workers take the caller's floating-point mode for each loop") {
-  CHECK(holds_in_child([] {
+  const auto check = [] {
     std::vector<std::vector<float>> seen;
     std::fenv_t ordinary;
     std::fegetenv(&ordinary);
@@ -61,11 +61,12 @@ TEST_CASE("workers take the caller's floating-point mode for each loop") {
       if (on_every_thread(3, sensitive_results) != std::vector(3, seen.back())) return false;
     }
     return seen[0] != seen[1] && seen[1] != seen[2] && seen[0] == seen[3];
-  }));
+  };
+  CHECK(holds_in_child(check));
 }
 
 TEST_CASE("idle workers sleep, and wake for the next loop") {
-  CHECK(holds_in_child([] {
+  const auto check = [] {
     on_every_thread(3, gettid);
     usleep(50'000);
     const std::clock_t before = std::clock();
@@ -73,11 +74,12 @@ TEST_CASE("idle workers sleep, and wake for the next loop") {
     const bool slept = std::clock() - before < CLOCKS_PER_SEC / 200;
     on_every_thread(3, gettid);
     return slept && thread_count() == 3;
-  }));
+  };
+  CHECK(holds_in_child(check));
 }
 
 TEST_CASE("many callers at once share a bounded number of workers") {
-  CHECK(holds_in_child([] {
+  const auto check = [] {
     std::atomic<int> failures = 0;
     std::vector<std::jthread> callers(6);
     for (std::jthread& caller : callers) {
@@ -87,15 +89,17 @@ TEST_CASE("many callers at once share a bounded number of workers") {
     }
     callers.clear();
     return failures == 0 && thread_count_becomes(std::clamp(usable_cores(), 4, 1 + 6 * 3));
-  }));
+  };
+  CHECK(holds_in_child(check));
 }
 
 TEST_CASE("a loop runs on the threads that could be started, and leaves room for others") {
   const int allowed = GENERATE(0, 1, 6);
-  CHECK(holds_in_child([&] {
+  const auto check = [&] {
     allow_threads(allowed);
     return loop_is_right(64) && loop_is_right(64) && thread_count_becomes(1 + allowed / 2);
-  }));
+  };
+  CHECK(holds_in_child(check));
 }
 
 TEST_CASE("a thread that is ending can run a loop") {
@@ -110,16 +114,17 @@ TEST_CASE("a thread that is ending can run a loop") {
 
 TEST_CASE("a process that is exiting can run a loop") {
   const int threads_before = GENERATE(1, 2);
-  CHECK(holds_in_child([&]() -> bool {
+  const auto check = [&]() -> bool {
     std::atexit([] { _exit(on_every_thread(3, gettid)[0] > 0 && loop_is_right(3) ? 0 : 1); });
     loop_is_right(threads_before);
     std::exit(1);
-  }));
+  };
+  CHECK(holds_in_child(check));
 }
 
 TEST_CASE("dlclose ends a library's workers, even those that its destructors start") {
   const int threads_before = GENERATE(1, 2);
-  CHECK(holds_in_child([&] {
+  const auto check = [&] {
     int successes = 0;
     for (int round = 0; round < 3; ++round) {
       void* library = dlopen(ETCH_PLUGIN, RTLD_NOW);
@@ -130,5 +135,6 @@ TEST_CASE("dlclose ends a library's workers, even those that its destructors sta
     }
     // The library's handlers for forks must have gone with it.
     return successes == 6 && thread_count_becomes(1) && holds_in_child([] { return true; });
-  }));
+  };
+  CHECK(holds_in_child(check));
 }
