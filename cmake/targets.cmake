@@ -20,6 +20,8 @@ function(etch_layer target name root scope)
     set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
     # A consumer that names no build type would otherwise get kernels a hundred times slower.
     target_compile_options(${target} PRIVATE $<$<CONFIG:>:-O2>)
+    # A project that fetches etch may have -ffast-math among its global flags.
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-fast-math>)
   endif()
 endfunction()
 

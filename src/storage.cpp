@@ -5,6 +5,7 @@
 #include <atomic>
 #include <bit>
 #include <cstdlib>
+#include <cstring>
 #include <etch/error.hpp>
 #include <new>
 #include <string>
@@ -34,6 +35,17 @@ Storage* allocate_storage(Index bytes) {
 
 void retain(Storage* storage) noexcept {
   if (storage != nullptr) storage->owners.fetch_add(1, std::memory_order_relaxed);
+}
+
+Storage* storage_for_copy(Storage* storage) {
+  if (storage == nullptr || storage->lent_bytes == 0) {
+    retain(storage);
+    return storage;
+  }
+  const std::byte* elements = storage->for_reading();
+  Storage* copy = allocate_storage(storage->lent_bytes);
+  std::memcpy(copy->memory(), elements, static_cast<std::size_t>(storage->lent_bytes));
+  return copy;
 }
 
 void release(Storage* storage) noexcept {

@@ -29,6 +29,9 @@ struct alignas(64) Storage {
   bool mirror_is_current = false;
   /// Names these contents, so that a device can tell that it has seen them. 0 until one asks.
   std::uint64_t stamp = 0;
+  /// If not 0, a user has the address of this many bytes, and may write to them at any time.
+  Index lent_bytes = 0;
+  bool lent_on_host = false;
 
   /// The host's memory, whatever it holds.
   std::byte* memory() { return reinterpret_cast<std::byte*>(this + 1); }

@@ -6,6 +6,7 @@
 #include <etch/kernels/host/random_fill.hpp>
 #include <etch/nn/init.hpp>
 
+#include "counting.hpp"
 #include "storage.hpp"
 
 namespace etch::detail {
@@ -37,6 +38,11 @@ void find_sizes(Handle& handle, const TensorInfo& info, const Sizes& sizes, Inde
 
 }  // namespace
 
+bool Handle::is_unsized() const {
+  return storage == nullptr && borrowed == no_lender &&
+         std::ranges::all_of(sizes, [](Index size) { return size == 0; });
+}
+
 const void* read_data(const Handle& handle, const TensorInfo& info) {
   if (handle.storage != nullptr) return handle.storage->for_reading();
   if (handle.has_number) return &handle.number;
@@ -44,22 +50,30 @@ const void* read_data(const Handle& handle, const TensorInfo& info) {
 }
 
 void* fresh_data(Handle& handle, const TensorInfo& info) {
-  if (info.shape.rank == 0) {
-    release(std::exchange(handle.storage, nullptr));
-    handle.has_number = true;
-    return &handle.number;
-  }
-  release(std::exchange(handle.storage, allocate_storage(bytes_of(handle, info))));
-  return handle.storage->memory();
+  const Index bytes = info.shape.rank == 0 ? 0 : bytes_of(handle, info);
+  release(std::exchange(handle.storage, bytes == 0 ? nullptr : allocate_storage(bytes)));
+  handle.has_number = info.shape.rank == 0;
+  handle.mark = dsl::reached;
+  return bytes == 0 ? static_cast<void*>(&handle.number) : handle.storage->memory();
 }
 
 void* write_data(Handle& handle, const TensorInfo& info) {
+  handle.mark = dsl::reached;
   if (handle.storage != nullptr && !handle.storage->is_shared())
     return handle.storage->for_changing();
   const Handle old = handle;
   const void* elements = read_data(old, info);
   return std::memcpy(fresh_data(handle, info), elements,
                      static_cast<std::size_t>(bytes_of(handle, info)));
+}
+
+void* lend_data(Handle& handle, const TensorInfo& info) {
+  void* elements = write_data(handle, info);
+  if (handle.storage != nullptr) {
+    handle.storage->lent_bytes = bytes_of(handle, info);
+    handle.storage->lent_on_host = true;
+  }
+  return elements;
 }
 
 void borrow_data(Handle& handle, const TensorInfo& info, const Sizes& sizes, const void* data,
@@ -99,12 +113,7 @@ void fill_data(Handle& handle, const TensorInfo& info, const Number& element) {
 }
 
 void count_data(Handle& handle, const TensorInfo& info) {
-  with_type(info.type, [&]<class T>(T) {
-    T* elements = static_cast<T*>(fresh_data(handle, info));
-    for (Index i = 0, count = element_count(info, handle.sizes); i < count; ++i) {
-      elements[i] = static_cast<T>(i);
-    }
-  });
+  count_up(info.type, fresh_data(handle, info), element_count(info, handle.sizes));
 }
 
 void draw_data(Handle& handle, const TensorInfo& info, Distribution distribution, Rng& rng) {

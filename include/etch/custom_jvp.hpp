@@ -2,6 +2,7 @@
 #pragma once
 
 #include <etch/detail/call.hpp>
+#include <etch/dsl/linearity.hpp>
 
 namespace etch {
 
@@ -19,11 +20,10 @@ constexpr auto check_custom_rule() {
 }
 
 /// Gives `y` the rule as its derivative in the arguments' parameters, and no other.
-///
-/// The rule is traced once for each parameter, on a variable for its tangent and zeros for the
-/// rest.
+/// The rule is traced once, on a variable for each parameter's tangent.
 template <class Y, class F, class Rule, class... P>
-constexpr Y trace_custom(dsl::Graph* graph, const F& f, const Rule& rule, const P&... arguments) {
+constexpr void trace_custom(Y& y, dsl::Graph* graph, const F& f, const Rule& rule,
+                            const P&... arguments) {
   constexpr int count = leaf_count<P...>;
   const Leaves<count> inputs(arguments...);
   const auto value = [graph](const LeafRef& leaf) {
@@ -34,26 +34,32 @@ constexpr Y trace_custom(dsl::Graph* graph, const F& f, const Rule& rule, const 
   const Leaves<count> cuts(cut);
   for (int k = 0; k < count; ++k)
     cuts.refs[k].handle->become(dsl::stop_gradient(value(inputs.refs[k])));
-  Y y = std::apply([&](const P&... all) { return call_owned(f, all...); }, cut);
+  y = std::apply([&](const P&... all) { return call_owned(f, all...); }, cut);
 
   const LeafRef result = Leaves<1>(y).refs[0];
-  dsl::NodeId marks[count + 1] = {};
+  dsl::Vector<dsl::NodeId> attached;
   for (int k = 0; k < count; ++k) {
     if (!inputs.refs[k].is_parameter()) continue;
     result.handle->become(dsl::CustomRule::attach(value(result), value(inputs.refs[k])));
-    marks[k] = result.handle->node;
+    attached.push(result.handle->node);
   }
-  for (int k = 0; k < count; ++k) {
-    if (marks[k] == dsl::no_node) continue;
-    std::tuple<P...> tangents;
-    const LeafRef leaf = Leaves<count>(tangents).refs[k];
-    const dsl::Value tangent = dsl::variable(value(leaf));
-    leaf.handle->become(tangent);
-    const Y slope = std::apply(
-        [&](const P&... all) { return Y(rule(arguments..., std::as_const(y), all...)); }, tangents);
-    dsl::CustomRule::set_ends({graph, marks[k]}, tangent, value(Leaves<1>(slope).refs[0]));
+
+  std::tuple<P...> tangents;
+  const Leaves<count> leaves(tangents);
+  set_to_zeros(leaves.all());
+  dsl::Vector<dsl::NodeId> variables;
+  for (const LeafRef& leaf : leaves.all()) {
+    if (!leaf.is_parameter()) continue;
+    leaf.handle->become(dsl::variable(value(leaf)));
+    variables.push(leaf.handle->node);
   }
-  return y;
+  const Y slope = std::apply(
+      [&](const P&... all) { return Y(rule(arguments..., std::as_const(y), all...)); }, tangents);
+  const dsl::Value end = value(Leaves<1>(slope).refs[0]);
+  if (variables.size > 0 && !dsl::Linearity(graph, variables).holds_for(end.id))
+    advice::the_rule_of_custom_jvp_must_be_linear_in_its_tangents();
+  for (int k = 0; k < variables.size; ++k)
+    dsl::CustomRule::set_ends({graph, attached.data[k]}, {graph, variables.data[k]}, end);
 }
 
 template <class F, class Rule, class... P>
@@ -64,7 +70,9 @@ constexpr auto call_custom(const F& f, const Rule& rule, const P&... arguments) 
     dsl::Graph* graph = nullptr;
     if (__builtin_is_constant_evaluated() &&
         find_graph(Leaves<leaf_count<P...>>(arguments...).all(), graph)) {
-      return trace_custom<Y>(graph, f, rule, arguments...);
+      Y y;
+      trace_custom(y, graph, f, rule, arguments...);
+      return y;
     }
   }
   return call_owned(f, arguments...);
@@ -99,7 +107,7 @@ struct Innermost<CustomJvp<F, Rule>> : Innermost<F> {};
 
 /// A function that computes `f`, which takes trees and returns one tensor, and whose derivative is
 /// `rule(arguments..., result, tangents...)`. The rule gives the result's tangent, and must be
-/// linear in the tangents. Reverse mode and higher orders follow from it.
+/// linear in the tangents, or it does not compile. Reverse mode and higher orders follow from it.
 template <class F, class Rule>
 constexpr detail::CustomJvp<F, Rule> custom_jvp(F function, Rule rule) {
   return {function, rule};

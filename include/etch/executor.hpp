@@ -9,7 +9,7 @@ struct Host {
   /// same.
   int threads = 0;
   /// Keeps to plain sums of products. Otherwise a 3x3 convolution may use Winograd's transforms,
-  /// which are faster, but can turn one infinity or NaN into NaNs over a tile of 4x4 outputs.
+  /// which are faster and round differently.
   bool direct_convolution = false;
 };
 

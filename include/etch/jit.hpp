@@ -43,7 +43,8 @@ constexpr bool assigns_only_state() {
 
 }  // namespace detail
 
-/// What `jit` returns. It owns its memory and serves one thread at a time; copies are independent.
+/// What `jit` returns. It owns its memory, so calls from several threads take turns; copies are
+/// independent.
 template <class F, class Executor = Host, class... Frozen>
 class Jit {
   template <class... Args>
@@ -60,11 +61,11 @@ class Jit {
   /// Runs the step. Tensors that it assigns are updated in place. If it throws, nothing has
   /// changed.
   template <class... Args>
-  std::conditional_t<false,
-                     decltype(std::declval<const detail::Probe<F>&>()(
-                         detail::probe_argument<Frozen&>()...,
-                         detail::probe_argument<detail::Unwrapped<Args>>()...)),
-                     Result<Args...>>
+  ETCH_LOCAL std::conditional_t<false,
+                                decltype(std::declval<const detail::Probe<F>&>()(
+                                    detail::probe_argument<Frozen&>()...,
+                                    detail::probe_argument<detail::Unwrapped<Args>>()...)),
+                                Result<Args...>>
   operator()(Args&&... arguments) {
     using namespace detail;
     using R = Result<Args...>;
@@ -128,7 +129,8 @@ class Jit {
   using AsTree = std::remove_cv_t<typename detail::Deduce<T>::Type>;
 
   template <class R, class Action, class... P, class... Args>
-  R with_plan(const Action& action, detail::TypeList<P...> /*parameters*/, Args&... arguments) {
+  ETCH_LOCAL R with_plan(const Action& action, detail::TypeList<P...> /*parameters*/,
+                         Args&... arguments) {
     using namespace detail;
     using Source = Call<F, leaf_count<AsTree<Frozen>...>, P...>;
     if constexpr (sizeof...(Frozen) > 0) {

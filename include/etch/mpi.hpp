@@ -38,7 +38,11 @@ constexpr void trace_average(LeafSpan leaves, LeafSpan weight) {
     chain = dsl::offer(chain, value(leaf));
   }
   for (const LeafRef& leaf : leaves) {
-    if (leaf.is_parameter()) leaf.handle->become(dsl::all_reduce(value(leaf), chain));
+    if (!leaf.is_parameter()) continue;
+    const dsl::Mark mark =
+        leaf.handle->current_mark();  // the same on all ranks, as their calls are
+    leaf.handle->become(dsl::all_reduce(value(leaf), chain));
+    leaf.handle->mark = mark;
   }
 }
 

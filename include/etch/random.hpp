@@ -13,7 +13,7 @@ struct Rng {
 
   constexpr Rng() = default;
   template <std::integral Seed>
-  constexpr explicit Rng(Seed number) : seed(number) {}
+  constexpr explicit Rng(Seed number) : seed(static_cast<std::int64_t>(number)) {}
 };
 
 namespace detail {

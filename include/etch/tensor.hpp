@@ -4,6 +4,7 @@
 #include <concepts>
 #include <etch/detail/braces.hpp>
 #include <etch/detail/expression.hpp>
+#include <etch/detail/numbers.hpp>
 #include <iosfwd>
 #include <span>
 
@@ -78,13 +79,20 @@ class Tensor : public detail::ExpressionBase {
   static constexpr int rank = sizeof...(E);
 
   constexpr Tensor() = default;
+  constexpr Tensor(const Tensor&) = default;
+  constexpr Tensor(Tensor&&) noexcept = default;
+  constexpr ~Tensor() = default;
 
-  /// A scalar from a number.
+  // Only to a variable: assigning to what an op has just returned would do nothing.
+  constexpr Tensor& operator=(const Tensor&) & = default;
+  constexpr Tensor& operator=(Tensor&&) & noexcept = default;
+
+  /// A scalar from a number. Throws if an integer is out of the range of `T`.
   template <class Number>
     requires(std::is_arithmetic_v<Number> && rank == 0 &&
              (std::is_floating_point_v<T> || !std::is_floating_point_v<Number>))
   constexpr Tensor(Number number) {
-    handle_.set_number(static_cast<T>(number));
+    handle_.set_number(detail::number_as<T>(number));
   }
 
   /// From nested braces, which also give the run-time extents.
@@ -152,10 +160,11 @@ class Tensor : public detail::ExpressionBase {
   }
   void values() const&& = delete;
 
-  /// The elements for writing, valid until the tensor is next used.
+  /// The elements for writing, valid until the tensor is assigned. Until then a copy of the tensor,
+  /// as an expression holds one, takes memory of its own, so that the span does not reach it.
   [[nodiscard]] constexpr std::span<T> mutable_values() & {
     detail::advice::values_are_unknown_under_jit_so_return_the_tensor_or_use_where();
-    return {static_cast<T*>(detail::write_data(handle_, info())), count()};
+    return {static_cast<T*>(detail::lend_data(handle_, info())), count()};
   }
   std::span<T> mutable_values() && = delete;
 

@@ -19,6 +19,12 @@ class View {
                         memory.data(), static_cast<detail::Index>(memory.size()), lender);
   }
 
+  View(const View&) = default;
+  ~View() = default;
+
+  /// Points a variable at other memory. It copies no elements, so a temporary cannot be assigned.
+  View& operator=(const View&) & = default;
+
   /// Copies the elements, as they are now.
   operator Plain() const {
     Plain copy = tensor_;

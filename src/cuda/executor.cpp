@@ -35,6 +35,8 @@ void* write_on_device(Handle& handle, const TensorInfo& info, const Placement& p
   const Index bytes = element_count(info, handle.sizes) * size_of(info.type);
   std::byte* memory = own_on_device(handle, queue, bytes);
   note_written(*handle.storage, queue, bytes, true);
+  handle.storage->lent_bytes = bytes;
+  handle.mark = dsl::reached;
   queue.mark();
   return memory;
 }

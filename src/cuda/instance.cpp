@@ -45,6 +45,7 @@ DeviceInstance::DeviceInstance(const CompiledPlan& plan, const Placement& placem
       backend_(queue_, placement.tf32),
       execution_(plan, backend_),
       arguments_(execution_.program()),
+      repeats_(repeats),
       replays_(repeats && !separate_ && !execution_.is_watched() &&
                std::ranges::none_of(execution_.program().nodes, is_one_of<dsl::AllReduce>)),
       buffers_(separate_ ? execution_.program().buffers.size() : 0),
@@ -141,6 +142,7 @@ void DeviceInstance::stage(Handle* const* inputs, bool resizes) {
   backend_.context.stream = queue_.stream;
   sizes_ = &arguments_.bind(inputs);
   if (execution_.bind(*sizes_, 1)) constants_are_there_ = false;
+  if (execution_.read_marks(inputs)) constants_are_there_ = false;
   find_overlaps(inputs);
   try {
     reserve_arena();
@@ -151,7 +153,11 @@ void DeviceInstance::stage(Handle* const* inputs, bool resizes) {
   for (std::size_t k = 0; k < results_.size(); ++k) {
     const BufferId buffer = arguments_.results[k].buffer;
     Result& result = results_[k];
-    result.chosen = &result.pool.take(execution_.bytes(buffer));
+    if (repeats_ && arguments_.results[k].names.count > 0) {
+      for (const Block& block : result.pool.reserve_up_to(execution_.bytes(buffer)))
+        mirror_memory(*block, queue_);
+    }
+    result.chosen = result.pool.take(execution_.bytes(buffer)).get();
     result.chosen->for_overwriting();
     std::byte* memory = mirror_memory(*result.chosen, queue_);
     if (replays_) result.slot.reserve(queue_, execution_.bytes(buffer));

@@ -43,7 +43,7 @@ class DeviceInstance final : public Instance {
 
   struct Result {
     DeviceMemory slot;
-    ResultPool pool;
+    BlockPool pool;
     Storage* chosen = nullptr;
   };
 
@@ -61,6 +61,7 @@ class DeviceInstance final : public Instance {
   const Bindings* sizes_ = nullptr;
   /// Each buffer has an allocation of just its size, so that a checker sees every overrun.
   bool separate_ = is_set("ETCH_CUDA_DEBUG");
+  bool repeats_;
   bool replays_;
   bool constants_are_there_ = false;
   DeviceMemory arena_;

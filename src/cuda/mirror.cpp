@@ -14,6 +14,11 @@ struct DeviceMirror final : Mirror {
 
 DeviceMirror& mirror_of(Storage& storage) { return static_cast<DeviceMirror&>(*storage.mirror); }
 
+/// Whether a user's span may have changed the host's elements since a device last saw them.
+bool may_have_changed(const Storage& storage) {
+  return storage.lent_on_host && storage.download.load(std::memory_order_acquire) == nullptr;
+}
+
 void download(Storage& storage) {
   // Other threads may queue work during the long wait. Readers leave these members as they are.
   const DeviceMirror& mirror = mirror_of(storage);
@@ -33,7 +38,7 @@ void download(Storage& storage) {
 }  // namespace
 
 std::byte* resident(Storage& storage, const Queue& queue) {
-  if (!storage.mirror_is_current) return nullptr;
+  if (!storage.mirror_is_current || may_have_changed(storage)) return nullptr;
   DeviceMemory& memory = mirror_of(storage).memory;
   return memory.last_user()->device == queue.device ? memory.use(queue) : nullptr;
 }
@@ -100,7 +105,7 @@ std::byte* own_on_device(Handle& handle, const Queue& queue, Index bytes, bool k
 
 std::uint64_t stamp_of(Storage& storage) {
   static std::uint64_t last = 0;
-  return storage.stamp != 0 ? storage.stamp : storage.stamp = ++last;
+  return storage.stamp != 0 && !may_have_changed(storage) ? storage.stamp : storage.stamp = ++last;
 }
 
 }  // namespace etch::detail::cuda

@@ -22,31 +22,16 @@ class ChainLauncher final : public Launcher {
   }
 
   Index bind(const Geometry& geometry) override {
-    const Program& program = geometry.program;
-    rows_ = sizes_view(program.plan.shape(links_[0].work.space), geometry.bindings).sizes[0];
-    band_ = 0;
-    const Index bytes = rows_ < 2 ? 0 : bytes_per_row(geometry);
-    if (bytes == 0 || bytes > 2 * band_bytes || rows_ * bytes < 2 * band_bytes * geometry.threads)
-      return 0;
-    const Index band = std::max<Index>(1, band_bytes / bytes);
-    const Index bands = ceil_div(rows_, band);
-    if (bands % geometry.threads != 0 && bands < Index{3} * geometry.threads) return 0;
-    band_ = band;
-    for (Link& link : links_) {
-      LoopShape shape = loop_shape_of(geometry, link.work);
-      shape.space.sizes[0] = band;
-      link.whole.plan(shape.space, shape.operands(), 1);
-      shape.space.sizes[0] = rows_ - (bands - 1) * band;
-      link.last.plan(shape.space, shape.operands(), 1);
-    }
-    return 0;
+    plan_bands(geometry);
+    return geometry.threads * host::Loop::most_scratch_per_thread;
   }
 
   [[nodiscard]] bool applies() const override { return band_ > 0; }
 
   void run(Operands operands, const Workspace& workspace) const override {
     const Index bands = ceil_div(rows_, band_);
-    host::parallel_for(workspace.threads, bands, [&](Index begin, Index end, int) {
+    host::parallel_for(workspace.threads, bands, [&](Index begin, Index end, int thread) {
+      const Workspace own{1, workspace.scratch + thread * host::Loop::most_scratch_per_thread};
       for (Index band = begin; band < end; ++band) {
         std::size_t next = 0;
         for (const Link& link : links_) {
@@ -54,7 +39,7 @@ class ChainLauncher final : public Launcher {
           for (std::size_t k = 0; k < link.operands(); ++k, ++next) {
             data[k] = operands.data[next] + band * band_ * uses_[next].row_bytes;
           }
-          (band + 1 < bands ? link.whole : link.last).run(data, {});
+          (band + 1 < bands ? link.whole : link.last).run(data, own);
         }
       }
     });
@@ -76,6 +61,26 @@ class ChainLauncher final : public Launcher {
     bool written;       // in that one: whether any of them writes
     Index row_bytes = 0;
   };
+
+  void plan_bands(const Geometry& geometry) {
+    const Program& program = geometry.program;
+    rows_ = sizes_view(program.plan.shape(links_[0].work.space), geometry.bindings).sizes[0];
+    band_ = 0;
+    const Index bytes = rows_ < 2 ? 0 : bytes_per_row(geometry);
+    if (bytes == 0 || bytes > 2 * band_bytes || rows_ * bytes < 2 * band_bytes * geometry.threads)
+      return;
+    const Index band = std::max<Index>(1, band_bytes / bytes);
+    const Index bands = ceil_div(rows_, band);
+    if (bands % geometry.threads != 0 && bands < Index{3} * geometry.threads) return;
+    band_ = band;
+    for (Link& link : links_) {
+      LoopShape shape = loop_shape_of(geometry, link.work);
+      shape.space.sizes[0] = band;
+      link.whole.plan(shape.space, shape.operands(), 1);
+      shape.space.sizes[0] = rows_ - (bands - 1) * band;
+      link.last.plan(shape.space, shape.operands(), 1);
+    }
+  }
 
   void add_use(const Program& program, ArrayId array, bool writes) {
     const auto same = std::ranges::find(uses_, program.owner_of(array), [&](const Use& use) {

@@ -33,6 +33,7 @@ HostInstance::HostInstance(const CompiledPlan& plan, const Placement& placement,
 void HostInstance::bind(Handle* const* inputs) {
   if (std::exchange(isa_, host::active_isa()) != isa_) shrink();  // packed weights are stale
   execution_.bind(arguments_.bind(inputs), threads_);
+  execution_.read_marks(inputs);
 }
 
 /// Whether a view that is written shares memory with another argument.
@@ -66,17 +67,23 @@ void HostInstance::place_update(Output& update, Handle* const* inputs) {
   if (borrowed) {
     in_place = !overlaps(inputs, update.slot) && in_place;
   } else {
-    in_place = in_place && can_hold(old.storage, bytes) && !is_viewed(inputs, *old.storage);
+    // Elements that a user may write to keep their size, which copies of them go by.
+    in_place = in_place && BlockPool::suits(old.storage, bytes) &&
+               (old.storage->lent_bytes == 0 || old.storage->lent_bytes == bytes) &&
+               !is_viewed(inputs, *old.storage);
   }
   // A view always has a spare block, since a later call may overlap where this one does not.
-  Storage* spare = !update.scalar && (borrowed || !in_place) ? &update.pool.take(bytes) : nullptr;
+  const bool needs_spare = !update.scalar && (borrowed || !in_place);
+  if (may_shrink(update) && (needs_spare || !arguments_.inputs[update.slot].read))
+    update.pool.reserve_up_to(bytes);
+  Block* spare = needs_spare ? &update.pool.take(bytes) : nullptr;
   update.chosen = in_place ? nullptr : spare;
   locate(update, elements_of(old, 0));
 }
 
 void HostInstance::locate(Output& output, std::byte* in_place) {
   execution_.locate(output.buffer, output.scalar ? reinterpret_cast<std::byte*>(&output.number)
-                                   : output.chosen != nullptr ? output.chosen->for_overwriting()
+                                   : output.chosen != nullptr ? (*output.chosen)->for_overwriting()
                                                               : in_place);
 }
 
@@ -98,31 +105,47 @@ void HostInstance::prepare(Handle* const* inputs) {
   }
   for (Output& update : updates_) place_update(update, inputs);
   for (Output& result : results_) {
-    if (!result.scalar) result.chosen = &result.pool.take(execution_.bytes(result.buffer));
+    const Index bytes = execution_.bytes(result.buffer);
+    if (may_shrink(result)) result.pool.reserve_up_to(bytes);
+    if (!result.scalar) result.chosen = &result.pool.take(bytes);
     locate(result, nullptr);
   }
   execution_.run_frozen();
 }
 
-void HostInstance::deliver(Output& output, Handle& handle, bool keeps_block) {
-  if (handle.borrowed != no_lender) {
-    const auto bytes = static_cast<std::size_t>(execution_.bytes(output.buffer));
-    if (output.scalar) std::memcpy(handle.number.address, &output.number, bytes);
-    if (output.chosen != nullptr)
-      std::memcpy(handle.number.address, output.chosen->memory(), bytes);
-    return;
-  }
+void HostInstance::deliver(Output& output, Handle& handle) {
   arguments_.give_sizes(output, handle);
   if (output.scalar) {
     handle.number = output.number;
     handle.has_number = true;
-  } else if (output.chosen == nullptr) {
-    handle.storage->for_overwriting();
-    return;
   }
-  retain(output.chosen);
-  release(std::exchange(handle.storage, output.chosen));
-  if (!keeps_block) output.pool = {};
+  Storage* storage = output.scalar ? nullptr : output.chosen->get();
+  retain(storage);
+  release(std::exchange(handle.storage, storage));
+  if (!lasts()) output.pool = {};
+}
+
+void HostInstance::deliver_update(Output& update, Handle& handle) {
+  if (handle.borrowed != no_lender) {
+    const auto bytes = static_cast<std::size_t>(execution_.bytes(update.buffer));
+    if (update.scalar) std::memcpy(handle.number.address, &update.number, bytes);
+    if (update.chosen != nullptr)
+      std::memcpy(handle.number.address, (*update.chosen)->memory(), bytes);
+  } else if (update.scalar) {
+    deliver(update, handle);
+  } else if (update.chosen == nullptr) {
+    arguments_.give_sizes(update, handle);
+    handle.storage->for_overwriting();
+  } else {
+    arguments_.give_sizes(update, handle);
+    Block old(std::exchange(handle.storage, update.chosen->release()));
+    // A tensor that changes its size from call to call trades blocks with the pool.
+    if (!may_shrink(update) || arguments_.inputs[update.slot].read) {
+      update.pool = {};
+    } else if (can_hold(old.get(), 0) && old->lent_bytes == 0) {
+      *update.chosen = std::move(old);
+    }
+  }
 }
 
 void HostInstance::run(Handle* const* inputs, Handle* const* results) {
@@ -131,8 +154,8 @@ void HostInstance::run(Handle* const* inputs, Handle* const* results) {
   execution_.run();
   // A call with other sizes may use more of the threads than this one, and must not allocate.
   if (host::parallel_loops() > before) host::start_threads(threads_);
-  for (Output& update : updates_) deliver(update, *inputs[update.slot], false);
-  for (Output& result : results_) deliver(result, *results[result.slot], &memory_ == &own_memory_);
+  for (Output& update : updates_) deliver_update(update, *inputs[update.slot]);
+  for (Output& result : results_) deliver(result, *results[result.slot]);
 }
 
 Plan HostInstance::describe(Handle* const* inputs) {

@@ -29,8 +29,8 @@ class HostInstance final : public Instance {
  private:
   struct Output : Arguments::Output {
     Number number = {};
-    ResultPool pool = {};
-    Storage* chosen = nullptr;  // for this call; null for a scalar and in place
+    BlockPool pool = {};
+    Block* chosen = nullptr;  // of the pool, for this call; null for a scalar and in place
   };
 
   void bind(Handle* const* inputs);
@@ -38,7 +38,16 @@ class HostInstance final : public Instance {
   [[nodiscard]] bool is_viewed(Handle* const* inputs, Storage& storage) const;
   void place_update(Output& update, Handle* const* inputs);
   void locate(Output& output, std::byte* in_place);
-  void deliver(Output& output, Handle& handle, bool keeps_block);
+  void deliver(Output& output, Handle& handle);
+  void deliver_update(Output& update, Handle& handle);
+
+  /// Whether the instance keeps its memory from call to call.
+  [[nodiscard]] bool lasts() const { return &memory_ == &own_memory_; }
+
+  /// Whether a later call may need less memory for this output, and must not allocate then.
+  [[nodiscard]] bool may_shrink(const Output& output) const {
+    return lasts() && output.names.count > 0;
+  }
 
   HostBackend backend_;
   Execution execution_;

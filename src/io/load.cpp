@@ -53,6 +53,8 @@ class Transfer {
     }
   }
 
+  void add_zeros(const NamedTensor& to) { zeros_.push_back(to.handle); }
+
   void finish(const Content& content) {
     std::string text = faults_.size() == 1 ? "" : "the file does not fit the model:";
     for (const std::string& fault : faults_) text += (faults_.size() == 1 ? "" : "\n  ") + fault;
@@ -63,6 +65,7 @@ class Transfer {
     }
     content.check_unchanged();
     for (Move& move : moves_) *move.to.handle = std::move(move.value);
+    for (Handle* handle : zeros_) *handle = {};
   }
 
  private:
@@ -90,6 +93,7 @@ class Transfer {
 
   std::vector<std::string> faults_;
   std::vector<Move> moves_;
+  std::vector<Handle*> zeros_;
 };
 
 using Names = std::map<std::string, const Stored*>;
@@ -143,13 +147,18 @@ LoadReport load_arrays(const Content& content, const NamedTensors& tensors,
                   std::to_string(tensors.size()) + " tensors");
   }
   std::vector<std::string> lacking;
+  bool found = false;
   for (const NamedTensor& tensor : tensors) {
-    if (const auto entry = names.extract(tensor.name)) {
+    const auto entry = names.extract(tensor.name);
+    const bool follows_found = std::exchange(found, !entry.empty());
+    if (found) {
       transfer.add(*entry.mapped(), tensor);
-      continue;
+    } else if (tensor.omitted_if_zero && follows_found) {
+      transfer.add_zeros(tensor);
+    } else {
+      report.missing.push_back(tensor.name);
+      if (!is_optional(tensor.name)) lacking.push_back(tensor.name);
     }
-    report.missing.push_back(tensor.name);
-    if (!is_optional(tensor.name)) lacking.push_back(tensor.name);
   }
   std::vector<std::string> spare;
   for (const auto& [name, array] : names) {

@@ -14,7 +14,13 @@ Format format_of(std::string path) {
                                   : Format::safetensors;
 }
 
-void write(Format format, const NamedTensors& tensors, const Sink& sink) {
+bool is_omitted(const NamedTensor& tensor) {
+  return tensor.omitted_if_zero &&
+         std::ranges::all_of(elements_of(tensor), [](std::byte b) { return b == std::byte{}; });
+}
+
+void write(Format format, NamedTensors tensors, const Sink& sink) {
+  std::erase_if(tensors, is_omitted);
   if (format == Format::safetensors) write_safetensors(tensors, sink);
   if (format == Format::npz) write_npz(tensors, sink);
   if (format != Format::npy) return;

@@ -59,7 +59,9 @@ void average_leaves(LeafSpan leaves, double weight) {
       for (const LeafRef& leaf : leaves) {
         if (!leaf.is_parameter() || leaf.info->type != arrays.type) continue;
         arrays.counts.push_back(element_count(*leaf.info, leaf.handle->sizes));
+        const dsl::Mark mark = leaf.handle->mark;  // the same on all ranks, as their calls are
         arrays.data.push_back(static_cast<std::byte*>(write_data(*leaf.handle, *leaf.info)));
+        leaf.handle->mark = mark;
       }
     }
   });

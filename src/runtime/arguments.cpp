@@ -20,6 +20,8 @@ Arguments::Arguments(const Program& program) : bindings_(program.plan) {
           .push_back({b, buffer.slot, dsl::names_of(shape), shape.rank == 0});
     }
   }
+  for (const Index slot : program.plan.section(dsl::Section::unsized))
+    inputs[static_cast<std::size_t>(slot)].unsized = true;
   last_handles_.resize(inputs.size());
   by_address_.resize(inputs.size());
   std::iota(by_address_.begin(), by_address_.end(), 0);
@@ -49,7 +51,8 @@ const Bindings& Arguments::bind(Handle* const* handles) {
     // A tensor that is assigned without being read takes whatever sizes its new value has.
     const bool replaced =
         inputs[i].assigned && !inputs[i].read && handles[i]->borrowed == no_lender;
-    if (!replaced) bindings_.bind(inputs[i].names, handles[i]->sizes);
+    if (replaced || (inputs[i].unsized && handles[i]->is_unsized())) continue;
+    bindings_.bind(inputs[i].names, handles[i]->sizes);
   }
   for (const Output& update : updates) bindings_.suggest(update.names, handles[update.slot]->sizes);
   return bindings_;

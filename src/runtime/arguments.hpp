@@ -11,6 +11,7 @@ class Arguments {
     dsl::Names names;
     bool assigned = false;
     bool read = false;
+    bool unsized = false;     // it takes the call's sizes while it has none of its own
     bool seen_twice = false;  // in this call
   };
 

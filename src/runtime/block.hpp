@@ -1,6 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <span>
+#include <vector>
 
 #include "../storage.hpp"
 
@@ -26,18 +28,50 @@ inline bool reserve(Block& block, Index bytes) {
   return true;
 }
 
-/// The storage of one result from call to call. It alternates, since `r = f(x)` holds the last one.
-struct ResultPool {
-  Block blocks[2];
-
-  Storage& take(Index bytes) {
-    const auto is_free = [&](const Block& block) { return can_hold(block.get(), bytes); };
-    const auto capacity = [](const Block& block) { return block ? block->capacity : -1; };
-    Block* block = std::ranges::find_if(blocks, is_free);
-    if (block == std::end(blocks)) block = std::ranges::min_element(blocks, {}, capacity);
-    reserve(*block, bytes);
-    return **block;
+/// The storage of one output from call to call. No block that it gives out is much too large, since
+/// the caller may keep it.
+class BlockPool {
+ public:
+  /// Whether the storage can hold these bytes, without wasting much.
+  static bool suits(const Storage* storage, Index bytes) {
+    return can_hold(storage, bytes) && storage->capacity <= std::max(growth * bytes, least_bytes);
   }
+
+  /// Sets a suitable block aside for every size up to this, so that smaller calls allocate nothing.
+  /// Together they take a third more than the largest. Gives them, if they are new.
+  std::span<const Block> reserve_up_to(Index bytes) {
+    if (bytes <= largest_) return {};
+    largest_ = -1;
+    reserved_.clear();
+    for (Index size = bytes;; size = ceil_div(size, growth)) {
+      reserved_.push_back(Block(allocate_storage(size)));
+      if (size <= least_bytes) break;
+    }
+    largest_ = bytes;
+    return reserved_;
+  }
+
+  /// A suitable block. It stays in the pool, unless the caller takes it out.
+  Block& take(Index bytes) {
+    for (const std::span<Block> blocks : {std::span(reserved_), std::span<Block>(spares_)}) {
+      for (Block& block : blocks) {
+        if (suits(block.get(), bytes)) return block;
+      }
+    }
+    Block& spare = spares_[next_spare_ ^= 1];
+    spare.reset();
+    spare.reset(allocate_storage(bytes));
+    return spare;
+  }
+
+ private:
+  static constexpr Index growth = 4;
+  static constexpr Index least_bytes = 256;
+
+  std::vector<Block> reserved_;
+  Index largest_ = -1;
+  Block spares_[2];  // they alternate, since `r = f(x)` holds the last result during the call
+  int next_spare_ = 0;
 };
 
 }  // namespace etch::detail

@@ -4,7 +4,9 @@
 #include <bit>
 #include <cstring>
 
+#include "../counting.hpp"
 #include "../sizes.hpp"
+#include "marks.hpp"
 
 namespace etch::detail {
 namespace {
@@ -92,7 +94,7 @@ bool Execution::bind(const Bindings& bindings, int threads) {
   bind_constants();
   for (std::size_t s = 0; s < launchers_.size(); ++s) {
     scratch_bytes_ = std::max(scratch_bytes_, launchers_[s]->bind(geometry));
-    if (chains_[s]) chains_[s]->bind(geometry);
+    if (chains_[s]) scratch_bytes_ = std::max(scratch_bytes_, chains_[s]->bind(geometry));
     if (const auto bytes = launchers_[s]->output_bytes()) {
       bytes_[program_.arrays[program_.steps[s].work.outputs[0]].buffer] = *bytes;
     }
@@ -130,6 +132,7 @@ void Execution::bind_constants() {
   std::size_t total = 1;
   for (BufferId b = 0; b < bytes_.size(); ++b) total += constant_cells(b);
   constants_.resize(total);
+  flags_.clear();
 
   Number* next = constants_.data();
   for (BufferId b = 0; b < bytes_.size(); next += constant_cells(b++)) {
@@ -141,11 +144,10 @@ void Execution::bind_constants() {
       for (std::size_t i = 0; i < elements.size(); ++i)
         store_constant(array, i, node.type, elements[i]);
     } else if (node.op == dsl::opcode<dsl::Iota>) {
-      with_type(node.type, [&]<class T>(T) {
-        for (Index i = 0; i < bytes_[b] / Index{sizeof(T)}; ++i) {
-          reinterpret_cast<T*>(array)[i] = static_cast<T>(i);
-        }
-      });
+      count_up(node.type, array, bytes_[b] / size_of(node.type));
+    } else if (node.op == dsl::opcode<dsl::Unreached>) {
+      flags_.push_back({program_.plan.list(node.attribute), reinterpret_cast<bool*>(array)});
+      std::fill_n(flags_.back().hold, bytes_[b], false);
     } else if (node.op == dsl::opcode<dsl::ElementCount>) {
       const Index count = sizes_view(program_.plan.shape(node.attribute), bindings_).count();
       store_constant(array, 0, node.type,
@@ -154,6 +156,17 @@ void Execution::bind_constants() {
       store_constant(array, 0, node.type, node.attribute);
     }
   }
+}
+
+bool Execution::read_marks(Handle* const* inputs) {
+  bool changed = false;
+  for (const Flags& flags : flags_) {
+    for (std::size_t k = 0; k < flags.marks.size(); ++k) {
+      const bool holds = mark_holds(program_.plan, flags.marks[k], inputs);
+      changed = std::exchange(flags.hold[k], holds) != holds || changed;
+    }
+  }
+  return changed;
 }
 
 bool Execution::attach(const Memory& memory) {

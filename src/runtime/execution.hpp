@@ -39,6 +39,9 @@ class Execution {
   /// Takes a call's sizes, and says whether they are new. Throws if they do not suit some op.
   bool bind(const Bindings& bindings, int threads);
 
+  /// After `bind`: puts the arguments' marks among the constants, and says whether any changed.
+  bool read_marks(Handle* const* inputs);
+
   [[nodiscard]] Index bytes(BufferId buffer) const { return bytes_[buffer]; }
 
   [[nodiscard]] Index arena_bytes() const { return arena_.bytes(); }
@@ -68,6 +71,12 @@ class Execution {
   [[nodiscard]] Plan describe() const;
 
  private:
+  /// A constant buffer that says whether each of some marks holds.
+  struct Flags {
+    std::span<const Index> marks;
+    bool* hold;
+  };
+
   struct Oddities {
     bool nan = false;
     bool infinity = false;
@@ -98,6 +107,7 @@ class Execution {
   std::vector<std::byte*> bases_;
   std::vector<std::byte*> operands_;  // of the step that is running
   std::vector<Number> constants_;
+  std::vector<Flags> flags_;
   Index scratch_bytes_ = 0;
   Memory memory_;
   std::size_t frozen_steps_ = 0;

@@ -1,9 +1,13 @@
 // Who owns an instance and its memory: a `jit` object, or else the calling thread.
+#include <pthread.h>
+
+#include <atomic>
 #include <etch/detail/expression.hpp>
 #include <unordered_map>
 
 #include "../host/instance.hpp"
 #include "exchange.hpp"
+#include "marks.hpp"
 
 namespace etch::detail {
 namespace {
@@ -29,6 +33,92 @@ std::unique_ptr<Instance> make_instance(const CompiledPlan& plan, const Placemen
   return std::make_unique<HostInstance>(plan, placement);
 }
 
+void run_instance(Instance& instance, const CompiledPlan& plan, Handle* const* inputs,
+                  Handle* const* results) {
+  instance.run(inputs, results);
+  deliver_marks(plan.plan, inputs, results);
+}
+
+std::uint64_t serial_of(const CompiledPlan& plan) {
+  static std::atomic<std::uint64_t> last = 0;
+  const std::atomic_ref serial(*plan.serial);
+  std::uint64_t none = 0;
+  if (serial == none) serial.compare_exchange_strong(none, ++last);
+  return serial;
+}
+
+/// What a thread keeps from one statement to the next.
+class Statements {
+ public:
+  Statements() = default;
+  Statements(const Statements&) = delete;
+  Statements& operator=(const Statements&) = delete;
+  ~Statements() { destroyed = true; }
+
+  /// Calls `f` with this thread's. Destructors of globals and of other thread-local objects may run
+  /// after its own, and then get one that lasts for the call.
+  template <class F>
+  static void use(const F& f) {
+    if (destroyed) {
+      Statements passing;
+      f(passing);
+    } else {
+      f(own());
+    }
+  }
+
+  Handle* const* list(const Handle* leaves, int count) {
+    inputs_.clear();
+    for (int k = 0; k < count; ++k)
+      inputs_.push_back(const_cast<Handle*>(leaves + k));  // only read
+    return inputs_.data();
+  }
+
+  void run(const CompiledPlan& plan, const Placement& placement, Handle* const* inputs,
+           Handle* const* results) {
+    Peers::report_failure_of([&] { run_unreported(plan, placement, inputs, results); }, &plan.plan);
+  }
+
+ private:
+  void run_unreported(const CompiledPlan& plan, const Placement& placement, Handle* const* inputs,
+                      Handle* const* results) {
+    if (placement.make != nullptr) {
+      run_instance(*make_instance(plan, placement, false), plan, inputs, results);
+      return;
+    }
+    HostInstance& instance = instances_[placement.direct_convolution ? 1 : 0]
+                                 .try_emplace(serial_of(plan), plan, placement, &memory_)
+                                 .first->second;
+    const auto let_go = [&] {
+      memory_.reset();
+      instance.shrink();
+    };
+    try {
+      instance.set_threads(resolved(placement).threads);
+      run_instance(instance, plan, inputs, results);
+    } catch (...) {
+      let_go();
+      throw;
+    }
+    if (memory_->capacity > kept_bytes) let_go();
+  }
+
+  static Statements& own() {
+    thread_local Statements statements;
+    return statements;
+  }
+
+  static inline thread_local bool destroyed = false;
+
+  Block memory_;
+  std::unordered_map<std::uint64_t, HostInstance> instances_[2];
+  std::vector<Handle*> inputs_;
+};
+
+/// Never 0, and greater in a forked child than in its parent.
+int generation = 1;
+const int counts_forks = pthread_atfork(nullptr, nullptr, [] { ++generation; });
+
 }  // namespace
 
 /// A generic function has one plan for each list of argument types.
@@ -36,6 +126,26 @@ struct Runner::Entry {
   const CompiledPlan* plan;
   std::unique_ptr<Instance> instance;
   std::unique_ptr<Entry> next = {};
+};
+
+/// Keeps other threads out of a runner. Unlike a mutex, it knows when its holder was lost in a
+/// fork.
+class Runner::Turn {
+ public:
+  explicit Turn(Runner& runner) : busy_(runner.busy_) {
+    int holder = 0;
+    while ((holder = busy_.exchange(generation)) == generation) busy_.wait(holder);
+    if (holder != 0) runner.entries_ = nullptr;  // half changed, and so not even safe to free
+  }
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ~Turn() {
+    busy_ = 0;
+    busy_.notify_all();
+  }
+
+ private:
+  std::atomic_ref<int> busy_;
 };
 
 Runner::Runner(const Placement& placement) : placement_(resolved(placement)) {}
@@ -63,51 +173,32 @@ Instance& Runner::instance_for(const CompiledPlan& plan) {
 }
 
 void Runner::prepare(const CompiledPlan& plan, Handle* const* inputs) {
+  const Turn turn(*this);
   instance_for(plan).prepare(inputs);
   if (placement_.make == nullptr) host::start_threads(placement_.threads);
 }
 
 void Runner::run(const CompiledPlan& plan, Handle* const* inputs, Handle* const* results) {
-  Peers::report_failure_of([&] { instance_for(plan).run(inputs, results); }, &plan.plan);
+  const Turn turn(*this);
+  Peers::report_failure_of([&] { run_instance(instance_for(plan), plan, inputs, results); },
+                           &plan.plan);
 }
 
-Plan Runner::describe(const CompiledPlan& plan, Handle* const* inputs) const {
+Plan Runner::describe(const CompiledPlan& plan, Handle* const* inputs) {
+  const Turn turn(*this);
   return make_instance(plan, placement_, false)->describe(inputs);
 }
 
 void run_once(const CompiledPlan& plan, const Placement& placement, Handle* const* inputs,
               Handle* const* results) {
-  if (placement.make != nullptr) {
-    Peers::report_failure_of([&] { make_instance(plan, placement, false)->run(inputs, results); },
-                             &plan.plan);
-    return;
-  }
-  thread_local Block memory;
-  thread_local std::unordered_map<const CompiledPlan*, HostInstance> instances[2];
-  HostInstance& instance = instances[placement.direct_convolution ? 1 : 0]
-                               .try_emplace(&plan, plan, placement, &memory)
-                               .first->second;
-  const auto let_go = [&] {
-    memory.reset();
-    instance.shrink();
-  };
-  try {
-    instance.set_threads(resolved(placement).threads);
-    Peers::report_failure_of([&] { instance.run(inputs, results); }, &plan.plan);
-  } catch (...) {
-    let_go();
-    throw;
-  }
-  if (memory->capacity > kept_bytes) let_go();
+  Statements::use([&](Statements& own) { own.run(plan, placement, inputs, results); });
 }
 
 void run_statement(const CompiledPlan& plan, const Placement& placement, const Handle* leaves,
                    int count, Handle& result) {
-  thread_local std::vector<Handle*> inputs;
-  inputs.clear();
-  for (int k = 0; k < count; ++k) inputs.push_back(const_cast<Handle*>(leaves + k));  // only read
   Handle* const results[] = {&result};
-  run_once(plan, placement, inputs.data(), results);
+  Statements::use(
+      [&](Statements& own) { own.run(plan, placement, own.list(leaves, count), results); });
 }
 
 }  // namespace etch::detail

@@ -82,3 +82,20 @@ TEST_CASE("the audio example streams in the caller's buffer without allocating o
   CHECK(calls == 0);
   CHECK(buffer.back() != 0.25F);
 }
+
+TEST_CASE("a tensor that is assigned at changing sizes allocates nothing") {
+  using Line = Tensor<float, length>;
+  auto step = jit([](const Line& x, Line& out) { out = 2 * x; });
+  std::vector<Line> lines;
+  for (const int count : {50000, 3, 12500, 0, 50000, 700, 12501, 1})
+    lines.push_back(ones<Line>({length = count}));
+  Tensor<float, 9> lent;
+  lent.mutable_values()[8] = 4;
+  Line out;
+  step.prepare(lines[0], out);
+  CHECK(allocations_in([&] {
+          for (const Line& line : lines) step(line, out);
+          step(lent, out);
+        }) == 0);
+  CHECK(out(8) == 8);
+}

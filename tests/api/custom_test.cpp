@@ -101,3 +101,20 @@ TEST_CASE("clipping scales all gradients by one factor, and only when they are t
   CHECK_ERROR(optim::clip_grad_norm(gradients, -1), "max_norm");
   CHECK_ERROR(optim::SGD<Vector>({.nesterov = true}), "nesterov needs a momentum");
 }
+
+TEST_CASE("a rule may be any formula that is linear in all its tangents") {
+  static constexpr auto reversed =
+      custom_jvp([](const Vector& x) { return x; },
+                 [](const Vector&, const Vector&, const Vector& d) { return -d; });
+  static constexpr auto mixed = custom_jvp(
+      [](const Vector& x, const Vector& y) { return x + y; },
+      [](const Vector& x, const Vector& y, const Vector&, const Vector& dx, const Vector& dy) {
+        const Vector shifted = slice<0, 1>(concat(dx, Tensor<double, 1>{0}));
+        return where(x > 0, shifted / y, 0) - mean(reversed(dy)) + x * 0;
+      });
+  const auto total = [](const std::pair<Vector, Vector>& at) {
+    return sum(mixed(at.first, at.second));
+  };
+  const auto [dx, dy] = grad(total)(std::pair{Vector{1, -1, 1}, Vector{2, 4, 8}});
+  CHECK(elements(concat(dx, dy)) == Doubles{0, 0.5, 0, 1, 1, 1});
+}

@@ -137,6 +137,27 @@ MISTAKES = [
         short=False,
         flags=("-DETCH_MAX_NODES=200",),
     ),
+    Mistake("fast_math", ["-ffast-math"], "eval(a + a);", short=False, flags=("-ffast-math",)),
+    Mistake(
+        "part_of_fast_math",
+        ["-ffast-math"],
+        "eval(a + a);",
+        short=False,
+        flags=("-funsafe-math-optimizations",),
+    ),
+    untraceable("assigned_slice", "slice<0, 0, 1>(a) = slice<0, 1, 2>(a);", "deleted"),
+    untraceable(
+        "nonlinear_rule",
+        f"jit({ON_A} {{ return clipped(t); }})(a);",
+        "must_be_linear_in_its_tangents",
+        f"constexpr auto clipped = custom_jvp({ON_A} {{ return t; }},"
+        "[](auto&, auto&, auto& d) { return clamp(d, -1, 1); });",
+    ),
+    untraceable(
+        "jit_wide_number",
+        f"jit({ON_A} {{ return cast<std::uint8_t>(t) + 256; }})(a);",
+        "the_number_does_not_fit",
+    ),
     untraceable(
         "jit_item", f"jit({ON_A} {{ return t * sum(t).item(); }})(a);", "values_are_unknown"
     ),

@@ -90,6 +90,18 @@ TEST_CASE("an index that the mean does not need is still checked before it") {
   CHECK(x.item() == world->rank());
 }
 
+TEST_CASE("a gradient that no rank reached stays so through the mean") {
+  using Pair = std::array<Scalar<double>, 2>;
+  constexpr auto step = [](Pair& pair, optim::SGD<Pair>& sgd) {
+    sgd.step(pair, mpi::all_reduce_mean(grad([](const Pair& at) { return at[0]; })(pair)));
+  };
+  Pair pair{7, 7};
+  optim::SGD<Pair> sgd{{.lr = 0.5, .weight_decay = 1}};
+  step(pair, sgd);
+  jit(step, TestExecutor{})(pair, sgd);
+  CHECK(elements(stack(pair[0], pair[1])) == std::vector<double>{1, 7});
+}
+
 TEST_CASE("a weight of one's own counts, under jit and outside") {
   const double rank = world->rank();
   const double ranks = world->size();

@@ -24,11 +24,16 @@ class Sweep {
     total = total == no_node ? derivative.id : (Value{graph_, total} + derivative).id;
   }
 
+  /// After a sweep: whether the node's derivative is more than a symbolic zero.
+  [[nodiscard]] constexpr bool reaches(Value node) const {
+    return node.id >= first_ && node.id < end_ &&
+           slots_.data[node.id - first_].derivative != no_node;
+  }
+
   /// After a sweep: an output's tangent, or a variable's cotangent.
   [[nodiscard]] constexpr Value derivative(Value node) const {
-    const bool swept = node.id >= first_ && node.id < end_;
-    const NodeId id = swept ? slots_.data[node.id - first_].derivative : no_node;
-    return id != no_node ? Value{graph_, id} : broadcast(number(node, 0), node.shape_id());
+    if (reaches(node)) return {graph_, slots_.data[node.id - first_].derivative};
+    return broadcast(number(node, 0), node.shape_id());
   }
 
   constexpr void forward() {

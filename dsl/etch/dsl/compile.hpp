@@ -13,6 +13,8 @@ struct Function {
   Vector<NodeId> inputs;
   Vector<NodeId> updates;  // what each input holds in the end
   Vector<NodeId> results;
+  Vector<Index> marks;  // these two as in `Section`
+  Vector<Index> unsized;
   int frozen_inputs = 0;  // the leading ones
 
   constexpr Value add_input(DType type, const Shape& shape) {
@@ -94,18 +96,21 @@ class GroupWriter {
         encode({Action::compute, node.op, node.type, arity, values[0], values[1], values[2]});
   }
 
+  /// Instruction sets may round the maths functions differently. So a group's own size chooses
+  /// among them, and a node has one value whatever else is in the plan.
   constexpr Index kernel(ListId space) {
     const ListId program = pool_.intern(code_, length_);
-    int k = 0;
-    while (k < kernels.size && kernels.data[k] != program) k += 2;
-    if (k == kernels.size) {
-      kernels.push(program);
-      kernels.push(0);
-    }
-    if (kernels.data[k + 1] == 0 && space != empty_list) {
+    Index large = 0;
+    if (space != empty_list) {
       const Shape shape = read_shape(pool_.words.data, space);
       const Dim count = shape.count(0, shape.rank);
-      kernels.data[k + 1] = !count.is_static() || count.offset > few_elements ? 1 : 0;
+      large = !count.is_static() || count.offset > few_elements ? 1 : 0;
+    }
+    int k = 0;
+    while (k < kernels.size && (kernels.data[k] != program || kernels.data[k + 1] != large)) k += 2;
+    if (k == kernels.size) {
+      kernels.push(program);
+      kernels.push(large);
     }
     return k / 2;
   }
@@ -126,7 +131,8 @@ constexpr void mark_frozen(const Function& function, const Vector<Index>& update
                            const Vector<Node>& nodes, Fusion& fusion, Vector<Index>& frozen) {
   for (NodeId id = 1; id < nodes.size; ++id) {
     const Node& node = nodes.data[id];
-    bool constant = node.op != opcode<ElementCount> && node.op != opcode<Offer>;
+    bool constant =
+        node.op != opcode<ElementCount> && node.op != opcode<Unreached> && node.op != opcode<Offer>;
     if (node.op == opcode<Input>) {
       constant = node.attribute < function.frozen_inputs && updates.data[node.attribute] == no_node;
     }
@@ -171,9 +177,9 @@ constexpr void compile(Function& function) {
   Index sections[section_count] = {words.size};
   words.push(Index{3} * pruned.nodes.size);
   for (NodeId id = 0; id < pruned.nodes.size; ++id) write_node(words, pruned.nodes.data[id]);
-  const Vector<Index>* const lists[] = {&results,        &updates,        &groups.records,
-                                        &groups.kernels, &frozen,         &graph.requirements,
-                                        &graph.nonempty, &graph.spellings};
+  const Vector<Index>* const lists[] = {
+      &results,        &updates,          &groups.records,     &groups.kernels, &frozen,
+      &function.marks, &function.unsized, &graph.requirements, &graph.nonempty, &graph.spellings};
   for (int k = 1; k < section_count; ++k) {
     sections[k] = graph.pool.append(lists[k - 1]->data, lists[k - 1]->size);
   }

@@ -6,8 +6,8 @@
 // cycle. A reduction joins a like one that runs before its own first user, or else takes in a
 // later one whose operand is ready.
 //
-// Shifting or scaling an array that is in memory anyway costs less than storing the result. Such a
-// node joins no group: each one that reads it computes it again.
+// Shifting or scaling an array that is in memory anyway costs less than storing the result, and so
+// does widening one. Such a node joins no group: each one that reads it computes it again.
 #pragma once
 
 #include <etch/dsl/instruction.hpp>
@@ -87,9 +87,16 @@ class Fusion {
     }
     for (NodeId id = 1; id < end_; ++id) {
       const Node& node = nodes_[id];
-      if (node.op != opcode<Sub> && node.op != opcode<Mul>) continue;
+      if (node.op != opcode<Sub> && node.op != opcode<Mul> && node.op != opcode<Cast>) continue;
       Place& place = places.data[id];
       if (in_memory.data[id] || place.first_use != no_node || place.frozen) continue;
+      if (node.op == opcode<Cast>) {
+        const bool widens = size_of(node.type) > size_of(nodes_[node.operands[0]].type);
+        const int repeats = 1 + places.data[node.operands[0]].repeats;
+        if (widens && place.readers > 1 && node.shape != empty_list && repeats <= most_repeats)
+          place.repeats = repeats;
+        continue;
+      }
       const int k = nodes_[node.operands[0]].shape == node.shape ? 0 : 1;
       if (nodes_[node.operands[k]].shape != node.shape ||
           nodes_[node.operands[1 - k]].shape == node.shape) {
@@ -106,8 +113,9 @@ class Fusion {
     Place& place = places.data[id];
     if (place.repeats > 0) {
       ++groups.data[position].repeats;
-      note_use(nodes_[id].operands[0], position, true);
-      note_use(nodes_[id].operands[1], position, true);
+      for (const NodeId operand : nodes_[id].operands) {
+        if (operand != no_node) note_use(operand, position, true);
+      }
       return;
     }
     if (position == place.first_use) {

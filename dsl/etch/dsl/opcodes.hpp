@@ -12,9 +12,9 @@ struct TypeList {};
 
 // clang-format off
 using Primitives = TypeList<
-    // primitives/source.hpp
+    // primitives/source.hpp and surrogate.hpp
     struct Input, struct Constant, struct Literal, struct ElementCount, struct Iota, struct Random,
-    struct Variable, struct StopGradient, struct CustomRule,
+    struct Unreached, struct Variable, struct StopGradient, struct CustomRule, struct Surrogate,
     // primitives/pointwise.hpp
     struct Add, struct Sub, struct Mul, struct Div, struct Pow, struct Maximum, struct Minimum,
     struct Neg, struct Abs, struct Exp, struct Log, struct Log1p, struct Sqrt, struct Rsqrt,
@@ -83,10 +83,19 @@ enum class Derivative : std::uint8_t {
   recorded,   // operand 0 passes; the rule for operand 1 is a part of the graph
 };
 
+/// The real operands in which a primitive is linear.
+enum class Linear : std::uint8_t {
+  in_none,
+  in_first,  // while the others are fixed
+  in_each,   // likewise
+  in_all,    // together, as a sum is
+};
+
 template <Kind K, Derivative D>
 struct Primitive {
   static constexpr Kind kind = K;
   static constexpr Derivative derivative = D;
+  static constexpr Linear linear = D == Derivative::linear ? Linear::in_each : Linear::in_none;
   static constexpr Reducer reducer = Reducer::none;
   /// Whether max(f(x)) is f(max(x)) with the same derivative: f never falls, and where it maps
   /// different values to one, its slope is 0.

@@ -12,14 +12,16 @@ enum class Section : std::uint8_t {
   results,       // a node for each tensor that is returned
   updates,       // for each argument's tensor, its new node, or no_node if it is not assigned
   groups,        // for each, a header, then its operands' nodes, outputs last
-  kernels,       // pairs of a program, and whether any group runs it on many elements
+  kernels,       // pairs of a program, and whether its groups have many elements
   frozen,        // the nodes that depend on frozen arguments alone
+  marks,         // pairs of an output, counting updates and then results, and its `Mark`, if any
+  unsized,       // the arguments that take the call's sizes while they have none of their own
   requirements,  // these three as in `Graph`
   nonempty,
   spellings,
 };
 
-inline constexpr int section_count = 9;
+inline constexpr int section_count = 11;
 
 /// A group that only copies or reduces one array needs no kernel of its own.
 inline constexpr int no_kernel = -1;

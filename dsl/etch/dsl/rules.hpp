@@ -9,6 +9,7 @@
 #include <etch/dsl/primitives/pointwise.hpp>
 #include <etch/dsl/primitives/pooling.hpp>
 #include <etch/dsl/primitives/reduction.hpp>
+#include <etch/dsl/primitives/surrogate.hpp>
 #include <etch/dsl/primitives/unfold.hpp>
 
 namespace etch::detail::dsl {
@@ -20,6 +21,7 @@ struct Rules {
   const char* name;
   Reducer reducer;
   bool commutes_with_max;
+  Linear linear;
   Derivative derivative;
   Rule tangent;    // from the operand's tangent to the node's
   Rule transpose;  // from the node's cotangent to the operand's
@@ -45,7 +47,7 @@ constexpr Value linear_tangent(Value y, int k, Value d) {
 
 template <class Op>
 constexpr Rules rules_of() {
-  Rules rules{Op::name, Op::reducer, Op::commutes_with_max, Op::derivative, {}, {}};
+  Rules rules{Op::name, Op::reducer, Op::commutes_with_max, Op::linear, Op::derivative, {}, {}};
   if constexpr (Op::derivative == Derivative::pointwise) {
     rules.tangent = rules.transpose = pointwise_rule<Op>;
   } else if constexpr (Op::derivative == Derivative::linear) {

@@ -119,12 +119,28 @@ constexpr auto check_call() {
   return std::bool_constant<(Rule::counts && Rule::types && Rule::writable)>{};
 }
 
+/// A tensor as a type in which more of its extents have names. Unlike a copy, this shares even
+/// elements that `mutable_values` has lent out.
+template <class To, class From>
+constexpr To during_call(const From& tensor) {
+  if (__builtin_is_constant_evaluated()) return To(tensor);
+  To result;
+  retain(Access::handle(tensor).storage);
+  Access::handle(result).replace(Access::handle(tensor));
+  convert(Access::handle(result), info_for<From>(), info_for<To>(),
+          conversion(ShapeOf<From>::value, info_for<To>()));
+  return result;
+}
+
 /// An argument as its parameter: itself where possible, so that assignments reach it.
 template <class Parameter, class Argument>
 constexpr decltype(auto) pass(Argument& argument) {
   if constexpr (std::is_base_of_v<std::remove_cv_t<Parameter>, Argument>) {
     return static_cast<std::conditional_t<std::is_const_v<Argument>, const Parameter, Parameter>&>(
         argument);
+  } else if constexpr (is_tensor<std::remove_cv_t<Parameter>> &&
+                       is_tensor<std::remove_cv_t<Argument>>) {
+    return during_call<std::remove_cv_t<Parameter>>(argument);
   } else {
     return recast<Parameter>(argument);
   }
@@ -156,16 +172,30 @@ constexpr auto call_owned(const F& f, P&... arguments) {
 }
 
 constexpr void begin_trace(dsl::Function& function, std::span<const LeafRef> inputs) {
-  for (const LeafRef& leaf : inputs) leaf.handle->become(add_input(function, *leaf.info));
+  for (const LeafRef& leaf : inputs) {
+    if (leaf.unsized && leaf.info->name_count > 0) function.unsized.push(function.inputs.size);
+    leaf.handle->become(add_input(function, *leaf.info));
+  }
+}
+
+constexpr void note_mark(dsl::Function& function, int output, const Handle& handle) {
+  const dsl::Mark mark = handle.current_mark();
+  if (mark == dsl::reached) return;
+  function.marks.push(output);
+  function.marks.push(mark);
 }
 
 constexpr void end_trace(dsl::Function& function, std::span<const LeafRef> inputs,
                          std::span<const LeafRef> results) {
-  dsl::NodeId* update = function.updates.data;
-  for (const LeafRef& leaf : inputs)
-    *update++ = value_of(&function.graph, *leaf.handle, *leaf.info).id;
+  int output = 0;
+  for (const LeafRef& leaf : inputs) {
+    const dsl::NodeId update = value_of(&function.graph, *leaf.handle, *leaf.info).id;
+    if (update != function.updates.data[output]) note_mark(function, output, *leaf.handle);
+    function.updates.data[output++] = update;
+  }
   for (const LeafRef& leaf : results) {
     function.results.push(value_of(&function.graph, *leaf.handle, *leaf.info).id);
+    note_mark(function, output++, *leaf.handle);
   }
 }
 

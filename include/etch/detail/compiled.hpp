@@ -39,7 +39,7 @@ constexpr Words<Capacity> make_plan(void (*trace)(dsl::Function&)) {
 }
 
 template <class Source>
-inline constexpr auto draft = make_plan<Source::capacity>(Source::trace);
+ETCH_LOCAL inline constexpr auto draft = make_plan<Source::capacity>(Source::trace);
 
 /// The draft without its spare room; or, if it did not fit, a second attempt.
 template <class Source>
@@ -53,10 +53,10 @@ constexpr auto exact_plan() {
 }
 
 template <class Source>
-inline constexpr auto plan_words = exact_plan<Source>();
+ETCH_LOCAL inline constexpr auto plan_words = exact_plan<Source>();
 
 template <class Source>
-inline constexpr dsl::PlanView plan_of{plan_words<Source>.data, plan_words<Source>.size};
+ETCH_LOCAL inline constexpr dsl::PlanView plan_of{plan_words<Source>.data, plan_words<Source>.size};
 
 template <class Source, Index Program, int... Numbers>
 auto fused_function(std::integer_sequence<int, Numbers...> numbers)
@@ -100,16 +100,20 @@ struct KernelTable;
 template <class Source, class Executor, std::size_t... K>
 struct KernelTable<Source, Executor, std::index_sequence<K...>> {
   static constexpr const Index* pairs = plan_of<Source>.section(dsl::Section::kernels).data();
-  static constexpr const void* table[] = {
+  ETCH_LOCAL static constexpr const void* table[] = {
       KernelOf<Executor, FusedOf<Source, pairs[2 * K]>, (pairs[2 * K + 1] != 0)>::value...,
       nullptr};
 };
 
+template <class Source>
+ETCH_LOCAL inline std::uint64_t plan_serial = 0;
+
 template <class Source, class Executor = Host>
-inline constexpr CompiledPlan compiled{
+ETCH_LOCAL inline constexpr CompiledPlan compiled{
     plan_of<Source>,
-    KernelTable<Source, Executor,
-                std::make_index_sequence<plan_of<Source>.section(dsl::Section::kernels).size() /
-                                         2>>::table};
+    KernelTable<
+        Source, Executor,
+        std::make_index_sequence<plan_of<Source>.section(dsl::Section::kernels).size() / 2>>::table,
+    &plan_serial<Source>};
 
 }  // namespace etch::detail

@@ -31,10 +31,11 @@ class Differentiation {
     }
   }
 
-  /// Hands what the function assigned to `State` back to the caller's own tree.
+  /// Hands what the function assigned to `State` and to integers, as in an `Rng`, back to the
+  /// caller's own tree.
   constexpr void return_state(LeafSpan originals) const {
     for (std::size_t k = 0; k < originals.size(); ++k) {
-      if (inputs_[k].state) *originals[k].handle = *inputs_[k].handle;
+      if (!inputs_[k].is_parameter()) *originals[k].handle = *inputs_[k].handle;
     }
   }
 
@@ -47,7 +48,9 @@ class Differentiation {
     sweep.reverse();
     for (int k = 0; k < variables_.size; ++k) {
       if (variables_.data[k] == dsl::no_node) continue;
-      gradients[static_cast<std::size_t>(k)].handle->become(sweep.derivative(variable(k)));
+      Handle& gradient = *gradients[static_cast<std::size_t>(k)].handle;
+      gradient.become(sweep.derivative(variable(k)));
+      if (!sweep.reaches(variable(k))) gradient.mark = dsl::unreached;
     }
   }
 
@@ -128,6 +131,7 @@ constexpr Transformed<M, Part, ValueOf<F, X, Rest...>, X> differentiate(const F&
   // With braces here, g++ 12 crashes when it copies an array of modules that hold `State`.
   Derivative<M, Part, Value, X> derivative;
   const Leaves<leaf_count<decltype(derivative)>> results(derivative);
+  set_to_zeros(results.all());
   const Leaves<leaf_count<Seed>> seeds(seed);
   if constexpr (M == Mode::forward) {
     sweep.forward(seeds.all(), Leaves<leaf_count<Value>>(value).all(), results.all());
@@ -157,8 +161,10 @@ struct Differentiated {
 
 /// While tracing, adds to the graph. Otherwise runs a plan of its own.
 template <Mode M, class Part, class F, class Seed, class X, class... Rest>
-constexpr Transformed<M, Part, ValueOf<F, X, Rest...>, X> transform(const F& f, const Seed& seed,
-                                                                    X& x, Rest&... rest) {
+ETCH_LOCAL constexpr Transformed<M, Part, ValueOf<F, X, Rest...>, X> transform(const F& f,
+                                                                               const Seed& seed,
+                                                                               X& x,
+                                                                               Rest&... rest) {
   if (__builtin_is_constant_evaluated()) return differentiate<M, Part>(f, seed, x, rest...);
   if constexpr (Captureless<F> && (Tree<Rest> && ...)) {
     using Source = Call<Differentiated<M, Part, F>, 0, const Seed, X, Rest...>;

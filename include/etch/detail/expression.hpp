@@ -13,7 +13,8 @@ class Tensor;
 namespace detail {
 
 template <class T, class Shape>
-inline constexpr TensorInfo info_of = make_info(dtype_of<T>, Shape::value, typename Shape::Tags{});
+ETCH_LOCAL inline constexpr TensorInfo info_of =
+    make_info(dtype_of<T>, Shape::value, typename Shape::Tags{});
 
 template <class T, class Shape>
 struct Leaf {
@@ -128,6 +129,16 @@ class Lazy : public detail::ExpressionBase {
  public:
   using Element = T;
   static constexpr int rank = sizeof...(E);
+
+  constexpr Lazy() = default;
+  constexpr Lazy(const Lazy&) = default;
+  constexpr Lazy(Lazy&&) noexcept = default;
+  constexpr Lazy& operator=(const Lazy&) & = default;
+  constexpr Lazy& operator=(Lazy&&) & noexcept = default;
+  constexpr ~Lazy() = default;
+
+  // NOLINTNEXTLINE(misc-unconventional-assign-operator)
+  void operator=(const auto&) && = delete;  // an op's result is a new value; use concat or where
 
   /// Evaluates an expression of one element.
   [[nodiscard]] constexpr T item() const { return Value(*this).item(); }

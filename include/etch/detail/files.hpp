@@ -38,6 +38,9 @@ struct NamedTensor {
   std::string name;
   Handle* handle;
   const TensorInfo* info;
+  /// A file leaves it out while it is all zeros. So one that has the tensor before it, and not this
+  /// one, gives it zeros.
+  bool omitted_if_zero = false;
 };
 
 using NamedTensors = std::vector<NamedTensor>;
@@ -58,6 +61,7 @@ struct NameCollector {
     } else {
       const NameCollector inner{tensors, path};
       for_each_child(inner, tree);
+      if constexpr (requires { T::etch_omits_last_if_zero; }) tensors.back().omitted_if_zero = true;
     }
   }
 };

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <etch/detail/storage.hpp>
 #include <etch/detail/tensor_info.hpp>
-#include <etch/dsl/primitives/source.hpp>
+#include <etch/dsl/mark.hpp>
 
 namespace etch::detail {
 
@@ -45,17 +45,18 @@ struct Contents {
   dsl::Graph* graph;
   Recipe* recipe;
   Index sizes[max_names];  // of its type's names
+  dsl::Mark mark;          // of a gradient
 };
 
 class Handle : public Contents {
  public:
   constexpr Handle() : Contents{} {}
-  constexpr Handle(const Handle& other) noexcept : Contents{other.share()} {}
+  constexpr Handle(const Handle& other) : Contents{other.share()} {}
   constexpr Handle(Handle&& other) noexcept : Contents{other.take()} {}
   constexpr ~Handle() { drop(); }
 
   // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): it shares before it drops.
-  constexpr Handle& operator=(const Handle& other) noexcept {
+  constexpr Handle& operator=(const Handle& other) {
     replace(other.share());
     return *this;
   }
@@ -71,7 +72,8 @@ class Handle : public Contents {
   }
 
   constexpr void become(dsl::Value value) noexcept {
-    replace({nullptr, {}, false, no_lender, false, value.id, value.graph, nullptr, {}});
+    replace(
+        {nullptr, {}, false, no_lender, false, value.id, value.graph, nullptr, {}, dsl::reached});
   }
 
   template <class T>
@@ -80,8 +82,17 @@ class Handle : public Contents {
     has_number = true;
   }
 
-  /// The contents, with one more owner.
-  [[nodiscard]] constexpr Contents share() const noexcept;
+  /// Its own mark, or that of the argument which it still is.
+  [[nodiscard]] constexpr dsl::Mark current_mark() const {
+    if (node == dsl::no_node || graph->nodes.data[node].op != dsl::opcode<dsl::Input>) return mark;
+    return mark != dsl::reached ? mark : dsl::mark_of_input({graph, node});
+  }
+
+  /// At run time: whether it is as a tensor starts, without elements or sizes.
+  [[nodiscard]] bool is_unsized() const;
+
+  /// The contents of a copy.
+  [[nodiscard]] constexpr Contents share() const;
 
  private:
   /// While tracing: false for a tensor that exists outside the trace.
@@ -122,10 +133,13 @@ constexpr void free_recipes(dsl::Attachment* list, int count) {
   }
 }
 
-constexpr Contents Handle::share() const noexcept {
+constexpr Contents Handle::share() const {
   if (!__builtin_is_constant_evaluated()) {
-    retain(storage);
-  } else if (!is_visible()) {
+    Contents contents = *this;
+    contents.storage = storage_for_copy(storage);
+    return contents;
+  }
+  if (!is_visible()) {
     advice::jit_cannot_see_a_global_tensor_so_pass_it_as_an_argument();
   } else if (has_recipe) {
     ++recipe->owners;
@@ -152,6 +166,9 @@ const void* read_data(const Handle& handle, const TensorInfo& info);
 
 /// The elements, in memory that no other tensor shares.
 void* write_data(Handle& handle, const TensorInfo& info);
+
+/// The same for a user, who may go on writing there. So later copies get memory of their own.
+void* lend_data(Handle& handle, const TensorInfo& info);
 
 /// Gives the handle new, uninitialised memory for the sizes that it has.
 void* fresh_data(Handle& handle, const TensorInfo& info);

@@ -9,6 +9,7 @@ struct LeafRef {
   Handle* handle;
   const TensorInfo* info;
   bool state;
+  bool unsized;  // it takes the sizes of its run-time extents when it is first used
 
   [[nodiscard]] constexpr bool is_parameter() const { return !state && is_floating(info->type); }
 };
@@ -25,14 +26,24 @@ constexpr bool find_graph(LeafSpan leaves, dsl::Graph*& graph) {
   return false;
 }
 
+/// A module's constructor may give its tensors other values.
+constexpr void set_to_zeros(LeafSpan leaves) {
+  for (const LeafRef& leaf : leaves) leaf.handle->replace({});
+}
+
 struct LeafCollector {
   LeafRef* next;
+  bool unsized = false;
 
   template <class T>
   constexpr void operator()(Key /*key*/, const T& tree) {
     if constexpr (is_tensor<T>) {
       // Whoever holds a const tree only reads through its leaves.
-      *next++ = {const_cast<Handle*>(&Access::handle(tree)), &info_for<T>(), is_state<T>};
+      *next++ = {const_cast<Handle*>(&Access::handle(tree)), &info_for<T>(), is_state<T>, unsized};
+    } else if constexpr (requires { T::etch_starts_unsized; }) {
+      LeafCollector inner{next, true};
+      for_each_child(inner, tree);
+      next = inner.next;
     } else {
       for_each_child(*this, tree);
     }

@@ -106,7 +106,7 @@ constexpr void append_leaves(Handle*& next, const X& x) {
     const Handle* leaves = Access::handles(x);
     for (int k = 0; k < Access::Tree<X>::leaves; ++k) *next++ = leaves[k];
   } else {
-    (next++)->set_number(static_cast<Number>(x));
+    (next++)->set_number(number_as<Number>(x));
   }
 }
 

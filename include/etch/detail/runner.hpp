@@ -11,6 +11,9 @@ namespace etch::detail {
 struct CompiledPlan {
   dsl::PlanView plan;
   const void* const* kernels;  // in the form that the executor's `Lowering` gives them
+  /// 0 until `run_once` numbers the plan. Its address is no name: once a library has been unloaded,
+  /// another plan may lie there.
+  std::uint64_t* serial = nullptr;
 };
 
 class Instance;
@@ -33,7 +36,7 @@ struct Lowering {};
 template <class E>
 concept Executor = requires(E executor) { Lowering<E>::placement(executor); };
 
-/// Owns the memory of the plans that it has run. A copy starts with none.
+/// Owns the memory of the plans that it has run. A copy starts with none. Threads take turns.
 class Runner {
  public:
   explicit Runner(const Placement& placement);
@@ -46,14 +49,16 @@ class Runner {
 
   void run(const CompiledPlan& plan, Handle* const* inputs, Handle* const* results);
   void prepare(const CompiledPlan& plan, Handle* const* inputs);
-  [[nodiscard]] Plan describe(const CompiledPlan& plan, Handle* const* inputs) const;
+  [[nodiscard]] Plan describe(const CompiledPlan& plan, Handle* const* inputs);
 
  private:
   struct Entry;
+  class Turn;
   Instance& instance_for(const CompiledPlan& plan);
 
   Placement placement_;
   Entry* entries_ = nullptr;
+  int busy_ = 0;  // only `Turn` uses it
 };
 
 /// Runs a plan with the calling thread's own working memory, and gives the results memory of

@@ -9,4 +9,7 @@ struct Storage;
 void retain(Storage* storage) noexcept;
 void release(Storage* storage) noexcept;
 
+/// The same storage with one more owner; or, if a user may be writing to it, a copy.
+Storage* storage_for_copy(Storage* storage);
+
 }  // namespace etch::detail

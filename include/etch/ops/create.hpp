@@ -26,7 +26,7 @@ void count_data(Handle& handle, const TensorInfo& info);
 /// The sizes of the run-time extents of `x`. It works under `jit` too.
 template <Expression X>
 constexpr Sizes sizes_of(const X& x) {
-  const auto tensor = eval(x);
+  const detail::Spec<X>& tensor = x;  // evaluates an expression, and copies no tensor
   const detail::TensorInfo& info = detail::info_for<X>();
   Sizes sizes;
   for (int k = 0; k < info.name_count; ++k) {
@@ -43,14 +43,14 @@ constexpr detail::Spec<X> zeros(const Sizes& sizes = {}) {
   return result;
 }
 
-/// A tensor of type `X` with one value everywhere.
-template <Expression X>
-constexpr detail::Spec<X> full(typename X::Element value, const Sizes& sizes = {}) {
+/// A tensor of type `X` with one value everywhere. Throws if integers cannot hold it.
+template <Expression X, std::convertible_to<typename X::Element> Number = typename X::Element>
+constexpr detail::Spec<X> full(Number value, const Sizes& sizes = {}) {
   using namespace detail;
   Spec<X> result;
   Handle& handle = Access::handle(result);
   Handle element;
-  element.set_number(value);
+  element.set_number(number_as<typename X::Element>(value));
   if (__builtin_is_constant_evaluated()) {
     record(handle, emit_filled<typename X::Element, ShapeOf<X>>, &element, 1);
   }
@@ -65,7 +65,8 @@ constexpr detail::Spec<X> ones(const Sizes& sizes = {}) {
   return full<X>(1, sizes);
 }
 
-/// A tensor of type `X` that counts 0, 1, 2, ... in row-major order.
+/// A tensor of type `X` that counts 0, 1, 2, ... in row-major order. Throws if integers cannot
+/// count that far.
 template <Expression X>
 constexpr detail::Spec<X> arange(const Sizes& sizes = {}) {
   using namespace detail;

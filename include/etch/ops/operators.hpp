@@ -2,6 +2,7 @@
 #pragma once
 
 #include <etch/detail/broadcast.hpp>
+#include <etch/detail/marks.hpp>
 
 namespace etch {
 
@@ -98,12 +99,27 @@ constexpr auto operator-(const X& x) {
   return make(check_pointwise<dsl::unary<dsl::Neg>, Domain::number, Same, Spec<X>>(), x);
 }
 
-// `x op= y` is `x = x op y`, on an lvalue.
-// clang-format off
-template <Expression X, detail::Operand Y> constexpr X& operator+=(X& x, const Y& y) { return x = x + y; }
-template <Expression X, detail::Operand Y> constexpr X& operator-=(X& x, const Y& y) { return x = x - y; }
-template <Expression X, detail::Operand Y> constexpr X& operator*=(X& x, const Y& y) { return x = x * y; }
-template <Expression X, detail::Operand Y> constexpr X& operator/=(X& x, const Y& y) { return x = x / y; }
-// clang-format on
+// `x op= y` is `x = x op y`, on an lvalue. A gradient that `grad` has marked as unreached stays so
+// when it is scaled, or when another such one is added.
+template <Expression X, detail::Operand Y>
+constexpr X& operator+=(X& x, const Y& y) {
+  const detail::dsl::Mark mark = detail::mark_of_sum(x, y);
+  return detail::with_mark(x = x + y, mark);
+}
+template <Expression X, detail::Operand Y>
+constexpr X& operator-=(X& x, const Y& y) {
+  const detail::dsl::Mark mark = detail::mark_of_sum(x, y);
+  return detail::with_mark(x = x - y, mark);
+}
+template <Expression X, detail::Operand Y>
+constexpr X& operator*=(X& x, const Y& y) {
+  const detail::dsl::Mark mark = detail::mark_of(x);
+  return detail::with_mark(x = x * y, mark);
+}
+template <Expression X, detail::Operand Y>
+constexpr X& operator/=(X& x, const Y& y) {
+  const detail::dsl::Mark mark = detail::mark_of(x);
+  return detail::with_mark(x = x / y, mark);
+}
 
 }  // namespace etch

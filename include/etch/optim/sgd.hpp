@@ -20,6 +20,8 @@ struct SGD {
   ETCH_MODULE(SGD, (Scalar<double>, lr), (Scalar<double>, momentum), (Scalar<double>, weight_decay),
               (Scalar<bool>, nesterov), (detail::Owned<Module>, momentum_buffer));
 
+  static constexpr bool etch_starts_unsized = true;
+
   constexpr SGD() : SGD(SGDOptions{}) {}
   constexpr explicit SGD(SGDOptions options)
       : lr(options.lr),
@@ -27,6 +29,7 @@ struct SGD {
         weight_decay(options.weight_decay),
         nesterov(options.nesterov),
         momentum_buffer{} {
+    detail::set_to_zeros(detail::Leaves<detail::leaf_count<Module>>(momentum_buffer).all());
     if (!(options.lr >= 0 && options.momentum >= 0 && options.weight_decay >= 0)) {
       throw Error("SGD: lr, momentum and weight_decay must be at least 0");
     }
@@ -34,16 +37,21 @@ struct SGD {
   }
 
   /// Moves each parameter against its gradient. `parameters` is the module, or a `std::tie` of
-  /// parts.
+  /// parts. One whose gradient is marked as unreached is left alone, with its velocity.
   template <class Parameters>
   constexpr void step(Parameters&& parameters, const detail::Owned<Module>& gradients) {
-    const auto update = [&]<class X>(X& parameter, X gradient, X& velocity) {
+    using namespace detail;
+    const auto update = [&]<class X>(X& parameter, const X& gradient, X& velocity) {
       using T = typename X::Element;
-      gradient += cast<T>(weight_decay) * parameter;
-      velocity = cast<T>(momentum) * velocity + gradient;
-      parameter -= cast<T>(lr) * where(nesterov, gradient + cast<T>(momentum) * velocity, velocity);
+      const Update change(Access::handle(parameter), Access::handle(gradient));
+      if (!change.may_apply()) return;
+      change.size(Access::handle(velocity));
+      const X slope = compute<dsl::add_scaled>(gradient, cast<T>(weight_decay), parameter);
+      change.assign(velocity, compute<dsl::next_velocity>(velocity, slope, cast<T>(momentum)));
+      change.assign(parameter, compute<dsl::sgd_step>(parameter, slope, velocity, cast<T>(lr),
+                                                      cast<T>(momentum), nesterov));
     };
-    if constexpr (decltype(detail::check_step<Module, Parameters>())::value) {
+    if constexpr (decltype(check_step<Module, Parameters>())::value) {
       for_each_parameter(update, parameters, gradients, momentum_buffer);
     }
   }

@@ -41,11 +41,15 @@ struct AxisMap {
     circular,
   };
 
+  /// How PyTorch rounds the position of a nearest cell. Each of its kernels has its own way.
+  enum class Rounding : std::uint8_t { floats, doubles, small_image };
+
   Rule rule = Rule::average;
   WindowAxis axis = {};  // the padding modes use only its sizes and its padding
   // The exact scale of a resampling. If 0, it is the ratio of the sizes.
   Index numerator = 0;
   Index denominator = 0;
+  Rounding rounding = Rounding::floats;
 
   /// The least input with which every cell has a source.
   [[nodiscard]] constexpr Index shortest_input() const {
@@ -62,8 +66,8 @@ struct AxisMap {
     const Index up = numerator > 0 ? numerator : axis.output;
     const Index down = numerator > 0 ? denominator : axis.input;
     switch (rule) {
-      case Rule::nearest: return {clamped(position * down / up)};
-      case Rule::nearest_exact: return {clamped((2 * position + 1) * down / (2 * up))};
+      case Rule::nearest:
+      case Rule::nearest_exact: return {clamped(nearest(static_cast<double>(position)))};
       case Rule::linear: return between((2 * position + 1) * down - up, 2 * up);
       case Rule::linear_aligned:
         return between(position * last, axis.output > 1 ? axis.output - 1 : 1);
@@ -110,6 +114,21 @@ struct AxisMap {
  private:
   [[nodiscard]] constexpr Index clamped(Index cell) const {
     return cell < 0 ? 0 : cell < axis.input ? cell : axis.input - 1;
+  }
+
+  [[nodiscard]] constexpr Index nearest(double position) const {
+    const auto real = [](Index whole) { return static_cast<double>(whole); };
+    const auto rounded = [](double exact) { return double{static_cast<float>(exact)}; };
+    double step = numerator > 0 ? 1 / (real(numerator) / real(denominator))
+                                : real(axis.input) / real(axis.output);
+    if (rounding != Rounding::doubles) {
+      step = rounded(numerator > 0 ? step : rounded(real(axis.input)) / rounded(real(axis.output)));
+      if (rule == Rule::nearest) position = rounded(position);
+    }
+    double source = (rule == Rule::nearest ? position : position + 0.5) * step;
+    if (rule == Rule::nearest_exact && rounding == Rounding::floats)
+      source = rounded(source - 0.5) + 0.5;
+    return static_cast<Index>(rounded(source));
   }
 
   /// The neighbours of the position `point / unit`.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <etch/kernels/strict_math.hpp>
 
 /// Always inlined, so that the code takes the instruction set of the kernel that calls it.
 #define ETCH_INLINE [[gnu::always_inline]] inline
@@ -13,6 +14,11 @@
 #else
 #define ETCH_KERNEL ETCH_INLINE
 #endif
+
+/// Gives each shared library its own copy. Otherwise the dynamic linker takes one definition for
+/// the whole process, even under RTLD_LOCAL, though two libraries may mean different things by a
+/// name.
+#define ETCH_LOCAL [[gnu::visibility("hidden")]]
 
 /// Unrolls the next loop, of up to 32 turns. At -O2, g++ does not unless told. nvcc's front end
 /// passes the pragma on to the host compiler, but warns that it does not know it.

@@ -6,14 +6,16 @@
 
 #include <cstdint>
 #include <etch/kernels/config.hpp>
+#include <etch/kernels/x86.hpp>
 #include <type_traits>
 
+/// Emits nothing, but the compiler no longer knows how `x` was computed.
 #if defined(__x86_64__)
-#define ETCH_AVX2 gnu::target("avx2,fma")
-#define ETCH_AVX512 gnu::target("avx2,fma,avx512f,avx512dq,avx512bw,avx512vl")
+#define ETCH_HIDE(x) asm("" : "+x"(x))
+#elif defined(__aarch64__)
+#define ETCH_HIDE(x) asm("" : "+w"(x))
 #else
-#define ETCH_AVX2
-#define ETCH_AVX512
+#define ETCH_HIDE(x) asm("" : "+m"(x))
 #endif
 
 namespace etch::detail::math {
@@ -64,6 +66,25 @@ ETCH_INLINE void broadcast(Raw& lanes, Lane number) {
   if constexpr (Bytes < 32) lanes = number - Raw{};
 }
 
+/// Keeps a product from being contracted with a sum into one instruction, which rounds differently.
+/// The compiler would choose that anew in each kernel, and one value would then have two.
+template <int Bytes, class Raw>
+ETCH_INLINE void keep_rounded(Raw& product) {
+  if constexpr (sizeof(Raw) == sizeof(double)) {  // clang has no register for so short a vector
+    auto whole = __builtin_bit_cast(double, product);
+    ETCH_HIDE(whole);
+    product = __builtin_bit_cast(Raw, whole);
+#if defined(__x86_64__)
+  } else if constexpr (Bytes == 64) {
+    x86::hide(product);
+  } else if constexpr (Bytes == 32) {
+    x86::hide_avx2(product);
+#endif
+  } else {
+    ETCH_HIDE(product);
+  }
+}
+
 /// One register of `T`. A pack of `bool` holds all ones or all zeros in each lane.
 template <class T, class L>
 struct Pack {
@@ -103,7 +124,11 @@ struct Pack {
 
   ETCH_INLINE friend Pack operator+(const Pack& a, const Pack& b) { return of(a.raw + b.raw); }
   ETCH_INLINE friend Pack operator-(const Pack& a, const Pack& b) { return of(a.raw - b.raw); }
-  ETCH_INLINE friend Pack operator*(const Pack& a, const Pack& b) { return of(a.raw * b.raw); }
+  ETCH_INLINE friend Pack operator*(const Pack& a, const Pack& b) {
+    Raw product = a.raw * b.raw;
+    if constexpr (std::is_floating_point_v<T>) keep_rounded<L::bytes>(product);
+    return of(product);
+  }
   ETCH_INLINE friend Pack operator/(const Pack& a, const Pack& b) { return of(a.raw / b.raw); }
   ETCH_INLINE friend Pack operator&(const Pack& a, const Pack& b) { return of(a.raw & b.raw); }
   ETCH_INLINE friend Pack operator|(const Pack& a, const Pack& b) { return of(a.raw | b.raw); }

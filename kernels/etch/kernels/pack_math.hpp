@@ -1,5 +1,6 @@
 // The maths functions on packs: within 4 units in the last place, with the C library's
-// infinities and NaNs.
+// infinities and NaNs. A lane's result depends on that lane's arguments and on the instruction set
+// alone, so every kernel that computes a value gives it the same bits.
 #pragma once
 
 #include <etch/kernels/math_constants.hpp>
@@ -14,17 +15,51 @@ namespace etch::detail::math {
 template <class T>
 inline constexpr T infinity = std::numeric_limits<T>::infinity();
 
-/// Replaces each element of `values` by the scalar function's result. For rare arguments only.
-template <class T, class F, class... Rest>
-[[gnu::noinline]] void each_element(int count, F function, T* values, const Rest*... rest) {
-  for (int i = 0; i < count; ++i) values[i] = function(values[i], rest[i]...);
+template <class T, class Flag, class F>
+[[gnu::noinline]] void replace_each(int count, const Flag* chosen, F function, const T* x,
+                                    const T* y, T* results) {
+  for (int i = 0; i < count; ++i) {
+    if (chosen[i] != 0) results[i] = function(x[i], y[i]);
+  }
+}
+
+/// `usual`, but with the scalar `function(x, y)` in the lanes of `rare`.
+template <class T, class L, class F>
+ETCH_INLINE Pack<T, L> except_where(const Pack<bool, L>& rare, const Pack<T, L>& usual, F function,
+                                    const Pack<T, L>& x, const Pack<T, L>& y) {
+  if (!any(rare)) return usual;
+  typename L::Mask chosen[L::count];
+  T lanes[3][L::count];
+  store(chosen, bits_as<typename L::Mask>(rare));
+  store(lanes[0], x);
+  store(lanes[1], y);
+  store(lanes[2], usual);
+  replace_each(L::count, chosen, function, lanes[0], lanes[1], lanes[2]);
+  return load<L>(lanes[2]);
+}
+
+/// x * factor + term, rounded once if the instruction set can.
+template <class T, class L>
+ETCH_INLINE Pack<T, L> fma(const Pack<T, L>& x, const std::type_identity_t<Pack<T, L>>& factor,
+                           const std::type_identity_t<Pack<T, L>>& term) {
+  Pack<T, L> result = x;
+#if defined(__x86_64__)
+  if constexpr (L::bytes == 64) x86::fma<T>(result.raw, factor.raw, term.raw);
+  if constexpr (L::bytes == 32) x86::fma_avx2<T>(result.raw, factor.raw, term.raw);
+  if constexpr (L::bytes < 32) result = x * factor + term;
+#else
+  ETCH_UNROLL
+  for (int lane = 0; lane < L::count; ++lane)
+    result.raw[lane] = std::fma(T(x.raw[lane]), T(factor.raw[lane]), T(term.raw[lane]));
+#endif
+  return result;
 }
 
 template <class T, class L, int Terms>
 ETCH_INLINE Pack<T, L> polynomial(const Series<T, Terms>& series, const Pack<T, L>& x) {
   Pack<T, L> sum = series.terms[Terms - 1];
   ETCH_UNROLL
-  for (int k = Terms - 2; k >= 0; --k) sum.raw = sum.raw * x.raw + series.terms[k];
+  for (int k = Terms - 2; k >= 0; --k) sum.raw = fma(sum, x, series.terms[k]).raw;
   return sum;
 }
 
@@ -79,7 +114,7 @@ ETCH_INLINE Pack<T, L> sqrt(const Pack<T, L>& x) {
   return Pack<T, L>::of(raw);
 }
 
-/// The whole number nearest to a value, as a real and as an integer.
+/// The whole number nearest to a product, as a real and as an integer.
 template <class T, class L>
 struct Rounded {
   using Bits = typename Constants<T>::Bits;
@@ -89,8 +124,8 @@ struct Rounded {
   Pack<T, L> real;
   Pack<Bits, L> integer;
 
-  ETCH_INLINE explicit Rounded(const Pack<T, L>& x) {
-    const Pack<T, L> shifted = abs(x + shift);  // abs keeps -ffast-math from cancelling the shift
+  ETCH_INLINE Rounded(const Pack<T, L>& x, T factor) {
+    const Pack<T, L> shifted = fma(x, factor, shift);
     real = shifted - shift;
     integer = bits_as<Bits>(shifted) - bits_as<Bits>(Pack<T, L>(shift));
   }
@@ -108,17 +143,18 @@ template <class T, class L, int Terms>
 ETCH_INLINE Pack<T, L> expm1_by(const Series<T, Terms>& series, const Pack<T, L>& r) {
   const auto& terms = series.terms;
   const Pack<T, L> square = r * r;
-  Pack<T, L> sum = r * terms[Terms - 1] + terms[Terms - 2];
+  Pack<T, L> sum = fma(r, terms[Terms - 1], terms[Terms - 2]);
   ETCH_UNROLL
   for (int k = Terms - 4; k >= 0; k -= 2)
-    sum.raw = sum.raw * square.raw + (r.raw * terms[k + 1] + terms[k]);
-  return r + square * sum;
+    sum.raw = fma(sum, square, fma(r, terms[k + 1], terms[k])).raw;
+  return fma(sum, square, r);
 }
 
 /// exp(x - n ln 2), for the `n` nearest to x / ln 2.
 template <class T, class L>
 ETCH_INLINE Pack<T, L> reduced_exp(const Pack<T, L>& x, const Pack<T, L>& n) {
-  return expm1_by(Constants<T>::exp, x - n * Constants<T>::ln2[0] - n * Constants<T>::ln2[1]) + 1;
+  using C = Constants<T>;
+  return expm1_by(C::exp, fma(n, -C::ln2[1], fma(n, -C::ln2[0], x))) + 1;
 }
 
 template <class T, class L>
@@ -135,7 +171,7 @@ ETCH_INLINE Pack<T, L> exp(const Pack<T, L>& x) {
   }
 #endif
   const Pack<T, L> bounded = times_sign(at_most(abs(x), Constants<T>::exp_limit), x);
-  const Rounded<T, L> n(bounded * std::numbers::log2e_v<T>);
+  const Rounded<T, L> n(bounded, std::numbers::log2e_v<T>);
   const auto half = n.integer >> 1;  // two factors reach the subnormals and infinity
   return reduced_exp(bounded, n.real) * power_of_two<T>(half) * power_of_two<T>(n.integer - half);
 }
@@ -146,12 +182,12 @@ ETCH_INLINE Pack<T, L> tanh(const Pack<T, L>& x) {
   Pack<T, L> expm1;  // of 2a. It may be the coarser, the flatter tanh is.
   if constexpr (std::is_same_v<T, float>) {
     const Pack<T, L> half = expm1_by(Constants<T>::tanh, a);
-    expm1 = half * half + (half + half);
+    expm1 = fma(half, half, half + half);
   } else {
-    const Rounded<T, L> n(a * (2 * std::numbers::log2e_v<T>));
+    const Rounded<T, L> n(a, 2 * std::numbers::log2e_v<T>);
     const Pack<T, L> scale = power_of_two<T>(n.integer);
-    const Pack<T, L> rest = (a + a) - n.real * std::numbers::ln2_v<T>;
-    expm1 = scale * expm1_by(Constants<T>::exp, rest) + (scale - 1);
+    const Pack<T, L> rest = fma(n.real, -std::numbers::ln2_v<T>, a + a);
+    expm1 = fma(expm1_by(Constants<T>::exp, rest), scale, scale - 1);
   }
   return times_sign(expm1 / (expm1 + 2), x);
 }
@@ -168,9 +204,9 @@ ETCH_INLINE Pack<T, L> log(const Pack<T, L>& x) {
   const auto e = (bits - bits_as<Bits>(P(std::numbers::sqrt2_v<T> / 2))) >> C::fraction_bits;
   const P f = bits_as<T>(bits - (e << C::fraction_bits)) - 1;
   const P s = f / (f + 2);
-  const P log_m = f - s * (f - s * s * polynomial(C::log, s * s));
+  const P log_m = fma(fma(polynomial(C::log, s * s), s * s, -f), s, f);
   const P exponent = Rounded<T, L>(e).real - select(subnormal, P(C::fraction_bits), P(0));
-  const P result = exponent * C::ln2[0] + (exponent * C::ln2[1] + log_m);
+  const P result = fma(exponent, C::ln2[0], fma(exponent, C::ln2[1], log_m));
 
   const P below = select(x == 0, P(-infinity<T>), P(std::numeric_limits<T>::quiet_NaN()));
   return select(0 < x, select(x < infinity<T>, result, x), below);
@@ -187,22 +223,18 @@ ETCH_INLINE Pack<T, L> log1p(const Pack<T, L>& x) {
 template <int Quarters, class T, class L>
 ETCH_INLINE Pack<T, L> shifted_sine(const Pack<T, L>& x) {
   using C = Constants<T>;
-  if (any(C::sine_limit < abs(x))) {
-    T values[L::count];
-    store(values, x);
-    each_element(L::count, [](T v) { return Quarters == 0 ? math::sin(v) : math::cos(v); }, values);
-    return load<L>(values);
-  }
-  const Rounded<T, L> n(x * (2 * std::numbers::inv_pi_v<T>));
+  const Rounded<T, L> n(x, 2 * std::numbers::inv_pi_v<T>);
   Pack<T, L> r = x;
   ETCH_UNROLL
-  for (int part = 0; part < 4; ++part) r = r - n.real * C::half_pi[part];
+  for (int part = 0; part < 4; ++part) r.raw = fma(n.real, -C::half_pi[part], r).raw;
   const Pack<T, L> square = r * r;
-  const Pack<T, L> sine = r - r * square * polynomial(C::sine, square);
-  const Pack<T, L> cosine = 1 - square * polynomial(C::cosine, square);
+  const Pack<T, L> sine = r * fma(polynomial(C::sine, square), -square, 1);
+  const Pack<T, L> cosine = fma(polynomial(C::cosine, square), -square, 1);
   const auto quadrant = n.integer + Quarters;
   const Pack<T, L> value = select((quadrant & 1) == 0, sine, cosine);
-  return select((quadrant & 2) == 0, value, -value);
+  const auto scalar = [](T v, T) { return Quarters == 0 ? math::sin(v) : math::cos(v); };
+  return except_where(C::sine_limit < abs(x), select((quadrant & 2) == 0, value, -value), scalar, x,
+                      x);
 }
 
 template <class T, class L>
@@ -235,23 +267,23 @@ ETCH_INLINE Pack<T, L> erf(const Pack<T, L>& x) {
 /// bases that are not positive and finite, go to the C library.
 template <class T, class L>
 ETCH_INLINE Pack<T, L> pow(const Pack<T, L>& x, const Pack<T, L>& y) {
-  T bases[L::count];
-  T exponents[L::count];
-  store(bases, x);
-  store(exponents, y);
+  const auto scalar = [](T a, T b) { return math::pow(a, b); };
   if constexpr (std::is_same_v<T, float>) {
-    if (!any(!((0 < x) & (x < infinity<T>)&(abs(y) < infinity<T>)))) {
-      using Wide = Lanes<L::bytes / 8, L::bytes>;
-      for (int lane = 0; lane < L::count; lane += Wide::count) {
-        const auto logarithm = log(convert<double>(load<Wide>(bases + lane)));
-        const auto power = exp(convert<double>(load<Wide>(exponents + lane)) * logarithm);
-        store(bases + lane, convert<float>(power));
-      }
-      return load<L>(bases);
+    using Wide = Lanes<L::bytes / 8, L::bytes>;
+    T bases[L::count];
+    T exponents[L::count];
+    store(bases, x);
+    store(exponents, y);
+    for (int lane = 0; lane < L::count; lane += Wide::count) {
+      const auto logarithm = log(convert<double>(load<Wide>(bases + lane)));
+      const auto power = exp(convert<double>(load<Wide>(exponents + lane)) * logarithm);
+      store(bases + lane, convert<float>(power));
     }
+    const auto ordinary = (0 < x) & (x < infinity<T>)&(abs(y) < infinity<T>);
+    return except_where(!ordinary, load<L>(bases), scalar, x, y);
+  } else {
+    return except_where(Pack<bool, L>(true), x, scalar, x, y);
   }
-  each_element(L::count, [](T a, T b) { return math::pow(a, b); }, bases, exponents);
-  return load<L>(bases);
 }
 
 }  // namespace etch::detail::math

@@ -1,7 +1,13 @@
 // Instructions that vector extensions cannot spell, and whose builtins differ among the compilers.
 #pragma once
 
-#include <etch/kernels/pack.hpp>
+#if defined(__x86_64__)
+#define ETCH_AVX2 gnu::target("avx2,fma")
+#define ETCH_AVX512 gnu::target("avx2,fma,avx512f,avx512dq,avx512bw,avx512vl")
+#else
+#define ETCH_AVX2
+#define ETCH_AVX512
+#endif
 
 #if defined(__x86_64__)
 
@@ -11,6 +17,37 @@ namespace etch::detail::math::x86 {
 #define ETCH_INSTRUCTION(name, operands, ...)                                     \
   if constexpr (sizeof(T) == 4) asm(name "ps " operands : "=v"(x) : __VA_ARGS__); \
   if constexpr (sizeof(T) == 8) asm(name "pd " operands : "=v"(x) : __VA_ARGS__)
+
+// Offered memory for an operand, clang always takes it.
+#if defined(__clang__)
+#define ETCH_REGISTER_OR_MEMORY "v"
+#else
+#define ETCH_REGISTER_OR_MEMORY "vm"
+#endif
+
+/// These emit nothing, but the compiler no longer knows how `x` was computed.
+template <class Raw>
+[[ETCH_AVX2]] inline void hide_avx2(Raw& x) {
+  asm("" : "+v"(x));
+}
+
+template <class Raw>
+[[ETCH_AVX512]] inline void hide(Raw& x) {
+  asm("" : "+v"(x));
+}
+
+/// x * factor + term, rounded once.
+template <class T, class Raw>
+[[ETCH_AVX2]] inline void fma_avx2(Raw& x, const Raw& factor, const Raw& term) {
+  ETCH_INSTRUCTION("vfmadd213", "{%3, %2, %0|%0, %2, %3}", "0"(x), "v"(factor),
+                   ETCH_REGISTER_OR_MEMORY(term));
+}
+
+template <class T, class Raw>
+[[ETCH_AVX512]] inline void fma(Raw& x, const Raw& factor, const Raw& term) {
+  ETCH_INSTRUCTION("vfmadd213", "{%3, %2, %0|%0, %2, %3}", "0"(x), "v"(factor),
+                   ETCH_REGISTER_OR_MEMORY(term));
+}
 
 template <class T, class Raw>
 [[ETCH_AVX2]] inline void sqrt_avx2(Raw& x) {
@@ -46,6 +83,7 @@ template <class T, class Raw>
 }
 
 #undef ETCH_INSTRUCTION
+#undef ETCH_REGISTER_OR_MEMORY
 
 }  // namespace etch::detail::math::x86
 

@@ -7,7 +7,16 @@ namespace etch::detail::dsl {
 
 constexpr Value square(Value x) { return x * x; }
 
-constexpr Value silu(Value x) { return x * unary<Sigmoid>(x); }
+/// `x` times a gate from 0 to 1 that has this slope. The product rule would multiply a cotangent by
+/// `x` first, which can overflow where the gate is flat.
+constexpr Value gated(Value x, Value gate, Value gate_slope) {
+  return with_slope(x, gate + x * gate_slope, x * gate);
+}
+
+constexpr Value silu(Value x) {
+  const Value gate = unary<Sigmoid>(x);
+  return gated(x, gate, gate * (1 - gate));
+}
 
 constexpr Value leaky_relu(Value x, Value slope) {
   return select(greater(x, number(x, 0)), x, x * slope);
@@ -17,22 +26,32 @@ constexpr Value leaky_relu(Value x, Value slope) {
 constexpr Value gelu(Value x, const Settings& settings) {
   using std::numbers::inv_sqrtpi;
   using std::numbers::sqrt2;
-  if (!settings.has(option::approximate)) return x * 0.5 * (unary<Erf>(x * (sqrt2 / 2)) + 1);
-  const Value cubic = x + x * x * x * 0.044715;
-  return x * 0.5 * (unary<Tanh>(cubic * (sqrt2 * inv_sqrtpi)) + 1);
+  if (!settings.has(option::approximate)) {
+    return gated(x, (unary<Erf>(x * (sqrt2 / 2)) + 1) * 0.5,
+                 unary<Exp>(x * x * -0.5) * (inv_sqrtpi / sqrt2));
+  }
+  constexpr double linear = sqrt2 * inv_sqrtpi;
+  constexpr double cubic = linear * 0.044715;
+  const Value gate = unary<Sigmoid>(x * (x * x * (2 * cubic) + 2 * linear));  // (1 + tanh) / 2
+  return gated(x, gate, gate * (1 - gate) * (x * x * (6 * cubic) + 2 * linear));
 }
 
 /// Unlike `maximum` and `minimum`, this keeps the whole slope at a bound.
 constexpr Value clamp(Value x, Value low, Value high) {
-  const Value raised = select(less(x, low), low, x);
-  return select(greater(raised, high), high, raised);
+  const Value inside = binary<And>(less_equal(low, x), less_equal(x, high));
+  const Value below = binary<And>(less(x, low), less(low, high));
+  const Value above = binary<Or>(less(high, x), less(high, low));
+  return with_derivatives_of(select(inside, x, select(below, low, only_where(above, high))),
+                             binary<Minimum>(binary<Maximum>(x, low), high));
 }
 
 /// The inner choice keeps exp finite, and so its slope too, where it is not used.
 constexpr Value elu(Value x, Value alpha) {
-  const Value positive = greater(x, number(x, 0));
-  const Value half = unary<Tanh>(zero_where(positive, x) * 0.5);
-  return select(positive, x, alpha * (half * 2 / (1 - half)));  // exp(x) - 1, accurate near 0
+  const Value negative = less_equal(x, number(x, 0));
+  const Value tail = only_where(negative, x);
+  // By tanh, exp(x) - 1 is accurate near 0. That formula's own slope would cancel far from it.
+  const Value half = unary<Tanh>(tail * 0.5);
+  return select(negative, alpha * with_slope(tail, unary<Exp>(tail), half * 2 / (1 - half)), x);
 }
 
 /// Unlike `clamp`, this has no slope at a bound.

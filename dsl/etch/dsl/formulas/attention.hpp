@@ -35,17 +35,25 @@ constexpr Value causal_mask(Value scores) {
   return greater_equal(queries, keys);
 }
 
-/// Hidden scores become the lowest finite number, so that a mask itself makes no infinity.
-constexpr Value hide(Value scores, Value visible) {
-  const double lowest = scores.type() == DType::f32 ? double{std::numeric_limits<float>::lowest()}
-                                                    : std::numeric_limits<double>::lowest();
-  return select(visible, scores, number(scores, lowest));
+/// The lowest finite number. Hidden scores become this, so that a mask itself makes no infinity.
+constexpr Value lowest(Value like) {
+  return number(like, like.type() == DType::f32 ? double{std::numeric_limits<float>::lowest()}
+                                                : std::numeric_limits<double>::lowest());
 }
 
+/// Weights that are all 0 give zeros.
+constexpr Value weighted_mean(Value weights, Value value) {
+  const Value total = sum(weights, 1U << (weights.rank() - 1));
+  return matmul(weights * (1 / select(equal(total, number(total, 0)), number(total, 1), total)),
+                value);
+}
+
+/// A query whose scores are all minus infinity gives zeros, as in PyTorch, and not hidden values.
 constexpr Value attention(Value query, Value key, Value value, const Settings& settings) {
   Value scores = attention_scores(query, key, settings);
-  if (settings.has(option::causal)) scores = hide(scores, causal_mask(scores));
-  return matmul(softmax(scores, {1, {-1}}), value);
+  if (settings.has(option::causal)) scores = select(causal_mask(scores), scores, lowest(scores));
+  const Value top = peak(scores, 1U << (scores.rank() - 1));
+  return weighted_mean(unary<Exp>(scores - zero_where(less_equal(top, lowest(top)), top)), value);
 }
 
 /// A query that may see no key gives zeros, as in PyTorch.
@@ -58,11 +66,9 @@ constexpr Value masked_attention(Value query, Value key, Value value, Value mask
     scores = scores + mask;
   }
   if (settings.has(option::causal)) visible = binary<And>(visible, causal_mask(scores));
-  scores = hide(scores, visible);
-  const AxisSet keys = 1U << (scores.rank() - 1);
-  const Value weights = only_where(visible, unary<Exp>(scores - peak(scores, keys)));
-  const Value total = sum(weights, keys);
-  return matmul(weights / select(equal(total, number(total, 0)), number(total, 1), total), value);
+  scores = select(visible, scores, lowest(scores));
+  const Value top = peak(scores, 1U << (scores.rank() - 1));
+  return weighted_mean(only_where(visible, unary<Exp>(scores - top)), value);
 }
 
 }  // namespace etch::detail::dsl

@@ -1,4 +1,5 @@
-// Resampling, one axis at a time. Positions are exact fractions, so no cell depends on rounding.
+// Resampling, one axis at a time. Sizes and nearest cells are rounded as PyTorch rounds them on a
+// CPU. Linear positions are exact fractions, since floats cannot tell those of a long signal apart.
 #pragma once
 
 #include <etch/dsl/rules.hpp>
@@ -31,10 +32,14 @@ constexpr Fraction fraction_of(double number) {
   return best;
 }
 
+constexpr double factor_along(const Settings& settings, int axis) {
+  if (!settings.has(option::scale_factor)) return 0;
+  return settings.scale_factor.items[settings.scale_factor.count == 1 ? 0 : axis];
+}
+
 constexpr Fraction scale_along(const Settings& settings, int axis) {
-  if (!settings.has(option::scale_factor)) return {0, 0};
-  const double scale = settings.scale_factor.items[settings.scale_factor.count == 1 ? 0 : axis];
-  return scale > 0 ? fraction_of(scale) : Fraction{0, 0};
+  const double factor = factor_along(settings, axis);
+  return factor > 0 ? fraction_of(factor) : Fraction{0, 0};
 }
 
 constexpr Outcome interpolate_rule(const Shape& input, const Settings& settings) {
@@ -58,7 +63,8 @@ constexpr Outcome interpolate_rule(const Shape& input, const Settings& settings)
     } else if (scale.denominator == 0) {
       return refuse(Fault::option_value);
     } else if (dim.is_static()) {
-      dim = fixed(dim.offset * scale.numerator / scale.denominator);
+      const double size = static_cast<double>(dim.offset) * factor_along(settings, axis - 2);
+      dim = fixed(static_cast<Index>(size));
     } else if (scale.denominator == 1) {
       dim = dim * fixed(scale.numerator);
     } else {
@@ -69,6 +75,20 @@ constexpr Outcome interpolate_rule(const Shape& input, const Settings& settings)
   return result;
 }
 
+constexpr AxisMap::Rounding rounding_for(DType type, const Shape& result) {
+  const Dim sides = result.dims[2] + result.dims[result.rank - 1];
+  if (result.rank == 4 && sides.is_static() && sides.offset <= 128)
+    return AxisMap::Rounding::small_image;
+  return type == DType::f64 ? AxisMap::Rounding::doubles : AxisMap::Rounding::floats;
+}
+
+/// Whether PyTorch goes by the ratio of the sizes, whatever the scale factor.
+constexpr bool ignores_factor(const AxisMap& map, const Dim& from, const Dim& to) {
+  if (map.rule == AxisMap::Rule::linear) return to == from;
+  return map.rule == AxisMap::Rule::nearest && map.rounding == AxisMap::Rounding::small_image &&
+         (to == from || to == from * fixed(2));
+}
+
 /// The last axis goes first, while a growing image is still small: its lines are the shortest.
 constexpr Value interpolate(Value x, const Settings& settings, const Shape& result) {
   const auto rule = settings.has(option::align_corners) ? AxisMap::Rule::linear_aligned
@@ -77,8 +97,11 @@ constexpr Value interpolate(Value x, const Settings& settings, const Shape& resu
   const Shape input = x.shape();
   for (int axis = result.rank - 1; axis >= 2; --axis) {
     const Fraction scale = scale_along(settings, axis - 2);
-    if (input.dims[axis] == result.dims[axis] && scale.numerator == scale.denominator) continue;
-    x = map_axis(x, axis, result.dims[axis], {rule, {}, scale.numerator, scale.denominator});
+    AxisMap map{rule, {}, scale.numerator, scale.denominator, rounding_for(x.type(), result)};
+    if (ignores_factor(map, input.dims[axis], result.dims[axis]))
+      map.numerator = map.denominator = 0;
+    if (input.dims[axis] == result.dims[axis] && map.numerator == map.denominator) continue;
+    x = map_axis(x, axis, result.dims[axis], map);
   }
   return x;
 }

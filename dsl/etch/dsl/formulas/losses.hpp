@@ -44,8 +44,13 @@ constexpr Value mse_loss(Value input, Value target, const Settings& settings) {
   return reduce_loss(error * error, settings);
 }
 
+/// softplus(x) - x t, with softplus(x) as max(x, 0) + softplus(-|x|). Then neither the value nor
+/// the slope cancels where the prediction is confident and right.
 constexpr Value bce_with_logits(Value logits, Value target, const Settings& settings) {
-  return reduce_loss((1 - target) * logits + unary<Softplus>(-logits), settings);
+  const Value negative = less(logits, number(logits, 0));
+  const Value side = cast(unary<Not>(negative), logits.type());
+  const Value tail = unary<Softplus>(select(negative, logits, -logits));
+  return reduce_loss(logits * (side - target) + tail, settings);
 }
 
 constexpr Value cross_entropy(Value logits, Value target, const Settings& settings) {

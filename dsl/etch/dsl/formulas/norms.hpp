@@ -14,31 +14,65 @@ inline constexpr AxisSet all_but_channels = ~(1U << 1);
 
 constexpr AxisSet batch_axes(Value x) { return all_but_channels & ((1U << x.rank()) - 1); }
 
-constexpr Value batch_mean(Value x, const Shape& channels) {
-  return reshape(mean(x, batch_axes(x)), channels);
-}
-
+// Each norm has its own `average`, which is 0 over no elements so that gradients stay finite. The
+// statistics are added up in double, but their derivatives keep the input's type.
+//
 // A centre enters as a constant, and its drift from that constant, which is 0, carries its
 // derivative. That is exact to every order, and saves the gradient two passes over the input.
 
+constexpr Value centre_of(Value x, const auto& average) {
+  return with_derivatives_of(average(x), cast(exact_average(x, average), x.type()));
+}
+
+constexpr Value drift_of(Value centre) { return centre - stop_gradient(centre); }
+
+/// The mean square, from a sum that does not overflow before it does.
+constexpr Value mean_square(Value x, const auto& average) {
+  constexpr double headroom = 0x1p48;  // as many as a tensor has elements
+  if (x.type() == DType::f64) return average(x * (x * (1 / headroom))) * headroom;
+  const Value wide = cast(x, DType::f64);
+  return cast(average(wide * wide), x.type());
+}
+
+/// The biased variance.
+constexpr Value spread_of(Value centred, Value drift, const auto& average) {
+  return with_derivatives_of(average(centred * centred) - drift * drift,
+                             mean_square(centred, average));
+}
+
+/// 1 / sqrt(spread + eps). Without an eps it is 1 for an empty `x`, whose spread is 0.
+constexpr Value inverse_deviation(Value x, Value spread, const Settings& settings) {
+  if (settings.eps != 0) return unary<Rsqrt>(spread + settings.eps);
+  return unary<Rsqrt>(spread + cast(equal(element_count(x, ~0U), number(x, 0)), x.type()));
+}
+
+constexpr Value batch_average(Value x) { return mean_or_zero(x, batch_axes(x)); }
+
+constexpr Value batch_mean(Value x, const Shape& channels) {
+  return reshape(centre_of(x, batch_average), channels);
+}
+
 /// The biased variance about a mean that is already known.
 constexpr Value batch_variance(Value x, Value centre) {
-  const Value drift = centre - stop_gradient(centre);
-  const Value centred = x - per_channel(stop_gradient(centre), x.rank());
-  return reshape_to(mean(centred * centred, batch_axes(x)), centre.shape_id()) - drift * drift;
+  const auto average = [&](Value values) {
+    return reshape_to(batch_average(values), centre.shape_id());
+  };
+  return spread_of(x - per_channel(stop_gradient(centre), x.rank()), drift_of(centre), average);
 }
 
 constexpr Value normalise(Value x, Value centre, Value spread, Value weight, Value bias,
                           const Settings& settings) {
   const int rank = x.rank();
-  const Value scale = weight * unary<Rsqrt>(spread + settings.eps);
-  const Value shift = bias - (centre - stop_gradient(centre)) * scale;
+  const Value scale = weight * inverse_deviation(x, spread, settings);
+  const Value shift = bias - drift_of(centre) * scale;
   return (x - per_channel(stop_gradient(centre), rank)) * per_channel(scale, rank) +
          per_channel(shift, rank);
 }
 
 /// A batch with too few values has no such statistic, and leaves the running one as it was.
 constexpr Value moved_towards(Value running, Value target, Value enough, const Settings& settings) {
+  if (settings.momentum == 0) return running;  // 0 times an infinity would be NaN
+  if (settings.momentum == 1) return select(enough, target, running);
   return select(enough, running * (1 - settings.momentum) + target * settings.momentum, running);
 }
 
@@ -56,11 +90,11 @@ constexpr Value running_variance(Value running, Value x, Value spread, const Set
 /// `x` with mean 0 and variance 1 along the axes from `first` on.
 constexpr Value standardise(Value x, int first, const Settings& settings) {
   const AxisSet axes = (1U << x.rank()) - (1U << first);
-  const Value centre = mean(x, axes);
-  const Value drift = centre - stop_gradient(centre);
+  const auto average = [axes](Value values) { return mean_or_zero(values, axes); };
+  const Value centre = centre_of(x, average);
+  const Value drift = drift_of(centre);
   const Value centred = x - stop_gradient(centre);
-  const Value spread = mean(centred * centred, axes) - drift * drift;
-  const Value scale = unary<Rsqrt>(spread + settings.eps);
+  const Value scale = unary<Rsqrt>(spread_of(centred, drift, average) + settings.eps);
   const Value shift = drift * scale;  // apart, so that the gradient has both its sums in one pass
   return centred * scale - shift;
 }
@@ -133,18 +167,18 @@ constexpr Outcome bare_group_norm_rule(const Shape& input, const Settings& setti
 /// For each sample and channel, the mean over the channel's group. Only this small array is
 /// reshaped, so `x` may lie in any order and its neighbours fuse.
 constexpr Value group_mean(Value x, const Settings& settings) {
-  const Value channels = x.rank() > 2 ? mean(x, (1U << x.rank()) - 4) : x;
+  const Value channels = x.rank() > 2 ? mean_or_zero(x, (1U << x.rank()) - 4) : x;
   const Value groups = reshape(channels, grouped(channels.shape(), settings).shape);
   return reshape_to(broadcast(mean(groups, 1U << 2), groups.shape_id()), channels.shape_id());
 }
 
 /// `weight` and `bias` are numbers, or have one for each channel.
 constexpr Value normalise_groups(Value x, Value weight, Value bias, const Settings& settings) {
-  const Value centre = group_mean(x, settings);
-  const Value drift = centre - stop_gradient(centre);
+  const auto average = [&](Value values) { return group_mean(values, settings); };
+  const Value centre = centre_of(x, average);
+  const Value drift = drift_of(centre);
   const Value centred = x - stop_gradient(centre);
-  const Value spread = group_mean(centred * centred, settings) - drift * drift;
-  const Value scale = weight * unary<Rsqrt>(spread + settings.eps);
+  const Value scale = weight * inverse_deviation(x, spread_of(centred, drift, average), settings);
   return centred * scale + (bias - drift * scale);
 }
 

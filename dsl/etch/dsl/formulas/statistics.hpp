@@ -8,13 +8,30 @@ namespace etch::detail::dsl {
 
 constexpr Value mean(Value x, AxisSet axes) { return sum(x, axes) / element_count(x, axes); }
 
-/// Two passes, because E[x^2] - E[x]^2 cancels when the mean is large.
-constexpr Value variance(Value x, AxisSet axes, Index correction) {
-  const Value centred = x - mean(x, axes);
-  const Value squares = sum(centred * centred, axes);
+/// The mean, or 0 if there are no elements.
+constexpr Value mean_or_zero(Value x, AxisSet axes) {
   const Value count = element_count(x, axes);
-  if (correction == 0) return squares / count;
-  return squares / unary<Relu>(count - static_cast<double>(correction));
+  if (count.op() != opcode<Constant>) return sum(x, axes) / binary<Maximum>(count, number(x, 1));
+  return is_number(count, 0) ? sum(x, axes) : mean(x, axes);
+}
+
+/// `average(x)` as a double, and exact if the elements are equal, so that they have no deviation
+/// from it. Floats add up exactly in double. For doubles, a second pass finds the first one's
+/// error.
+constexpr Value exact_average(Value x, const auto& average) {
+  const Value first = average(cast(x, DType::f64));
+  return x.type() == DType::f64 ? first + average(x - first) : first;
+}
+
+/// Two passes, because E[x^2] - E[x]^2 cancels when the mean is large. Each square is divided by
+/// the count, so that their sum overflows only if the variance does.
+constexpr Value variance(Value x, AxisSet axes, Index correction) {
+  const auto average = [axes](Value values) { return mean(values, axes); };
+  const Value wide = cast(x, DType::f64);
+  const Value centred = wide - with_derivatives_of(average(wide), exact_average(x, average));
+  const Value count = element_count(wide, axes);
+  const Value biased = sum(centred * (centred * (1 / count)), axes);
+  return cast(biased * (count / unary<Relu>(count - static_cast<double>(correction))), x.type());
 }
 
 /// A shift that keeps exp finite. The results that use it do not depend on it.

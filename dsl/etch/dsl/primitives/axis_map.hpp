@@ -17,7 +17,8 @@ constexpr MappedAxis read_axis_map(const Index* words, Index attribute) {
   const WindowAxis window{
       .kernel = item[2], .stride = item[3], .padding = item[4], .adaptive = item[5] != 0};
   return {static_cast<int>(item[0]),
-          {static_cast<AxisMap::Rule>(item[1]), window, item[6], item[7]}};
+          {static_cast<AxisMap::Rule>(item[1]), window, item[6], item[7],
+           static_cast<AxisMap::Rounding>(item[8])}};
 }
 
 /// `x`, with `size` cells along `axis`.
@@ -29,10 +30,11 @@ constexpr Value map_axis(Value x, int axis, const Dim& size, const AxisMap& map)
                          map.axis.padding,
                          map.axis.adaptive ? 1 : 0,
                          map.numerator,
-                         map.denominator};
+                         map.denominator,
+                         static_cast<Index>(map.rounding)};
   Shape shape = x.shape();
   shape.dims[axis] = size;
-  const ListId attribute = x.graph->pool.intern(items, 8);
+  const ListId attribute = x.graph->pool.intern(items, 9);
   return emit(opcode<MapAxis>, x.intern(shape), attribute, x);
 }
 

@@ -4,6 +4,7 @@
 
 #include <etch/dsl/primitives/arithmetic.hpp>
 #include <etch/kernels/math.hpp>
+#include <limits>
 #include <numbers>
 
 namespace etch::detail::dsl {
@@ -13,7 +14,8 @@ using Predicate = Primitive<Kind::pointwise, Derivative::none>;
 
 struct Add : Pointwise {
   static constexpr const char* name = "add";
-  ETCH_KERNEL static auto apply(const auto& a, const auto& b) { return a + b; }
+  static constexpr Linear linear = Linear::in_all;
+  ETCH_KERNEL static auto apply(const auto& a, const auto& b) { return math::add(a, b); }
   static constexpr Value tangent(int /*k*/, Value /*a*/, Value /*b*/, Value /*y*/, Value d) {
     return d;
   }
@@ -21,7 +23,8 @@ struct Add : Pointwise {
 
 struct Sub : Pointwise {
   static constexpr const char* name = "sub";
-  ETCH_KERNEL static auto apply(const auto& a, const auto& b) { return a - b; }
+  static constexpr Linear linear = Linear::in_all;
+  ETCH_KERNEL static auto apply(const auto& a, const auto& b) { return math::subtract(a, b); }
   static constexpr Value tangent(int k, Value /*a*/, Value /*b*/, Value /*y*/, Value d) {
     return k == 0 ? d : -d;
   }
@@ -29,7 +32,8 @@ struct Sub : Pointwise {
 
 struct Mul : Pointwise {
   static constexpr const char* name = "mul";
-  ETCH_KERNEL static auto apply(const auto& a, const auto& b) { return a * b; }
+  static constexpr Linear linear = Linear::in_each;
+  ETCH_KERNEL static auto apply(const auto& a, const auto& b) { return math::multiply(a, b); }
   static constexpr Value tangent(int k, Value a, Value b, Value /*y*/, Value d) {
     return d * (k == 0 ? b : a);
   }
@@ -37,9 +41,10 @@ struct Mul : Pointwise {
 
 struct Div : Pointwise {
   static constexpr const char* name = "div";
-  ETCH_KERNEL static auto apply(const auto& a, const auto& b) { return a / b; }
+  static constexpr Linear linear = Linear::in_first;
+  ETCH_KERNEL static auto apply(const auto& a, const auto& b) { return math::divide(a, b); }
   static constexpr Value tangent(int k, Value /*a*/, Value b, Value y, Value d) {
-    return k == 0 ? d / b : -(d / b * y);
+    return k == 0 ? d / b : -(d * (y / b));
   }
 };
 
@@ -52,7 +57,10 @@ struct Pow : Pointwise {
     const Value zero = number(a, 0);
     const Value one = number(a, 1);
     if (k == 0) {
-      const Value flat = binary<And>(equal(a, zero), equal(b, zero));
+      const double least = a.type() == DType::f32 ? double{std::numeric_limits<float>::min()}
+                                                  : std::numeric_limits<double>::min();
+      const Value has_inverse = greater_equal(unary<Abs>(a), number(a, least));
+      const Value flat = binary<And>(unary<Not>(has_inverse), equal(b, zero));
       return d * (b * power(select(flat, one, a), b - 1));
     }
     const Value flat = binary<And>(equal(a, zero), greater_equal(b, zero));
@@ -83,6 +91,7 @@ struct Minimum : Pointwise {
 
 struct Neg : Pointwise {
   static constexpr const char* name = "neg";
+  static constexpr Linear linear = Linear::in_all;
   ETCH_KERNEL static auto apply(const auto& x) { return -x; }
   static constexpr Value tangent(Value /*x*/, Value /*y*/, Value d) { return -d; }
 };
@@ -123,7 +132,8 @@ struct Sqrt : Pointwise {
 struct Rsqrt : Pointwise {
   static constexpr const char* name = "rsqrt";
   ETCH_KERNEL static auto apply(const auto& x) { return 1 / math::sqrt(x); }
-  static constexpr Value tangent(Value /*x*/, Value y, Value d) { return d * (y * y * y * -0.5); }
+  // In this order, since y^3 leaves the range of floats long before the whole product does.
+  static constexpr Value tangent(Value /*x*/, Value y, Value d) { return d * -0.5 * y * y * y; }
 };
 
 struct Sin : Pointwise {
@@ -212,6 +222,7 @@ struct Not : Predicate {
 
 struct Select : Pointwise {
   static constexpr const char* name = "where";
+  static constexpr Linear linear = Linear::in_all;
   ETCH_KERNEL static auto apply(const auto& condition, const auto& a, const auto& b) {
     return math::select(condition, a, b);
   }
@@ -224,6 +235,7 @@ struct Select : Pointwise {
 /// Every result is converted to its node's type, and every derivative to its value's.
 struct Cast : Pointwise {
   static constexpr const char* name = "cast";
+  static constexpr Linear linear = Linear::in_all;
   ETCH_KERNEL static auto apply(const auto& x) { return x; }
   static constexpr Value tangent(Value /*x*/, Value /*y*/, Value d) { return d; }
 };

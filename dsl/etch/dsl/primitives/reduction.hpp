@@ -80,7 +80,8 @@ struct Sum : Primitive<Kind::reduction, Derivative::linear> {
   }
 };
 
-/// The elements that equal the result share its derivative equally.
+/// The elements that equal the result share its derivative equally. None equals a NaN, and then
+/// the derivative is 0 / 0 for all.
 struct Extremum : Primitive<Kind::reduction, Derivative::both> {
   static constexpr AxisSet axes(Value y) { return static_cast<AxisSet>(y.attribute()); }
   static constexpr Value winners(Value y) { return equal(y.operand(0), y); }
@@ -89,7 +90,7 @@ struct Extremum : Primitive<Kind::reduction, Derivative::both> {
     return sum(only_where(winners(y), d), axes(y)) / ties(y);
   }
   static constexpr Value transpose(Value y, int /*k*/, Value d) {
-    return only_where(winners(y), d / ties(y));
+    return d / ties(y) * cast(winners(y), y.type());
   }
 };
 

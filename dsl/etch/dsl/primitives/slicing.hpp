@@ -119,6 +119,7 @@ struct Pad : Primitive<Kind::kernel, Derivative::linear> {
 /// Two operands, joined along the axis in the attribute.
 struct Concat : Primitive<Kind::kernel, Derivative::both> {
   static constexpr const char* name = "concat";
+  static constexpr Linear linear = Linear::in_all;
   static constexpr Index place_of(Value y, int k) {
     const auto axis = static_cast<int>(y.attribute());
     return stripe_attribute(y.graph,

@@ -37,16 +37,24 @@ struct Random : Primitive<Kind::kernel, Derivative::none> {
   static constexpr const char* name = "random";
 };
 
+/// Whether each of some gradients is marked as unreached in this call. The attribute lists their
+/// `Mark`s.
+struct Unreached : Primitive<Kind::source, Derivative::none> {
+  static constexpr const char* name = "unreached";
+};
+
 /// What a transform differentiates in. It is never shared, so other uses of the same value, such
 /// as captures, count as constants.
 struct Variable : Primitive<Kind::alias, Derivative::both> {
   static constexpr const char* name = "variable";
+  static constexpr Linear linear = Linear::in_first;
   static constexpr Value tangent(Value /*y*/, int /*k*/, Value d) { return d; }
   static constexpr Value transpose(Value /*y*/, int /*k*/, Value d) { return d; }
 };
 
 struct StopGradient : Primitive<Kind::alias, Derivative::none> {
   static constexpr const char* name = "stop_gradient";
+  static constexpr Linear linear = Linear::in_first;
 };
 
 /// Operand 0, with a user's rule for its derivative in operand 1. The rule has been traced on a

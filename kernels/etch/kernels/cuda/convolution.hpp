@@ -33,7 +33,7 @@ class Convolution {
 /// Null if etch was built without cuDNN.
 cudnnContext* create_dnn();
 
-/// cuDNN's first choice among the algorithms that repeat their bits and fit the budget. Null if
+/// cuDNN's first choice among the plain sums that repeat their bits and fit the budget. Null if
 /// there is none, or if cuDNN cannot describe the window.
 std::unique_ptr<Convolution> plan_with_cudnn(const Context& context, DType type, Face face,
                                              const Window& window, Index budget);

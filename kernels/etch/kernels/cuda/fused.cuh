@@ -218,6 +218,6 @@ void launch_loop(const LoopCall& call) {
 }
 
 template <class Function>
-inline constexpr LoopKernel loop_kernel{launch_loop<Function>};
+ETCH_LOCAL inline constexpr LoopKernel loop_kernel{launch_loop<Function>};
 
 }  // namespace etch::detail::cuda

@@ -33,17 +33,17 @@ template <class Body, class Argument>
 
 /// For work too small to repay the time that compiling every version takes.
 template <class Body, class Argument>
-inline constexpr Clones<Argument> baseline_only = {{baseline_clone<Body, Argument>,
-                                                    baseline_clone<Body, Argument>,
-                                                    baseline_clone<Body, Argument>}};
+ETCH_LOCAL inline constexpr Clones<Argument> baseline_only = {{baseline_clone<Body, Argument>,
+                                                               baseline_clone<Body, Argument>,
+                                                               baseline_clone<Body, Argument>}};
 
 #if defined(__x86_64__)
 template <class Body, class Argument>
-inline constexpr Clones<Argument> clones = {
+ETCH_LOCAL inline constexpr Clones<Argument> clones = {
     {baseline_clone<Body, Argument>, avx2_clone<Body, Argument>, avx512_clone<Body, Argument>}};
 #else
 template <class Body, class Argument>
-inline constexpr Clones<Argument> clones = baseline_only<Body, Argument>;
+ETCH_LOCAL inline constexpr Clones<Argument> clones = baseline_only<Body, Argument>;
 #endif
 
 }  // namespace etch::detail::host

@@ -5,6 +5,7 @@
 // are to be reduced. So the function itself is one plain vector loop (tile.hpp).
 #pragma once
 
+#include <etch/kernels/host/loop_limits.hpp>
 #include <etch/kernels/host/parallel.hpp>
 #include <etch/kernels/host/reduce.hpp>
 #include <etch/kernels/host/tile.hpp>
@@ -31,6 +32,10 @@ class Loop {
 
   /// Depends on the thread count and the number of reductions, but not on the sizes.
   [[nodiscard]] Index scratch_bytes() const;
+
+  /// Enough for any loop that is planned for one thread.
+  static constexpr Index most_scratch_per_thread =
+      max_reductions * max_kept * Index{sizeof(Accumulator)};
 
   void run(std::byte* const* data, const Workspace& workspace) const;
 

@@ -160,8 +160,8 @@ void Loop::plan_blocks(const LoopSpace& space, std::span<const LoopOperand> oper
 }
 
 Index Loop::scratch_bytes() const {
-  if (threads_ == 1) return 0;
-  return 2 * tiles_per_thread * threads_ * reductions_ * max_kept * Index{sizeof(Accumulator)};
+  const Index tiles = threads_ == 1 ? 1 : 2 * tiles_per_thread * threads_;
+  return tiles * reductions_ * max_kept * Index{sizeof(Accumulator)};
 }
 
 }  // namespace etch::detail::host

@@ -5,13 +5,25 @@
 #include <etch/kernels/host/loop.hpp>
 #include <etch/kernels/host/loop_limits.hpp>
 
-namespace etch::detail::host {
+/// For a lambda with a `Stage`. Inlined, it would add that to the frame of all its caller does.
+#define ETCH_OWN_FRAME __attribute__((noinline))
 
-/// One thread's state: where it is in the space, and its stage.
+namespace etch::detail::host {
+namespace {
+
+/// The one large thing on a step's stack, which may have only 128 KB.
+struct Stage {
+  alignas(64) std::byte bytes[stage_bytes];
+};
+
+}  // namespace
+
+/// One thread's state: where it is in the space, and what its stage holds.
 class Loop::Worker {
  public:
-  Worker(const Loop& loop, std::byte* const* data)
-      : loop_(loop), data_(data), count_(loop.operands_.size()) {
+  /// Without a stage, it can only finish reductions.
+  Worker(const Loop& loop, std::byte* const* data, std::byte* stage)
+      : loop_(loop), data_(data), count_(loop.operands_.size()), stage_(stage) {
     for (std::size_t k = 0; k < count_; ++k) {
       const Operand& operand = loop.operands_[k];
       strides_[k] = {loop.stride(operand, loop.rank_ - 2), loop.stride(operand, loop.rank_ - 1)};
@@ -201,7 +213,7 @@ class Loop::Worker {
   std::byte* corner_[max_operands];
   Strides strides_[max_operands];
   Staged staged_[max_operands];
-  alignas(64) std::byte stage_[stage_bytes];
+  std::byte* stage_;
 };
 
 void Loop::run(std::byte* const* data, const Workspace& workspace) const {
@@ -209,13 +221,15 @@ void Loop::run(std::byte* const* data, const Workspace& workspace) const {
     run_reductions(data, workspace);
     return;
   }
-  parallel_for(parallel_ ? threads_ : 1, tiles(false), [&](Index begin, Index end, int) {
-    Worker worker(*this, data);
-    for (Index tile = begin; tile < end; ++tile) {
-      worker.seek(tile, 0);
-      worker.run();
-    }
-  });
+  parallel_for(parallel_ ? threads_ : 1, tiles(false),
+               [&](Index begin, Index end, int) ETCH_OWN_FRAME {
+                 Stage stage;
+                 Worker worker(*this, data, stage.bytes);
+                 for (Index tile = begin; tile < end; ++tile) {
+                   worker.seek(tile, 0);
+                   worker.run();
+                 }
+               });
 }
 
 /// Each tile of results has its own accumulators. Where those tiles are too few to occupy the
@@ -229,12 +243,12 @@ void Loop::run_reductions(std::byte* const* data, const Workspace& workspace) co
   auto* const shared = reinterpret_cast<Accumulator*>(workspace.scratch);
   const auto partial = [&](Index unit) { return shared + unit * reductions_ * max_kept; };
 
-  parallel_for(threads, parts * kept_tiles, [&](Index begin, Index end, int) {
-    Worker worker(*this, data);
-    Accumulator own[max_reductions * max_kept];
+  parallel_for(threads, parts * kept_tiles, [&](Index begin, Index end, int thread) ETCH_OWN_FRAME {
+    Stage stage;
+    Worker worker(*this, data, stage.bytes);
     for (Index unit = begin; unit < end; ++unit) {
       const Index part = unit / kept_tiles;
-      Accumulator* accumulators = parts == 1 ? own : partial(unit);
+      Accumulator* accumulators = partial(parts == 1 ? thread : unit);
       worker.seek(unit % kept_tiles, 0);
       worker.each_reduction([&](std::size_t, const Reduction& reduction, Index first) {
         reduction.start(accumulators + first, worker.results());
@@ -249,7 +263,7 @@ void Loop::run_reductions(std::byte* const* data, const Workspace& workspace) co
   });
   if (parts == 1) return;
 
-  Worker worker(*this, data);
+  Worker worker(*this, data, nullptr);
   for (Index tile = 0; tile < kept_tiles; ++tile) {
     worker.seek(tile, 0);
     for (Index part = 1; part < parts; ++part) {
@@ -264,7 +278,8 @@ void Loop::run_reductions(std::byte* const* data, const Workspace& workspace) co
 
 void Loop::run_block(std::byte* const* data, Index row, Index rows, Index column,
                      Index columns) const {
-  Worker worker(*this, data);
+  Stage stage;
+  Worker worker(*this, data, stage.bytes);
   if (rows == 0 || columns == 0) return;
   const Index each = axes_[1].size;
   if (rows * columns <= capacity_ && row + rows <= each) {
