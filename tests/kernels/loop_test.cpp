@@ -17,8 +17,16 @@ struct Function {
   static constexpr int widest = sizeof(T);
 
   template <class Cursor>
-  ETCH_INLINE static void apply(const Cursor& at) {
-    const auto value = at.template load<T>(0) * at.template load<T>(1) + at.template uniform<T>(2);
+  using Registers = typename Cursor::template Value<T>;
+
+  template <class Cursor>
+  ETCH_INLINE static void load_uniforms(const Cursor& at, Registers<Cursor>& c) {
+    c = at.template uniform<T>(2);
+  }
+
+  template <class Cursor>
+  ETCH_INLINE static void apply(const Cursor& at, const Registers<Cursor>& c) {
+    const auto value = at.template load<T>(0) * at.template load<T>(1) + c;
     at.template store<Reducer::none, T>(3, value);
     at.template store<Reducer::sum, T>(4, value);
     at.template store<Reducer::max, T>(5, value);

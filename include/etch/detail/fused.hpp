@@ -28,6 +28,13 @@ struct Instruction {
   static constexpr int c = parts.arity > 2 ? parts.c : a;
   using Element = TypeOf<parts.type>;
 
+  template <class Cursor, class Result>
+  ETCH_KERNEL static void load_uniform(const Cursor& cursor, Result& result) {
+    constexpr int operand = parts.a;
+    if constexpr (parts.action == dsl::Action::uniform)
+      result = cursor.template uniform<Element>(operand);
+  }
+
   template <class Cursor, class Result, class A, class B, class C>
   ETCH_KERNEL static void run(const Cursor& cursor, Result& result, const A& x, const B& y,
                               const C& z) {
@@ -35,15 +42,13 @@ struct Instruction {
     using Op = dsl::PrimitiveOf<parts.op>;
     if constexpr (parts.action == dsl::Action::load) {
       result = cursor.template load<Element>(operand);
-    } else if constexpr (parts.action == dsl::Action::uniform) {
-      result = cursor.template uniform<Element>(operand);
     } else if constexpr (parts.action == dsl::Action::store) {
       cursor.template store<Op::reducer, Element>(operand, x);
     } else if constexpr (parts.arity == 1) {
       result = math::convert<Element>(Op::apply(x));
     } else if constexpr (parts.arity == 2) {
       result = math::convert<Element>(Op::apply(x, y));
-    } else {
+    } else if constexpr (parts.arity == 3) {
       result = math::convert<Element>(Op::apply(x, y, z));
     }
   }
@@ -81,9 +86,14 @@ struct FusedFunction<std::integer_sequence<int, Numbers...>, Codes...> {
       : Register<Numbers,
                  typename Cursor::template Value<typename Instruction<Codes>::Element>>... {};
 
+  /// The compiler cannot move these loads out of a loop itself, since any store might change them.
   template <class Cursor>
-  ETCH_KERNEL static void apply(const Cursor& cursor) {
-    Registers<Cursor> r;
+  ETCH_KERNEL static void load_uniforms(const Cursor& cursor, Registers<Cursor>& r) {
+    (Instruction<Codes>::load_uniform(cursor, register_at<Numbers>(r)), ...);
+  }
+
+  template <class Cursor>
+  ETCH_KERNEL static void apply(const Cursor& cursor, Registers<Cursor>& r) {
     (Instruction<Codes>::run(cursor, register_at<Numbers>(r), register_at<Instruction<Codes>::a>(r),
                              register_at<Instruction<Codes>::b>(r),
                              register_at<Instruction<Codes>::c>(r)),

@@ -46,7 +46,7 @@ constexpr auto apply_batch_norm(Extents<E...> /*checked*/, const X& input, Mean&
     using Each = ShapeOf<W>;
     const Spec<X> x = eval(input);
     const Spec<W> centre = make(CheckedLike<X, Each, dsl::batch_mean, Each>{}, x);
-    const Spec<W> spread = make(CheckedLike<X, Each, dsl::batch_variance>{}, x, centre);
+    const Spec<W> spread = make(CheckedLike<X, Each, dsl::batch_variance, Options>{}, x, centre);
     running_mean =
         make(CheckedLike<X, Each, dsl::running_mean, Options>{}, running_mean, x, centre);
     running_var =

@@ -15,7 +15,7 @@ inline constexpr AxisSet all_but_channels = ~(1U << 1);
 constexpr AxisSet batch_axes(Value x) { return all_but_channels & ((1U << x.rank()) - 1); }
 
 // Each norm has its own `average`, which is 0 over no elements so that gradients stay finite. The
-// statistics are added up in double, but their derivatives keep the input's type.
+// centre is added up in double, but its derivatives keep the input's type.
 //
 // A centre enters as a constant, and its drift from that constant, which is 0, carries its
 // derivative. That is exact to every order, and saves the gradient two passes over the input.
@@ -26,18 +26,15 @@ constexpr Value centre_of(Value x, const auto& average) {
 
 constexpr Value drift_of(Value centre) { return centre - stop_gradient(centre); }
 
-/// The mean square, from a sum that does not overflow before it does.
-constexpr Value mean_square(Value x, const auto& average) {
-  constexpr double headroom = 0x1p48;  // as many as a tensor has elements
-  if (x.type() == DType::f64) return average(x * (x * (1 / headroom))) * headroom;
-  const Value wide = cast(x, DType::f64);
-  return cast(average(wide * wide), x.type());
-}
-
-/// The biased variance.
-constexpr Value spread_of(Value centred, Value drift, const auto& average) {
+/// The biased variance. Its squares are scaled down, so that their sum does not overflow before it
+/// does. What then underflows is lost beside any usual `eps`; without one, floats go through
+/// double.
+constexpr Value spread_of(Value centred, Value drift, const auto& average,
+                          const Settings& settings) {
+  constexpr double headroom = 0x1p32;
+  const Value x = settings.eps < 1e-20 ? cast(centred, DType::f64) : centred;
   return with_derivatives_of(average(centred * centred) - drift * drift,
-                             mean_square(centred, average));
+                             cast(average(x * (x * (1 / headroom))) * headroom, centred.type()));
 }
 
 /// 1 / sqrt(spread + eps). Without an eps it is 1 for an empty `x`, whose spread is 0.
@@ -53,11 +50,12 @@ constexpr Value batch_mean(Value x, const Shape& channels) {
 }
 
 /// The biased variance about a mean that is already known.
-constexpr Value batch_variance(Value x, Value centre) {
+constexpr Value batch_variance(Value x, Value centre, const Settings& settings) {
   const auto average = [&](Value values) {
     return reshape_to(batch_average(values), centre.shape_id());
   };
-  return spread_of(x - per_channel(stop_gradient(centre), x.rank()), drift_of(centre), average);
+  return spread_of(x - per_channel(stop_gradient(centre), x.rank()), drift_of(centre), average,
+                   settings);
 }
 
 constexpr Value normalise(Value x, Value centre, Value spread, Value weight, Value bias,
@@ -94,7 +92,7 @@ constexpr Value standardise(Value x, int first, const Settings& settings) {
   const Value centre = centre_of(x, average);
   const Value drift = drift_of(centre);
   const Value centred = x - stop_gradient(centre);
-  const Value scale = unary<Rsqrt>(spread_of(centred, drift, average) + settings.eps);
+  const Value scale = unary<Rsqrt>(spread_of(centred, drift, average, settings) + settings.eps);
   const Value shift = drift * scale;  // apart, so that the gradient has both its sums in one pass
   return centred * scale - shift;
 }
@@ -178,7 +176,8 @@ constexpr Value normalise_groups(Value x, Value weight, Value bias, const Settin
   const Value centre = centre_of(x, average);
   const Value drift = drift_of(centre);
   const Value centred = x - stop_gradient(centre);
-  const Value scale = weight * inverse_deviation(x, spread_of(centred, drift, average), settings);
+  const Value scale =
+      weight * inverse_deviation(x, spread_of(centred, drift, average, settings), settings);
   return centred * scale + (bias - drift * scale);
 }
 

@@ -100,6 +100,13 @@ struct Cursor {
   }
 };
 
+template <class Function, class AnyCursor>
+__device__ __forceinline__ void apply_at(const AnyCursor& cursor) {
+  typename Function::template Registers<AnyCursor> registers;
+  Function::load_uniforms(cursor, registers);
+  Function::apply(cursor, registers);
+}
+
 template <class Function>
 struct EachPosition {
   LoopArguments<Function::operands> loop;
@@ -112,7 +119,7 @@ struct EachPosition {
     for (int a = 0; a < max_rank; ++a) {  // unrolled, since registers take no index
       if (a < loop.grid.rank) loop.step(offsets, position, a, loop.grid.rank);
     }
-    Function::apply(Cursor<Function::operands>{loop.data, offsets, nullptr, 0});
+    apply_at<Function>(Cursor<Function::operands>{loop.data, offsets, nullptr, 0});
   }
 };
 
@@ -193,14 +200,15 @@ __global__ void __launch_bounds__(block_threads)
 #pragma unroll
       for (int k = 0; k < count; ++k) offsets[k] = corner[k];
       loop.advance(offsets, at, grid.kept_rank, grid.rank);
-      Function::apply(Cursor<count>{loop.data, offsets, &totals, at});
+      apply_at<Function>(Cursor<count>{loop.data, offsets, &totals, at});
     }
   }
   Function::each_reduction(
       Finish<count>{loop, totals, scratch, first + thread / grid.lanes, slot * grid.lanes + lane});
 }
 
-/// `Function` gives its number of `operands`, whether it `reduces`, `each_reduction` and `apply`.
+/// `Function` is as for the host's `TileLoop`, and also says whether it `reduces`, and gives
+/// `each_reduction`.
 template <class Function>
 void launch_loop(const LoopCall& call) {
   const LoopGrid& grid = call.plan.grid;

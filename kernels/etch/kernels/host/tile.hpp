@@ -70,7 +70,8 @@ struct Cursor {
   }
 };
 
-/// `Function` gives its number of `operands`, the size of its `widest` type, and `apply(cursor)`.
+/// `Function` gives its number of `operands`, the size of its `widest` type, its `Registers`, and
+/// `load_uniforms` and `apply`, which take a cursor and those.
 template <class Function>
 struct TileLoop {
   template <int Bytes>
@@ -87,12 +88,14 @@ struct TileLoop {
       steps[k] = tile.column_bytes[k] * L::count;
       cursor.rows[k] = tile.data[k];
     }
+    typename Function::template Registers<Cursor<L>> registers;
+    Function::load_uniforms(cursor, registers);
     for (Index rows = tile.rows; rows > 0; --rows) {
       ETCH_UNROLL
       for (int k = 0; k < Function::operands; ++k) cursor.inputs[k] = cursor.rows[k];
       cursor.column = 0;
       do {  // since this always runs, constants are loaded once for all the rows
-        Function::apply(cursor);
+        Function::apply(cursor, registers);
         ETCH_UNROLL
         for (int k = 0; k < Function::operands; ++k) cursor.inputs[k] += steps[k];
       } while ((cursor.column += L::count) < columns);
