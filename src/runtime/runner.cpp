@@ -117,7 +117,10 @@ class Statements {
 
 /// Never 0, and greater in a forked child than in its parent.
 int generation = 1;
-const int counts_forks = pthread_atfork(nullptr, nullptr, [] { ++generation; });
+
+[[gnu::constructor(101)]] void count_forks() {
+  pthread_atfork(nullptr, nullptr, [] { ++generation; });
+}
 
 }  // namespace
 

@@ -99,6 +99,14 @@ struct FusedFunction<std::integer_sequence<int, Numbers...>, Codes...> {
                              register_at<Instruction<Codes>::c>(r)),
      ...);
   }
+
+  /// Both, for a device's thread.
+  template <class Cursor>
+  ETCH_KERNEL static void apply(const Cursor& cursor) {
+    Registers<Cursor> r;
+    load_uniforms(cursor, r);
+    apply(cursor, r);
+  }
 };
 
 }  // namespace etch::detail

@@ -100,13 +100,6 @@ struct Cursor {
   }
 };
 
-template <class Function, class AnyCursor>
-__device__ __forceinline__ void apply_at(const AnyCursor& cursor) {
-  typename Function::template Registers<AnyCursor> registers;
-  Function::load_uniforms(cursor, registers);
-  Function::apply(cursor, registers);
-}
-
 template <class Function>
 struct EachPosition {
   LoopArguments<Function::operands> loop;
@@ -119,7 +112,7 @@ struct EachPosition {
     for (int a = 0; a < max_rank; ++a) {  // unrolled, since registers take no index
       if (a < loop.grid.rank) loop.step(offsets, position, a, loop.grid.rank);
     }
-    apply_at<Function>(Cursor<Function::operands>{loop.data, offsets, nullptr, 0});
+    Function::apply(Cursor<Function::operands>{loop.data, offsets, nullptr, 0});
   }
 };
 
@@ -200,15 +193,14 @@ __global__ void __launch_bounds__(block_threads)
 #pragma unroll
       for (int k = 0; k < count; ++k) offsets[k] = corner[k];
       loop.advance(offsets, at, grid.kept_rank, grid.rank);
-      apply_at<Function>(Cursor<count>{loop.data, offsets, &totals, at});
+      Function::apply(Cursor<count>{loop.data, offsets, &totals, at});
     }
   }
   Function::each_reduction(
       Finish<count>{loop, totals, scratch, first + thread / grid.lanes, slot * grid.lanes + lane});
 }
 
-/// `Function` is as for the host's `TileLoop`, and also says whether it `reduces`, and gives
-/// `each_reduction`.
+/// `Function` gives its number of `operands`, whether it `reduces`, `each_reduction` and `apply`.
 template <class Function>
 void launch_loop(const LoopCall& call) {
   const LoopGrid& grid = call.plan.grid;
@@ -226,6 +218,6 @@ void launch_loop(const LoopCall& call) {
 }
 
 template <class Function>
-ETCH_LOCAL inline constexpr LoopKernel loop_kernel{launch_loop<Function>};
+inline constexpr LoopKernel loop_kernel{launch_loop<Function>};
 
 }  // namespace etch::detail::cuda
