@@ -13,11 +13,12 @@ from support.toolchain import Toolchain, cores
 from .mistakes import MISTAKES, Mistake
 
 MAX_LINES = 20
+NVCC_FLAGS = ["-x", "cu", "--expt-relaxed-constexpr", "--forward-unknown-to-host-compiler"]
 
 
 def with_compiler(toolchain: Toolchain, compiler: str) -> Toolchain:
     name = Path(compiler).name
-    flags = ["-x", "cu", "--expt-relaxed-constexpr"] if "nvcc" in name else []
+    flags = NVCC_FLAGS if "nvcc" in name else []
     return replace(toolchain, compiler=compiler, flags=["-std=c++20", *flags])
 
 

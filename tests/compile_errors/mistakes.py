@@ -137,10 +137,12 @@ MISTAKES = [
         short=False,
         flags=("-DETCH_MAX_NODES=200",),
     ),
-    Mistake("fast_math", ["-ffast-math"], "eval(a + a);", short=False, flags=("-ffast-math",)),
+    Mistake(
+        "fast_math", ["etch: -ffast-math"], "eval(a + a);", short=False, flags=("-ffast-math",)
+    ),
     Mistake(
         "part_of_fast_math",
-        ["-ffast-math"],
+        ["etch: -ffast-math"],
         "eval(a + a);",
         short=False,
         flags=("-funsafe-math-optimizations",),

@@ -19,8 +19,10 @@ fast_math_is_refused();
 /// Finds what sets no macro: most of clang's flags, and `#pragma GCC optimize`. Never called.
 [[gnu::used]] inline void refuse_fast_math(float x) {
 #if defined(__clang__)
-#pragma clang fp eval_method( \
-    source)  // etch: an error here means a part of -ffast-math; turn it off
+  // clang quotes the line that it refuses, so the advice must stay on that line.
+  // clang-format off
+#pragma clang fp eval_method(source)  // etch: -ffast-math and its parts give wrong results
+  // clang-format on
 #endif
   if (__builtin_constant_p(x == x) || __builtin_constant_p(__builtin_isinf(x)))
     fast_math_is_refused();
