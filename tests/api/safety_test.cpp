@@ -76,7 +76,7 @@ TEST_CASE("threads that share a jit object take turns") {
   auto step = jit([](const Matrix& x) { return sum(matmul(transpose(x), x + 0)); }, Host{1});
   std::atomic<int> wrong = 0;
   const auto serve = [&](int k) {
-    const Matrix x = full<Matrix>(k, {batch = 8 * k});
+    const Matrix x = full<Matrix>(k, {batch = std::int64_t{8} * k});
     const auto want = static_cast<float>(256 * 8 * k * k * k);
     for (int call = 0; call < 3000; ++call) wrong += step(x).item() != want ? 1 : 0;
   };
