@@ -2,6 +2,7 @@
 #include <pthread.h>
 
 #include <atomic>
+#include <cmath>
 #include <thread>
 
 #include "support/small_net.hpp"
@@ -53,6 +54,31 @@ TEST_CASE("a number that the element type cannot hold is refused") {
   CHECK(count(zeros<Counts>({length = 256}))(255) == 255);
   CHECK_ERROR(count(zeros<Counts>({length = 257})), "256 does not fit");
   CHECK_ERROR(arange<Counts>({length = 257}), "256 does not fit");
+}
+
+TEMPLATE_TEST_CASE("an integer type takes just the whole numbers in its range", "", bool,
+                   std::uint8_t, std::int32_t, std::int64_t) {
+  using Limits = std::numeric_limits<TestType>;
+  const auto check = [](auto number) {
+    CAPTURE(number);
+    const long double exact = number;
+    if (exact >= Limits::lowest() && exact <= Limits::max() && exact == std::trunc(exact)) {
+      CHECK(full<Scalar<TestType>>(number).item() == exact);
+    } else {
+      CHECK_ERROR(full<Scalar<TestType>>(number), "does not fit");
+    }
+  };
+  for (int bit = 0; bit < 64; ++bit) {
+    const std::uint64_t power = std::uint64_t{1} << bit;
+    for (const std::uint64_t bits : {power - 1, power, power + 1, -power - 1, -power}) {
+      check(bits);
+      check(static_cast<std::int64_t>(bits));
+      check(static_cast<std::int32_t>(bits));
+      check(static_cast<float>(static_cast<std::int64_t>(bits)));
+      check(static_cast<double>(bits));
+      check(static_cast<double>(static_cast<std::int64_t>(bits)) / 2);
+    }
+  }
 }
 
 TEST_CASE("a span writes to its own tensor, and to no copy") {
