@@ -3,12 +3,14 @@
 import os
 import re
 import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
 
 from support.digits import CLEAN, stripes
 from support.pages import PAGES, fault_of, part_of
+from support.toolchain import Toolchain
 
 BUILD = Path(os.environ["ETCH_BUILD"])
 
@@ -71,6 +73,18 @@ class CudaPrograms(unittest.TestCase):
         # Each of the two matrices once, and the broadcast row once for each of their rows.
         self.assertAlmostEqual(loaded / matrix, 3, delta=0.02)
         self.assertLess(stored / matrix, 0.02)
+
+    def test_each_library_runs_its_own_plans(self):
+        toolchain = Toolchain.of(BUILD, "cuda")
+        source = Path(__file__).with_name("linking") / "device_plugin.cu"
+        libraries = [str(self.folder / f"{number}.so") for number in (1, 2)]
+        for number, library in enumerate(libraries, 1):
+            flags = ["-shared", "-Xcompiler=-fPIC", f"-DNUMBER={number}", "-o", library]
+            result = toolchain.compile(source, *flags, *toolchain.libraries)
+            self.assertEqual((result.returncode, result.stdout), (0, ""))
+        loader = "import ctypes, sys\nfor path in sys.argv[1:]: ctypes.CDLL(path).report()"
+        result = on_gpu(sys.executable, "-c", loader, *libraries)
+        self.assertEqual(result.stdout, "1 1 1\n2 2 2\n", result.stderr)
 
     def test_the_manual(self):
         pages = [page for page in PAGES if part_of(page) == "cuda"]

@@ -17,8 +17,13 @@
 
 /// Gives each shared library its own copy. Otherwise the dynamic linker takes one definition for
 /// the whole process, even under RTLD_LOCAL, though two libraries may mean different things by a
-/// name.
+/// name. nvcc warns of the attribute where a template's arguments make it local already.
+#if defined(__NVCC__)
+#define ETCH_LOCAL \
+  _Pragma("nv_diag_suppress 1407") [[gnu::visibility("hidden")]] _Pragma("nv_diag_default 1407")
+#else
 #define ETCH_LOCAL [[gnu::visibility("hidden")]]
+#endif
 
 /// Unrolls the next loop, of up to 32 turns. At -O2, g++ does not unless told. nvcc's front end
 /// passes the pragma on to the host compiler, but warns that it does not know it.
