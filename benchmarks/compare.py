@@ -9,18 +9,10 @@ from pathlib import Path
 from chart import bar_chart
 
 ROOT = Path(__file__).resolve().parents[1]
-WORKLOADS = [
-    "cnn_train",
-    "unet_train",
-    "resnet18_train",
-    "penalty_train",
-    "resnet18_infer",
-    "tcn_infer",
-    "fused_reduce",
-    "mobilenet_train",
-    "mlp_train",
-    "transformer_train",
-]
+
+
+def all_workloads() -> list[str]:
+    return subprocess.check_output([ROOT / "scripts/bench", "--list"], text=True).split()
 
 
 def timings(program: Path, workload: str) -> list[tuple[float, str]]:
@@ -30,12 +22,12 @@ def timings(program: Path, workload: str) -> list[tuple[float, str]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", default=WORKLOADS)
+    parser.add_argument("workloads", nargs="*", help="default: all")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--chart", type=Path, help="also draw the ratios in this SVG file")
     arguments = parser.parse_args()
     ratios = {}
-    for workload in arguments.workloads:
+    for workload in arguments.workloads or all_workloads():
         own: list[tuple[float, str]] = []
         peers: list[tuple[float, str]] = []
         for _ in range(arguments.rounds):

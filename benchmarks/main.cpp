@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
+#include <iostream>
 
 #include "workload.hpp"
 
@@ -16,6 +17,8 @@ constexpr const char* usage = R"(usage: scripts/bench [WORKLOAD...] [OPTION...]
   --seconds S  how long to time each (default 2)
   --scale N    multiply the batch by N
   --memory     also give the arena's bytes and the process's peak, and leave out the check
+  --plan       print each step's kernels, and time nothing
+  --list       print the workloads' names
   --device D   cpu (the default) or cuda
   --ranks N    train in N processes, each on a whole batch
 )";
@@ -25,6 +28,8 @@ struct Options {
   double seconds = 2;
   std::int64_t scale = 1;
   bool memory = false;
+  bool plan = false;
+  bool list = false;
   bool on_device = false;
 };
 
@@ -116,6 +121,10 @@ Options parse(const std::vector<std::string>& arguments) {
       parse_number(name, value(), 1);  // the script has started them
     } else if (name == "--memory") {
       options.memory = true;
+    } else if (name == "--plan") {
+      options.plan = true;
+    } else if (name == "--list") {
+      options.list = true;
     } else if (name == "--device") {
       const std::string device = value();
       if (device != "cpu" && device != "cuda") throw std::runtime_error("--device is cpu or cuda");
@@ -135,12 +144,20 @@ Options parse(const std::vector<std::string>& arguments) {
 
 void run(const Options& options, bool prints) {
   for (const std::string& name : options.names) {
+    if (options.list) {
+      std::puts(name.c_str());
+      continue;
+    }
     const Workload& workload = workloads().at(name);
     const auto make = options.on_device ? workload.on_device : workload.on_host;
     if (make == nullptr)
       throw std::runtime_error("--device cuda needs the program that nvcc builds");
-    if (!options.memory) check(name, workload, make);
+    if (!options.memory && !options.plan) check(name, workload, make);
     const Step step = make(workload.samples * options.scale);
+    if (options.plan) {
+      std::cout << name << '\n' << step.plan();
+      continue;
+    }
     const double ms = median_ms(step, options.seconds);
     if (!prints) continue;
     std::printf(R"({"workload": "%s", "peer": "etch", "ms": %.4f)", name.c_str(), ms);
