@@ -1,6 +1,6 @@
 find_package(hwy 1.0 REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS etch/kernels/host/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS etch/kernels/*.cpp etch/kernels/host/*.cpp)
 add_library(etch_kernels STATIC ${sources})
 etch_layer(etch_kernels kernels ${CMAKE_CURRENT_SOURCE_DIR} PUBLIC)
 target_link_libraries(etch_kernels PRIVATE hwy::hwy pthread)

@@ -8,7 +8,8 @@ if(NOT TARGET etch::zip)
   message(FATAL_ERROR "etch needs libzip, which was not found")
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp host/*.cpp io/*.cpp runtime/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS host/*.cpp host/ops/*.cpp inspect/*.cpp io/*.cpp program/*.cpp run/*.cpp
+     tensor/*.cpp)
 add_library(etch STATIC ${sources})
 etch_layer(etch etch ${PROJECT_SOURCE_DIR}/include PUBLIC)
 target_link_libraries(

@@ -17,7 +17,7 @@ function(native_test name target)
 endfunction()
 
 # One program for each folder. Only the kernels' tests need the optimiser's full effort.
-foreach(folder kernels dsl runtime api io allocation)
+foreach(folder kernels dsl program api io allocation)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   etch_program(${folder}_test ${sources})
   target_link_libraries(${folder}_test PRIVATE test_main)

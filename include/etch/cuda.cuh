@@ -5,7 +5,7 @@
 #error "<etch/cuda.cuh> needs nvcc; include it from a .cu file"
 #endif
 
-#include <etch/detail/cuda.hpp>
+#include <etch/detail/plan/cuda.hpp>
 #include <etch/etch.hpp>
 #include <etch/kernels/cuda/fused.cuh>
 
@@ -39,7 +39,7 @@ struct detail::Lowering<Cuda> {
 /// Like `view`, for a span of a device's memory.
 template <Expression X, class T, std::size_t Count>
 auto device_view(std::span<T, Count> memory, const Sizes& sizes = {}) {
-  return detail::make_view<X>(memory, sizes, detail::device_lender);
+  return detail::make_view<X>(memory, sizes, detail::Borrowed::device_memory);
 }
 
 /// The same, for as many elements as the sizes give.

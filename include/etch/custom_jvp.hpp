@@ -1,8 +1,9 @@
 // A function with a derivative of the user's choosing.
 #pragma once
 
-#include <etch/detail/call.hpp>
-#include <etch/dsl/linearity.hpp>
+#include <etch/detail/trace/call.hpp>
+#include <etch/dsl/graph/region.hpp>
+#include <etch/dsl/transforms/linearity.hpp>
 
 namespace etch {
 
@@ -20,7 +21,7 @@ constexpr auto check_custom_rule() {
 }
 
 /// Gives `y` the rule as its derivative in the arguments' parameters, and no other.
-/// The rule is traced once, on a variable for each parameter's tangent.
+/// The rule is traced once, as a region that takes `y` and each parameter's tangent.
 template <class Y, class F, class Rule, class... P>
 constexpr void trace_custom(Y& y, dsl::Graph* graph, const F& f, const Rule& rule,
                             const P&... arguments) {
@@ -37,29 +38,34 @@ constexpr void trace_custom(Y& y, dsl::Graph* graph, const F& f, const Rule& rul
   y = std::apply([&](const P&... all) { return call_owned(f, all...); }, cut);
 
   const LeafRef result = Leaves<1>(y).refs[0];
-  dsl::Vector<dsl::NodeId> attached;
-  for (int k = 0; k < count; ++k) {
-    if (!inputs.refs[k].is_parameter()) continue;
-    result.handle->become(dsl::CustomRule::attach(value(result), value(inputs.refs[k])));
-    attached.push(result.handle->node);
-  }
+  const dsl::Value plain = value(result);
+  dsl::Vector<dsl::NodeId> operands;  // the value, the region, and the parameters
+  operands.push(plain.id);
+  operands.push(dsl::no_node);
+  dsl::Vector<dsl::NodeId> ends;
+  result.handle->become(dsl::placeholder(graph, plain.type(), plain.shape_id()));
+  ends.push(result.handle->node);
 
   std::tuple<P...> tangents;
   const Leaves<count> leaves(tangents);
   set_to_zeros(leaves.all());
-  dsl::Vector<dsl::NodeId> variables;
-  for (const LeafRef& leaf : leaves.all()) {
-    if (!leaf.is_parameter()) continue;
-    leaf.handle->become(dsl::variable(value(leaf)));
-    variables.push(leaf.handle->node);
+  dsl::Vector<dsl::NodeId> linear_in;
+  for (int k = 0; k < count; ++k) {
+    if (!inputs.refs[k].is_parameter()) continue;
+    const dsl::Value parameter = value(inputs.refs[k]);
+    operands.push(parameter.id);
+    leaves.refs[k].handle->become(dsl::placeholder(graph, parameter.type(), parameter.shape_id()));
+    ends.push(leaves.refs[k].handle->node);
+    linear_in.push(leaves.refs[k].handle->node);
   }
   const Y slope = std::apply(
       [&](const P&... all) { return Y(rule(arguments..., std::as_const(y), all...)); }, tangents);
-  const dsl::Value end = value(Leaves<1>(slope).refs[0]);
-  if (variables.size > 0 && !dsl::Linearity(graph, variables).holds_for(end.id))
+  ends.push(value(Leaves<1>(slope).refs[0]).id);
+  if (linear_in.size > 0 && !dsl::Linearity(graph, linear_in).holds_for(ends.data[ends.size - 1]))
     advice::the_rule_of_custom_jvp_must_be_linear_in_its_tangents();
-  for (int k = 0; k < variables.size; ++k)
-    dsl::CustomRule::set_ends({graph, attached.data[k]}, {graph, variables.data[k]}, end);
+  operands.data[1] = dsl::close_region(graph, ends, ends.size - 1).id;
+  const dsl::Node node{dsl::opcode<dsl::CustomRule>, plain.type(), plain.shape_id(), 0, {}};
+  result.handle->become({graph, graph->add_call(node, operands.data, operands.size)});
 }
 
 template <class F, class Rule, class... P>

@@ -5,10 +5,10 @@
 // those that include it, and is reached from here directly.
 // clang-format off
 #include <etch/tensor.hpp>
-#include <etch/detail/make.hpp>
-#include <etch/detail/tree.hpp>
-#include <etch/detail/call.hpp>
-#include <etch/detail/broadcast.hpp>
+#include <etch/detail/expression/make.hpp>
+#include <etch/detail/tree/tree.hpp>
+#include <etch/detail/trace/call.hpp>
+#include <etch/detail/expression/broadcast.hpp>
 #include <etch/ops/operators.hpp>
 #include <etch/ops/pointwise.hpp>
 #include <etch/ops/reduce.hpp>
@@ -23,7 +23,7 @@
 #include <etch/ops/create.hpp>
 #include <etch/ops/norm.hpp>
 #include <etch/ops/dropout.hpp>
-#include <etch/detail/optimizer.hpp>
+#include <etch/detail/trace/optimizer.hpp>
 #include <etch/transforms.hpp>
 #include <etch/custom_jvp.hpp>
 #include <etch/view.hpp>

@@ -1,7 +1,7 @@
 // Extents that are known only at run time, and their sizes.
 #pragma once
 
-#include <etch/detail/names.hpp>
+#include <etch/detail/expression/names.hpp>
 #include <etch/error.hpp>
 #include <initializer_list>
 

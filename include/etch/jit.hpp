@@ -1,7 +1,7 @@
 // `jit`: a whole step, planned by the C++ compiler.
 #pragma once
 
-#include <etch/detail/call.hpp>
+#include <etch/detail/trace/call.hpp>
 #include <etch/view.hpp>
 
 namespace etch {

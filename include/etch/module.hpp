@@ -2,7 +2,7 @@
 #pragma once
 
 #include <boost/hana/define_struct.hpp>
-#include <etch/detail/tree.hpp>
+#include <etch/detail/tree/tree.hpp>
 
 /// Declares the members of a struct that is a tree:
 ///

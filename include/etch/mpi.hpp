@@ -29,19 +29,22 @@ constexpr void trace_average(LeafSpan leaves, LeafSpan weight) {
   const auto value = [graph](const LeafRef& leaf) {
     return value_of(graph, *leaf.handle, *leaf.info);
   };
-  dsl::Value chain = weight.empty() ? dsl::size_or_one(graph, tag_name<Batch>.id)
+  const dsl::Value share = weight.empty() ? dsl::size_or_one(graph, tag_name<Batch>.id)
                                     : dsl::cast(value(weight[0]), DType::f64);
+  dsl::Vector<dsl::NodeId> tensors;
   for (const LeafRef& leaf : leaves) {
     if (!leaf.is_parameter()) continue;
     if (leaf.info->name_count > 0)
       advice::all_reduce_mean_takes_only_tensors_whose_extents_are_static();
-    chain = dsl::offer(chain, value(leaf));
+    tensors.push(value(leaf).id);
   }
+  dsl::all_reduce(share, tensors);
+  const dsl::NodeId* mean = tensors.data;
   for (const LeafRef& leaf : leaves) {
     if (!leaf.is_parameter()) continue;
     const dsl::Mark mark =
         leaf.handle->current_mark();  // the same on all ranks, as their calls are
-    leaf.handle->become(dsl::all_reduce(value(leaf), chain));
+    leaf.handle->become({graph, *mean++});
     leaf.handle->mark = mark;
   }
 }

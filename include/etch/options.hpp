@@ -2,38 +2,38 @@
 // for the spatial axes takes one for all of them, or one for each.
 #pragma once
 
-#include <etch/detail/extents.hpp>
-#include <etch/dsl/settings.hpp>
+#include <etch/detail/expression/extents.hpp>
+#include <etch/dsl/graph/settings.hpp>
 
 namespace etch {
 
 namespace detail {
 
-template <unsigned Kind>
+template <dsl::option::Kind Kind>
 struct Flag {
-  static constexpr unsigned etch_option = Kind;
+  static constexpr dsl::option::Kind etch_option = Kind;
   static constexpr void apply(dsl::Settings& /*settings*/) {}
 };
 
-template <unsigned Kind, auto Member, auto Value>
+template <dsl::option::Kind Kind, auto Member, auto Value>
 struct Setting {
-  static constexpr unsigned etch_option = Kind;
+  static constexpr dsl::option::Kind etch_option = Kind;
   static constexpr void apply(dsl::Settings& settings) { settings.*Member = Value; }
 };
 
-template <unsigned Kind, auto Member, int... N>
+template <dsl::option::Kind Kind, auto Member, int... N>
 struct ListSetting {
-  static constexpr unsigned etch_option = sizeof...(N) > 0 ? Kind : dsl::option::foreign;
+  static constexpr dsl::option::Kind etch_option = sizeof...(N) > 0 ? Kind : dsl::option::foreign;
   static constexpr void apply(dsl::Settings& settings) { settings.*Member = Ints<N...>::value; }
 };
 
 /// A real option takes any number, so that `Eps<0>` and `ScaleFactor<2>` need no decimal point.
-template <unsigned Kind, auto Member, auto Value>
+template <dsl::option::Kind Kind, auto Member, auto Value>
 using RealSetting = Setting<Kind, Member, static_cast<double>(Value)>;
 
 template <auto... Factors>
 struct FactorSetting {
-  static constexpr unsigned etch_option = sizeof...(Factors) > 0 && sizeof...(Factors) <= max_rank
+  static constexpr dsl::option::Kind etch_option = sizeof...(Factors) > 0 && sizeof...(Factors) <= max_rank
                                               ? dsl::option::scale_factor
                                               : dsl::option::foreign;
   static constexpr void apply(dsl::Settings& settings) {
@@ -63,12 +63,15 @@ struct SettingsOf : Parameter {
   }();
 };
 
+inline constexpr dsl::option::Set element_option = dsl::option::element_type;
+inline constexpr dsl::option::Set element_and_bias_options = element_option | dsl::option::no_bias;
+
 /// An op's settings without some that only its layer needed.
-template <unsigned Dropped, class... Options>
+template <const dsl::option::Set& Dropped, class... Options>
 struct SettingsWithout : Parameter {
   static constexpr dsl::Settings value = [] {
     dsl::Settings settings = SettingsOf<Options...>::value;
-    settings.given &= ~Dropped;
+    settings.given = settings.given.without(Dropped);
     return settings;
   }();
 };
@@ -90,7 +93,7 @@ using AsOption = typename SizeOption<Option, Given>::Type;
 template <class Argument>
 constexpr void apply_axis_argument(dsl::Settings& settings, Argument argument) {
   if constexpr (std::is_same_v<Argument, int>) {
-    settings.given |= dsl::option::axes;
+    settings.given = settings.given | dsl::option::axes;
     settings.axes.push(argument);
   } else {
     apply_option<Argument>(settings);
@@ -111,7 +114,7 @@ using dsl::LossReduction;
 using dsl::Settings;
 namespace option = dsl::option;
 
-template <unsigned Kind, AxisMap::Rule Rule>
+template <dsl::option::Kind Kind, AxisMap::Rule Rule>
 using MapSetting = Setting<Kind, &Settings::map, Rule>;
 
 struct KeepDims : Flag<option::keep_dims> {};

@@ -21,14 +21,14 @@ namespace detail {
 inline constexpr const TensorInfo& counter_info = info_of<std::int64_t, Extents<>>;
 
 template <Distribution D, class X>
-constexpr dsl::Value emit_random(Cursor& cursor) {
-  const dsl::Value seed = cursor.next(counter_info);
-  const dsl::Value draw = cursor.next(counter_info);
-  spell_names(*cursor.graph, info_for<X>());
+constexpr dsl::Value emit_random(LeafReader& reader) {
+  const dsl::Value seed = reader.next(counter_info);
+  const dsl::Value draw = reader.next(counter_info);
+  spell_names(*reader.graph, info_for<X>());
   return dsl::random(seed, draw, D, info_for<X>().type, info_for<X>().shape);
 }
 
-constexpr dsl::Value emit_successor(Cursor& cursor) { return cursor.next(counter_info) + 1; }
+constexpr dsl::Value emit_successor(LeafReader& reader) { return reader.next(counter_info) + 1; }
 
 /// Outside `jit`: fills a handle that has its sizes, and advances the generator.
 void draw_data(Handle& handle, const TensorInfo& info, Distribution distribution, Rng& rng);

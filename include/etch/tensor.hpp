@@ -2,9 +2,9 @@
 #pragma once
 
 #include <concepts>
-#include <etch/detail/braces.hpp>
-#include <etch/detail/expression.hpp>
-#include <etch/detail/numbers.hpp>
+#include <etch/detail/expression/braces.hpp>
+#include <etch/detail/expression/expression.hpp>
+#include <etch/detail/expression/numbers.hpp>
 #include <iosfwd>
 #include <span>
 

@@ -2,7 +2,7 @@
 // and its captures are constants; outside, it must be captureless, and compiles itself.
 #pragma once
 
-#include <etch/detail/differentiate.hpp>
+#include <etch/detail/trace/differentiate.hpp>
 
 namespace etch {
 

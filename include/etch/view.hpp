@@ -1,8 +1,8 @@
 // The caller's own memory as an argument of `jit`.
 #pragma once
 
-#include <etch/detail/leaves.hpp>
-#include <etch/detail/make.hpp>
+#include <etch/detail/tree/leaves.hpp>
+#include <etch/detail/expression/make.hpp>
 
 namespace etch {
 
@@ -14,9 +14,9 @@ class View {
       std::conditional_t<std::is_const_v<X>, const typename X::Element, typename X::Element>;
 
  public:
-  View(std::span<Element> memory, const Sizes& sizes, detail::Lender lender) {
+  View(std::span<Element> memory, const Sizes& sizes, detail::Borrowed borrowed) {
     detail::borrow_data(detail::Access::handle(tensor_), detail::info_for<Plain>(), sizes,
-                        memory.data(), static_cast<detail::Index>(memory.size()), lender);
+                        memory.data(), static_cast<detail::Index>(memory.size()), borrowed);
   }
 
   View(const View&) = default;
@@ -71,12 +71,12 @@ constexpr auto check_view() {
 }
 
 template <class X, class Memory>
-auto make_view(Memory&& memory, const Sizes& sizes, Lender lender) {
+auto make_view(Memory&& memory, const Sizes& sizes, Borrowed borrowed) {
   using Stored = std::remove_pointer_t<decltype(std::data(memory))>;
   using Plain = Spec<X>;
   if constexpr (decltype(check_view<Plain, Stored, std::ranges::borrowed_range<Memory>>())::value) {
     return View<std::conditional_t<std::is_const_v<Stored>, const Plain, Plain>>(memory, sizes,
-                                                                                 lender);
+                                                                                 borrowed);
   } else {
     return Tensor<float, Invalid{}>{};
   }
@@ -89,7 +89,7 @@ auto make_view(Memory&& memory, const Sizes& sizes, Lender lender) {
 /// from it.
 template <Expression X, class Memory = std::span<typename X::Element>>
 auto view(Memory&& memory, const Sizes& sizes = {}) {
-  return detail::make_view<X>(std::forward<Memory>(memory), sizes, detail::host_lender);
+  return detail::make_view<X>(std::forward<Memory>(memory), sizes, detail::Borrowed::host_memory);
 }
 
 }  // namespace etch

@@ -1,5 +1,5 @@
 set(kernels ${PROJECT_SOURCE_DIR}/kernels/etch/kernels/cuda)
-file(GLOB sources CONFIGURE_DEPENDS *.cpp ${kernels}/*.cpp ${kernels}/*.cu)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp ops/*.cpp ${kernels}/*.cpp ${kernels}/*.cu)
 list(FILTER sources EXCLUDE REGEX "cudnn[^/]*$")
 add_library(etch_cuda STATIC ${sources})
 etch_layer(etch_cuda cuda ${PROJECT_SOURCE_DIR}/include PUBLIC)

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "../runtime/launcher.hpp"
+#include "../run/launcher.hpp"
 #include "device.hpp"
 
 namespace etch::detail::cuda {
@@ -8,20 +8,21 @@ namespace etch::detail::cuda {
 /// Makes launchers that work on whichever stream its context names when they run.
 class DeviceBackend final : public Backend {
  public:
+  const Queue& queue;
   mutable Context context;  // it takes the libraries' handles when a launcher first needs them
 
-  DeviceBackend(const Queue& queue, bool tf32)
-      : context{.stream = queue.stream, .fault = queue.fault, .report = queue.report, .tf32 = tf32},
-        queue_(queue) {}
+  DeviceBackend(const Queue& own_queue, bool tf32);
 
-  [[nodiscard]] Target target() const override { return Target::device; }
-  [[nodiscard]] std::unique_ptr<Launcher> launcher(const Program& program, const Step& step,
-                                                   const void* const* kernels) const override;
+  /// The one that a device launcher is made for.
+  static const DeviceBackend& of(const Program& program) {
+    return static_cast<const DeviceBackend&>(program.backend);
+  }
+
+  [[nodiscard]] const Kernel* find(dsl::Opcode op, DType type) const override;
+  [[nodiscard]] LauncherPointer loop_launcher(const Program& program,
+                                              const Step& step) const override;
   void wait() const override;
   void read(std::byte* to, const std::byte* from, Index bytes) const override;
-
- private:
-  const Queue& queue_;
 };
 
 }  // namespace etch::detail::cuda

@@ -5,7 +5,7 @@
 #include <etch/kernels/cuda/matmul.hpp>
 #include <map>
 
-#include "../runtime/shapes.hpp"
+#include "../run/geometry.hpp"
 
 namespace etch::detail::cuda {
 namespace {
@@ -77,9 +77,9 @@ Queue& Queue::of(int device, cudaStream_t stream) {
 
   Queue queue{device, stream};
   check(cudaEventCreateWithFlags(&queue.done, cudaEventDisableTiming), "cudaEventCreate");
-  check(cudaMalloc(reinterpret_cast<void**>(&queue.fault), sizeof(Fault)), "cudaMalloc");
-  check(cudaMemsetAsync(queue.fault, 0, sizeof(Fault), stream), "cudaMemsetAsync");
-  check(cudaHostAlloc(reinterpret_cast<void**>(&queue.report), sizeof(Fault), cudaHostAllocMapped),
+  check(cudaMalloc(reinterpret_cast<void**>(&queue.bad_index), sizeof(BadIndex)), "cudaMalloc");
+  check(cudaMemsetAsync(queue.bad_index, 0, sizeof(BadIndex), stream), "cudaMemsetAsync");
+  check(cudaHostAlloc(reinterpret_cast<void**>(&queue.report), sizeof(BadIndex), cudaHostAllocMapped),
         "cudaHostAlloc");
   *queue.report = {};
   return state.queues.emplace(id, queue).first->second;
@@ -91,12 +91,12 @@ void Queue::follow(const Queue& other) const {
   if (&other != this) check(cudaStreamWaitEvent(stream, other.done), "cudaStreamWaitEvent");
 }
 
-void Queue::throw_if_faulted() const {
+void Queue::throw_if_check_failed() const {
   if (*static_cast<volatile int*>(&report->raised) == 0) return;
   check(cudaEventSynchronize(done), "waiting for the device");
-  const Fault found = std::exchange(*report, {});
+  const BadIndex found = std::exchange(*report, {});
   const Queue& own = of(device, nullptr);
-  check(cudaMemsetAsync(fault, 0, sizeof(Fault), own.stream), "cudaMemsetAsync");
+  check(cudaMemsetAsync(bad_index, 0, sizeof(BadIndex), own.stream), "cudaMemsetAsync");
   check(cudaStreamSynchronize(own.stream), "waiting for the device");
   throw_bad_index(found.index, found.limit, static_cast<dsl::IndexRole>(found.role));
 }

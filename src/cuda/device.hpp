@@ -28,8 +28,8 @@ struct Queue {
   int device;
   cudaStream_t stream;
   cudaEvent_t done = nullptr;
-  Fault* fault = nullptr;
-  Fault* report = nullptr;
+  BadIndex* bad_index = nullptr;
+  BadIndex* report = nullptr;
 
   /// Null is the device's own stream, which is ordered with CUDA's default stream.
   static Queue& of(int device, cudaStream_t stream);
@@ -41,7 +41,7 @@ struct Queue {
   void follow(const Queue& other) const;
 
   /// Throws if a check is known to have failed, and lets later calls write again.
-  void throw_if_faulted() const;
+  void throw_if_check_failed() const;
 };
 
 // One for each device, made at its first use.

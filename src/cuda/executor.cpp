@@ -1,5 +1,5 @@
 // What <etch/cuda.cuh> declares.
-#include <etch/detail/cuda.hpp>
+#include <etch/detail/plan/cuda.hpp>
 
 #include "instance.hpp"
 #include "mirror.hpp"

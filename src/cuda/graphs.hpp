@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "../runtime/bindings.hpp"
+#include "../program/bindings.hpp"
 #include "device.hpp"
 
 namespace etch::detail::cuda {

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "../run/exchange.hpp"
 #include "mirror.hpp"
 
 namespace etch::detail::cuda {
@@ -22,11 +23,11 @@ class Call {
 
 /// Where a handle's elements are on the queue's device, or null.
 std::byte* address_on_device(const Handle& handle, const Queue& queue) {
-  if (handle.borrowed == device_lender) return handle.number.address;
+  if (handle.borrowed == Borrowed::device_memory) return handle.number.address;
   return handle.storage != nullptr ? resident(*handle.storage, queue) : nullptr;
 }
 
-void check_lent(const Handle& handle, int device) {
+void check_is_on_device(const Handle& handle, int device) {
   cudaPointerAttributes kind{};
   check(cudaPointerGetAttributes(&kind, handle.number.address), "cudaPointerGetAttributes");
   if (kind.type == cudaMemoryTypeUnregistered) {
@@ -47,7 +48,7 @@ DeviceInstance::DeviceInstance(const CompiledPlan& plan, const Placement& placem
       arguments_(execution_.program()),
       repeats_(repeats),
       replays_(repeats && !separate_ && !execution_.is_watched() &&
-               std::ranges::none_of(execution_.program().nodes, is_one_of<dsl::AllReduce>)),
+               !has_exchange(plan.plan)),
       buffers_(separate_ ? execution_.program().buffers.size() : 0),
       inputs_(arguments_.inputs.size()),
       results_(arguments_.results.size()) {}
@@ -72,27 +73,17 @@ void DeviceInstance::reserve_arena() {
   }
 }
 
-/// Only a view can share memory with an argument that is assigned.
-void DeviceInstance::find_overlaps(Handle* const* inputs) {
-  const auto range = [&](std::size_t i) {
-    const Handle& handle = *inputs[i];
-    const std::byte* begin =
-        handle.borrowed != no_lender ? handle.number.address : address_on_device(handle, queue_);
-    return Range{begin, begin == nullptr ? 0 : execution_.bytes(i)};
-  };
-  for (std::size_t i = 0; i < inputs_.size(); ++i)
-    inputs_[i].overwritten = arguments_.inputs[i].seen_twice;
-  for (std::size_t view = 0; view < inputs_.size(); ++view) {
-    if (inputs[view]->borrowed == no_lender) continue;
-    if (inputs[view]->borrowed == device_lender) check_lent(*inputs[view], queue_.device);
-    const bool written = arguments_.inputs[view].assigned;
-    for (std::size_t i = 0; i < inputs_.size(); ++i) {
-      const bool assigned = arguments_.inputs[i].assigned;
-      if (i == view || !(written || assigned) || !range(view).overlaps(range(i))) continue;
-      if (written && assigned) throw_assigned_twice();
-      inputs_[written ? i : view].overwritten = true;
-    }
+void DeviceInstance::find_aliases(Handle* const* inputs) {
+  for (std::size_t i = 0; i < inputs_.size(); ++i) {
+    if (inputs[i]->borrowed == Borrowed::device_memory) check_is_on_device(*inputs[i], queue_.device);
   }
+  arguments_.find_aliases(inputs, [&](std::size_t i) {
+    const Handle& handle = *inputs[i];
+    const std::byte* begin = handle.borrowed != Borrowed::nothing
+                                 ? handle.number.address
+                                 : address_on_device(handle, queue_);
+    return Range{begin, begin == nullptr ? 0 : execution_.bytes(i)};
+  });
 }
 
 /// Elements are read where they lie if that is on the device, and where they lay in the last call.
@@ -102,7 +93,7 @@ std::byte* DeviceInstance::place_read(std::size_t slot, const Handle& handle) {
   Content content{Content::Kind::unknown, 0, bytes};
   if (handle.storage != nullptr) {
     content = {Content::Kind::storage, stamp_of(*handle.storage), bytes};
-  } else if (handle.borrowed == no_lender) {
+  } else if (handle.borrowed == Borrowed::nothing) {
     content.kind = handle.has_number ? Content::Kind::number : Content::Kind::zeros;
     if (handle.has_number)
       std::memcpy(&content.bits, &handle.number, static_cast<std::size_t>(bytes));
@@ -115,7 +106,7 @@ std::byte* DeviceInstance::place_read(std::size_t slot, const Handle& handle) {
   const std::byte* last = std::exchange(input.last_address, address);
   const bool stays =
       !replays_ || address == last || (last == nullptr && input.slot.data() == nullptr);
-  if (address != nullptr && stays && !input.overwritten) return address;
+  if (address != nullptr && stays && !arguments_.inputs[slot].aliased) return address;
 
   input.content = {};
   input.slot.reserve(queue_, bytes, separate_);
@@ -128,8 +119,8 @@ std::byte* DeviceInstance::place_read(std::size_t slot, const Handle& handle) {
 std::byte* DeviceInstance::place_assigned(const Arguments::Output& update, Handle& handle,
                                           bool resizes) {
   const Index bytes = execution_.bytes(update.buffer);
-  if (handle.borrowed == device_lender) return handle.number.address;
-  if (handle.borrowed == host_lender) return place_read(update.slot, handle);
+  if (handle.borrowed == Borrowed::device_memory) return handle.number.address;
+  if (handle.borrowed == Borrowed::host_memory) return place_read(update.slot, handle);
   const bool keeps = arguments_.has_sizes(update, handle);
   if (!keeps && !resizes) return nullptr;
   std::byte* memory = own_on_device(handle, queue_, bytes, keeps);
@@ -138,12 +129,12 @@ std::byte* DeviceInstance::place_assigned(const Arguments::Output& update, Handl
 }
 
 void DeviceInstance::stage(Handle* const* inputs, bool resizes) {
-  queue_.throw_if_faulted();
+  queue_.throw_if_check_failed();
   backend_.context.stream = queue_.stream;
   sizes_ = &arguments_.bind(inputs);
   if (execution_.bind(*sizes_, 1)) constants_are_there_ = false;
   if (execution_.read_marks(inputs)) constants_are_there_ = false;
-  find_overlaps(inputs);
+  find_aliases(inputs);
   try {
     reserve_arena();
   } catch (const Error&) {
@@ -217,14 +208,14 @@ void DeviceInstance::deliver(Handle* const* inputs, Handle* const* results) {
   bool waits = false;
   for (const Arguments::Output& update : arguments_.updates) {
     const Handle& handle = *inputs[update.slot];
-    if (handle.borrowed != host_lender) continue;
+    if (handle.borrowed != Borrowed::host_memory) continue;
     copy(queue_, handle.number.address, inputs_[update.slot].slot.data(),
          execution_.bytes(update.buffer), cudaMemcpyDefault);
     waits = true;
   }
   if (!waits) return;
   backend_.wait();
-  queue_.throw_if_faulted();
+  queue_.throw_if_check_failed();
 }
 
 Plan DeviceInstance::describe(Handle* const* inputs) {

@@ -5,10 +5,10 @@
 #pragma once
 
 #include "../environment.hpp"
-#include "../runtime/arguments.hpp"
-#include "../runtime/block.hpp"
-#include "../runtime/execution.hpp"
-#include "../runtime/instance.hpp"
+#include "../run/arguments.hpp"
+#include "../run/block.hpp"
+#include "../run/execution.hpp"
+#include "../run/instance.hpp"
 #include "backend.hpp"
 #include "graphs.hpp"
 
@@ -38,7 +38,6 @@ class DeviceInstance final : public Instance {
     DeviceMemory slot;
     Content content;
     const std::byte* last_address = nullptr;  // of its elements on the device
-    bool overwritten = false;                 // in this call, as part of another argument
   };
 
   struct Result {
@@ -49,7 +48,7 @@ class DeviceInstance final : public Instance {
 
   void stage(Handle* const* inputs, bool resizes);
   void reserve_arena();
-  void find_overlaps(Handle* const* inputs);
+  void find_aliases(Handle* const* inputs);
   std::byte* place_read(std::size_t slot, const Handle& handle);
   std::byte* place_assigned(const Arguments::Output& update, Handle& handle, bool resizes);
   void deliver(Handle* const* inputs, Handle* const* results);

@@ -1,6 +1,6 @@
 #include "mirror.hpp"
 
-#include "../runtime/block.hpp"
+#include "../run/block.hpp"
 
 namespace etch::detail::cuda {
 namespace {
@@ -27,7 +27,7 @@ void download(Storage& storage) {
 
   const Scope scope(writer.device);
   if (storage.download.load(std::memory_order_acquire) == nullptr) return;
-  writer.throw_if_faulted();
+  writer.throw_if_check_failed();
   if (mirror.lent) check(cudaDeviceSynchronize(), "waiting for the device");
   const Queue& own = Queue::of(writer.device, nullptr);
   copy(own, storage.memory(), mirror.memory.data(), mirror.written_bytes, cudaMemcpyDeviceToHost);
@@ -71,9 +71,9 @@ void note_written(Storage& storage, const Queue& queue, Index bytes, bool lent) 
 }
 
 void copy_elements(const Queue& queue, std::byte* to, const Handle& handle, Index bytes) {
-  if (handle.borrowed == device_lender) {
+  if (handle.borrowed == Borrowed::device_memory) {
     copy(queue, to, handle.number.address, bytes, cudaMemcpyDefault);
-  } else if (handle.borrowed == host_lender) {
+  } else if (handle.borrowed == Borrowed::host_memory) {
     cudaPointerAttributes kind{};
     check(cudaPointerGetAttributes(&kind, handle.number.address), "cudaPointerGetAttributes");
     copy(queue, to, handle.number.address, bytes, cudaMemcpyDefault);

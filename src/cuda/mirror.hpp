@@ -1,9 +1,9 @@
 // A tensor's copy on a device.
 #pragma once
 
-#include <etch/detail/handle.hpp>
+#include <etch/detail/trace/handle.hpp>
 
-#include "../storage.hpp"
+#include "../tensor/storage.hpp"
 #include "device.hpp"
 
 namespace etch::detail::cuda {

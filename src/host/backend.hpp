@@ -1,39 +1,31 @@
 #pragma once
 
 #include "../environment.hpp"
-#include "launchers.hpp"
+#include "../run/launcher.hpp"
 
 namespace etch::detail {
 
 class HostBackend final : public Backend {
  public:
-  explicit HostBackend(bool direct_convolution) : direct_(direct_convolution) {}
+  const bool allows_winograd;
+  const Index band_bytes;
+  /// Whether plain kernels and the interpreter run in place of the fast kernels.
+  const bool uses_reference = is_set("ETCH_REFERENCE");
 
-  [[nodiscard]] Target target() const override { return Target::host; }
+  explicit HostBackend(const Placement& placement);
 
-  [[nodiscard]] std::unique_ptr<Launcher> launcher(const Program& program, const Step& step,
-                                                   const void* const* kernels) const override {
-    if (auto made = make_loop_launcher(program, step, kernels)) return made;
-    if (auto made = plain_ ? make_reference_launcher(program, step, kernels) : nullptr) return made;
-    if (auto made = make_product_launcher(program, step, kernels, !direct_)) return made;
-    return make_plain_launcher(program, step.work);
+  /// The one that a host launcher is made for.
+  static const HostBackend& of(const Program& program) {
+    return static_cast<const HostBackend&>(program.backend);
   }
 
-  [[nodiscard]] std::unique_ptr<Launcher> chain_launcher(
-      const Program& program, std::span<const Step> steps,
-      const void* const* kernels) const override {
-    return plain_ ? nullptr : make_chain_launcher(program, steps, kernels);
-  }
-
+  [[nodiscard]] const Kernel* find(dsl::Opcode op, DType type) const override;
+  [[nodiscard]] LauncherPointer loop_launcher(const Program& program,
+                                              const Step& step) const override;
+  [[nodiscard]] LauncherPointer band_launcher(const Program& program,
+                                              std::span<const Step> steps) const override;
   void wait() const override {}
-
-  void read(std::byte* to, const std::byte* from, Index bytes) const override {
-    std::copy_n(from, bytes, to);
-  }
-
- private:
-  bool direct_;
-  bool plain_ = is_set("ETCH_REFERENCE");
+  void read(std::byte* to, const std::byte* from, Index bytes) const override;
 };
 
 }  // namespace etch::detail

@@ -7,11 +7,11 @@ namespace {
 
 /// Where an argument's elements are. They are written only if nothing else can see them.
 std::byte* elements_of(const Handle& handle, Index bytes) {
-  if (handle.borrowed == device_lender) {
+  if (handle.borrowed == Borrowed::device_memory) {
     throw Error("device_view: the host cannot use a device's memory; give jit the executor Cuda{}");
   }
   const void* data = handle.storage != nullptr      ? handle.storage->for_reading()
-                     : handle.borrowed != no_lender ? handle.number.address
+                     : handle.borrowed != Borrowed::nothing ? handle.number.address
                      : handle.has_number            ? static_cast<const void*>(&handle.number)
                                                     : shared_zeros(bytes);
   return static_cast<std::byte*>(const_cast<void*>(data));
@@ -20,14 +20,13 @@ std::byte* elements_of(const Handle& handle, Index bytes) {
 }  // namespace
 
 HostInstance::HostInstance(const CompiledPlan& plan, const Placement& placement, Block* borrowed)
-    : backend_(placement.direct_convolution),
+    : backend_(placement),
       execution_(plan, backend_),
       arguments_(execution_.program()),
       threads_(placement.threads),
       memory_(borrowed != nullptr ? *borrowed : own_memory_) {
   for (const Arguments::Output& update : arguments_.updates) updates_.push_back({update});
   for (const Arguments::Output& result : arguments_.results) results_.push_back({result});
-  views_.reserve(arguments_.inputs.size());
 }
 
 void HostInstance::bind(Handle* const* inputs) {
@@ -36,41 +35,15 @@ void HostInstance::bind(Handle* const* inputs) {
   execution_.read_marks(inputs);
 }
 
-/// Whether a view that is written shares memory with another argument.
-bool HostInstance::overlaps(Handle* const* inputs, std::size_t written) const {
-  const auto range = [&](std::size_t i) {
-    return Range{elements_of(*inputs[i], 0), execution_.bytes(i)};
-  };
-  bool found = false;
-  for (std::size_t i = 0; i < arguments_.inputs.size(); ++i) {
-    if (i == written || (inputs[i]->borrowed == no_lender && inputs[i]->storage == nullptr))
-      continue;
-    if (!range(written).overlaps(range(i))) continue;
-    if (arguments_.inputs[i].assigned) throw_assigned_twice();
-    found = true;
-  }
-  return found;
-}
-
-/// Whether a view sees the memory of a tensor.
-bool HostInstance::is_viewed(Handle* const* inputs, Storage& storage) const {
-  return std::ranges::any_of(views_, [&](std::size_t i) {
-    return Range{storage.memory(), storage.capacity}.overlaps({inputs[i]->number.address, 1});
-  });
-}
-
 void HostInstance::place_update(Output& update, Handle* const* inputs) {
   const Handle& old = *inputs[update.slot];
   const Index bytes = execution_.bytes(update.buffer);
-  const bool borrowed = old.borrowed != no_lender;
-  bool in_place = !execution_.may_stop_midway() && !arguments_.inputs[update.slot].seen_twice;
-  if (borrowed) {
-    in_place = !overlaps(inputs, update.slot) && in_place;
-  } else {
+  const bool borrowed = old.borrowed != Borrowed::nothing;
+  bool in_place = !execution_.may_stop_midway() && !arguments_.inputs[update.slot].aliased;
+  if (!borrowed) {
     // Elements that a user may write to keep their size, which copies of them go by.
     in_place = in_place && BlockPool::suits(old.storage, bytes) &&
-               (old.storage->lent_bytes == 0 || old.storage->lent_bytes == bytes) &&
-               !is_viewed(inputs, *old.storage);
+               (old.storage->lent_bytes == 0 || old.storage->lent_bytes == bytes);
   }
   // A view always has a spare block, since a later call may overlap where this one does not.
   const bool needs_spare = !update.scalar && (borrowed || !in_place);
@@ -98,11 +71,14 @@ void HostInstance::prepare(Handle* const* inputs) {
   }
   execution_.attach({memory_->memory(), memory_->memory() + execution_.arena_bytes(),
                      execution_.constants().data()});
-  views_.clear();
-  for (std::size_t i = 0; i < arguments_.inputs.size(); ++i) {
+  for (std::size_t i = 0; i < arguments_.inputs.size(); ++i)
     execution_.locate(i, elements_of(*inputs[i], execution_.bytes(i)));
-    if (inputs[i]->borrowed != no_lender) views_.push_back(i);
-  }
+  arguments_.find_aliases(inputs, [&](std::size_t i) -> Range {
+    // A tensor's next value may be larger than its last.
+    if (Storage* storage = inputs[i]->storage) return {storage->memory(), storage->capacity};
+    if (inputs[i]->borrowed == Borrowed::nothing) return {};
+    return {inputs[i]->number.address, execution_.bytes(i)};
+  });
   for (Output& update : updates_) place_update(update, inputs);
   for (Output& result : results_) {
     const Index bytes = execution_.bytes(result.buffer);
@@ -126,7 +102,7 @@ void HostInstance::deliver(Output& output, Handle& handle) {
 }
 
 void HostInstance::deliver_update(Output& update, Handle& handle) {
-  if (handle.borrowed != no_lender) {
+  if (handle.borrowed != Borrowed::nothing) {
     const auto bytes = static_cast<std::size_t>(execution_.bytes(update.buffer));
     if (update.scalar) std::memcpy(handle.number.address, &update.number, bytes);
     if (update.chosen != nullptr)

@@ -6,10 +6,10 @@
 
 #include <etch/kernels/host/isa.hpp>
 
-#include "../runtime/arguments.hpp"
-#include "../runtime/block.hpp"
-#include "../runtime/execution.hpp"
-#include "../runtime/instance.hpp"
+#include "../run/arguments.hpp"
+#include "../run/block.hpp"
+#include "../run/execution.hpp"
+#include "../run/instance.hpp"
 #include "backend.hpp"
 
 namespace etch::detail {
@@ -34,8 +34,6 @@ class HostInstance final : public Instance {
   };
 
   void bind(Handle* const* inputs);
-  [[nodiscard]] bool overlaps(Handle* const* inputs, std::size_t written) const;
-  [[nodiscard]] bool is_viewed(Handle* const* inputs, Storage& storage) const;
   void place_update(Output& update, Handle* const* inputs);
   void locate(Output& output, std::byte* in_place);
   void deliver(Output& output, Handle& handle);
@@ -58,7 +56,6 @@ class HostInstance final : public Instance {
   Block& memory_;
   std::vector<Output> updates_;
   std::vector<Output> results_;
-  std::vector<std::size_t> views_;  // the inputs that are borrowed
 };
 
 }  // namespace etch::detail

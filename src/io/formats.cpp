@@ -2,17 +2,11 @@
 
 #include <algorithm>
 
-#include "../sizes.hpp"
+#include "../tensor/sizes.hpp"
 
 namespace etch::detail {
 
-StoredType stored_type(DType type) {
-  return {is_floating(type)        ? 'f'
-          : type == DType::boolean ? 'b'
-          : type == DType::u8      ? 'u'
-                                   : 'i',
-          size_of(type)};
-}
+StoredType stored_type(DType type) { return {facts_of(type).code, size_of(type)}; }
 
 std::size_t Stored::bytes() const {
   Index count = 1;  // of the axes that are not empty, so that no product of extents overflows

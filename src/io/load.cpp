@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <map>
 
-#include "../sizes.hpp"
+#include "../tensor/sizes.hpp"
 #include "formats.hpp"
 
 namespace etch::detail {

@@ -8,7 +8,7 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 
-#include "../sizes.hpp"
+#include "../tensor/sizes.hpp"
 #include "formats.hpp"
 
 namespace etch::detail {

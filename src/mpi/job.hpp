@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "../runtime/exchange.hpp"
+#include "../run/exchange.hpp"
 
 namespace etch::detail {
 

@@ -111,8 +111,7 @@ void Ranks::average(DType type, double weight, std::span<const Index> counts,
       std::accumulate(counts.begin(), counts.end(), mix(0, size_of(type)), mix);
   const double total = job_.agree(Job::Call::average, form, weight);
   const double share = weight > 0 ? weight / total : 0;
-  if (type == DType::f32) average_as<float>(share, counts, from, to);
-  if (type == DType::f64) average_as<double>(share, counts, from, to);
+  RealTypes::visit(type, [&]<class T>(T) { average_as<T>(share, counts, from, to); });
 }
 
 void Ranks::begin_broadcast(std::uint64_t form, int root) {

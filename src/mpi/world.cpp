@@ -1,4 +1,5 @@
 #include <etch/mpi.hpp>
+#include <map>
 #include <numeric>
 
 #include "ranks.hpp"
@@ -51,24 +52,22 @@ void broadcast_leaves(Ranks& ranks, LeafSpan leaves, int root) {
 
 void average_leaves(LeafSpan leaves, double weight) {
   struct Arrays {
-    DType type;
-    std::vector<Index> counts = {};
-    std::vector<std::byte*> data = {};
-  } by_type[] = {{DType::f32}, {DType::f64}};
+    std::vector<Index> counts;
+    std::vector<std::byte*> data;
+  };
+  std::map<DType, Arrays> by_type;
   Peers::report_failure_of([&] {
-    for (Arrays& arrays : by_type) {
-      for (const LeafRef& leaf : leaves) {
-        if (!leaf.is_parameter() || leaf.info->type != arrays.type) continue;
-        arrays.counts.push_back(element_count(*leaf.info, leaf.handle->sizes));
-        const dsl::Mark mark = leaf.handle->mark;  // the same on all ranks, as their calls are
-        arrays.data.push_back(static_cast<std::byte*>(write_data(*leaf.handle, *leaf.info)));
-        leaf.handle->mark = mark;
-      }
+    for (const LeafRef& leaf : leaves) {
+      if (!leaf.is_parameter()) continue;
+      Arrays& arrays = by_type[leaf.info->type];
+      arrays.counts.push_back(element_count(*leaf.info, leaf.handle->sizes));
+      const dsl::Mark mark = leaf.handle->mark;  // the same on all ranks, as their calls are
+      arrays.data.push_back(static_cast<std::byte*>(write_data(*leaf.handle, *leaf.info)));
+      leaf.handle->mark = mark;
     }
   });
-  for (const auto& [type, counts, data] : by_type) {
-    if (!counts.empty()) Peers::required().average(type, weight, counts, data.data(), data.data());
-  }
+  for (const auto& [type, arrays] : by_type)
+    Peers::required().average(type, weight, arrays.counts, arrays.data.data(), arrays.data.data());
 }
 
 std::vector<Index> shard_rows(Index count, int rank, int size) {

@@ -1,7 +1,7 @@
 #include <catch2/catch.hpp>
-#include <etch/dsl/compile.hpp>
+#include <etch/dsl/passes/compile.hpp>
 #include <etch/dsl/formulas/activations.hpp>
-#include <etch/dsl/linearity.hpp>
+#include <etch/dsl/transforms/linearity.hpp>
 
 using namespace etch::detail;
 using namespace etch::detail::dsl;

@@ -16,16 +16,16 @@ struct Function {
   static constexpr int operands = 6;
   static constexpr int widest = sizeof(T);
 
-  template <class Cursor>
-  using Registers = typename Cursor::template Value<T>;
+  template <class Position>
+  using Registers = typename Position::template Value<T>;
 
-  template <class Cursor>
-  ETCH_INLINE static void load_uniforms(const Cursor& at, Registers<Cursor>& c) {
+  template <class Position>
+  ETCH_INLINE static void load_uniforms(const Position& at, Registers<Position>& c) {
     c = at.template uniform<T>(2);
   }
 
-  template <class Cursor>
-  ETCH_INLINE static void apply(const Cursor& at, const Registers<Cursor>& c) {
+  template <class Position>
+  ETCH_INLINE static void apply(const Position& at, const Registers<Position>& c) {
     const auto value = at.template load<T>(0) * at.template load<T>(1) + c;
     at.template store<Reducer::none, T>(3, value);
     at.template store<Reducer::sum, T>(4, value);

@@ -1,7 +1,7 @@
 // The door to the compiled code that reads and writes files.
 #pragma once
 
-#include <etch/detail/tree.hpp>
+#include <etch/detail/tree/tree.hpp>
 #include <etch/io/options.hpp>
 #include <ranges>
 #include <string>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <etch/detail/files.hpp>
-#include <etch/detail/leaves.hpp>
+#include <etch/detail/tree/leaves.hpp>
 
 namespace etch {
 

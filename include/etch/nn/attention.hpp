@@ -16,7 +16,7 @@ struct MultiheadAttention {
   static_assert(divides, "MultiheadAttention: the heads must divide the features");
   using T = detail::LayerElement<Options...>;
   using Settings =
-      detail::SettingsWithout<detail::option::no_bias | detail::option::element_type, Options...>;
+      detail::SettingsWithout<detail::element_and_bias_options, Options...>;
   using Weight = Tensor<T, 3 * Features, Features>;
   using Bias = detail::BiasOf<Tensor<T, 3 * Features>, Options...>;
   static constexpr bool biased = detail::is_tensor<Bias>;

@@ -13,13 +13,15 @@ template <class T, int Rows, int Columns, class Given, std::size_t... Axis>
 auto kernel_tensor(std::index_sequence<Axis...>)
     -> Tensor<T, Rows, Columns, static_cast<int>(dsl::along(Given::value.kernel, Axis, 1))...>;
 
+/// Those of a layer's options that its op does not take.
+inline constexpr option::Set conv_layer_options = element_and_bias_options | option::kernel;
+
 template <int Axes, bool Transposed, int In, int Out, class... Options>
 struct ConvLayer {
  private:
   using Given = SettingsOf<Options...>;
-  static constexpr unsigned own = option::kernel | option::no_bias | option::element_type;
   static constexpr bool known =
-      Given::value.only(dsl::conv_options | own | (Transposed ? option::output_padding : 0));
+      Given::value.only(dsl::conv_options | conv_layer_options | (Transposed ? option::output_padding : option::Set{}));
   static constexpr bool sized = Given::value.kernel.count == 1 || Given::value.kernel.count == Axes;
   static constexpr int groups = Given::value.groups > 0 ? static_cast<int>(Given::value.groups) : 1;
   static constexpr bool divides = In % groups == 0 && Out % groups == 0;
@@ -32,7 +34,7 @@ struct ConvLayer {
   using Weight = decltype(kernel_tensor<T, rows, (Transposed ? Out : In) / groups, Given>(
       std::make_index_sequence<Axes>{}));
   using Bias = BiasOf<Tensor<T, Out>, Options...>;
-  using Window = SettingsWithout<own, Options...>;
+  using Window = SettingsWithout<conv_layer_options, Options...>;
 
  public:
   ETCH_MODULE(ConvLayer, (Weight, weight), (Bias, bias));

@@ -12,7 +12,7 @@ struct Linear {
  private:
   using Given = detail::SettingsOf<Options...>;
   static constexpr bool known =
-      Given::value.only(detail::option::no_bias | detail::option::element_type);
+      Given::value.only(detail::element_and_bias_options);
   static_assert(known, "Linear: it takes the options NoBias and double, each once");
   using T = detail::LayerElement<Options...>;
   using Weight = Tensor<T, Out, In>;

@@ -28,7 +28,7 @@ namespace nn {
 template <int Channels, class... Options>
 struct BatchNorm {
  private:
-  using Given = detail::SettingsWithout<detail::option::element_type, Options...>;
+  using Given = detail::SettingsWithout<detail::element_option, Options...>;
   static constexpr bool known = Given::value.only(detail::option::eps | detail::option::momentum);
   static_assert(known, "BatchNorm: it takes the options Eps, Momentum and double, each once");
   using Settings = std::conditional_t<known, Given, detail::SettingsOf<>>;
@@ -74,8 +74,7 @@ using BatchNorm3d = BatchNorm<Channels, Options...>;
 template <auto Features, class... Options>
 struct LayerNorm {
  private:
-  static constexpr unsigned own = detail::option::no_bias | detail::option::element_type;
-  using Settings = detail::SettingsWithout<own, Options...>;
+  using Settings = detail::SettingsWithout<detail::element_and_bias_options, Options...>;
   using Weight = typename detail::TensorOfSize<detail::LayerElement<Options...>,
                                                detail::AsOption<Size, Features>>::Type;
   static_assert(!std::is_void_v<Weight>,
@@ -102,7 +101,7 @@ struct LayerNorm {
 template <int Count, int Channels, class... Options>
 struct GroupNorm {
  private:
-  using Settings = detail::SettingsWithout<detail::option::element_type, Groups<Count>, Options...>;
+  using Settings = detail::SettingsWithout<detail::element_option, Groups<Count>, Options...>;
   using Vector = Tensor<detail::LayerElement<Options...>, Channels>;
 
  public:

@@ -15,34 +15,34 @@ struct Child {
 /// A layer and the mode, on the right of `>>`. A fold of that operator runs the layers without
 /// recursion, so an error has the same length at any depth.
 template <class Layer, class Mode>
-struct Stage {
+struct LayerCall {
   Layer& layer;
   Mode mode;
 };
 
 template <class X, class Layer, class Mode>
-constexpr auto operator>>(const X& x, Stage<Layer, Mode> stage) {
+constexpr auto operator>>(const X& x, LayerCall<Layer, Mode> call) {
   using Plain = std::remove_const_t<Layer>;
-  if constexpr (!std::is_same_v<Mode, NoMode> && requires(Plain& layer) { layer(x, stage.mode); }) {
-    return eval(stage.layer(x, stage.mode));
+  if constexpr (!std::is_same_v<Mode, NoMode> && requires(Plain& layer) { layer(x, call.mode); }) {
+    return eval(call.layer(x, call.mode));
   } else {
-    return eval(stage.layer(x));
+    return eval(call.layer(x));
   }
 }
 
 template <class Numbers, class... Layers>
-struct Chain;
+struct LayerList;
 
 template <std::size_t... K, class... Layers>
-struct Chain<std::index_sequence<K...>, Layers...> : Child<K, Layers>... {
+struct LayerList<std::index_sequence<K...>, Layers...> : Child<K, Layers>... {
   template <Expression X, class Mode = NoMode>
   constexpr auto operator()(const X& x, Mode mode = {}) {
-    return (eval(x) >> ... >> Stage<Layers, Mode>{this->Child<K, Layers>::layer, mode});
+    return (eval(x) >> ... >> LayerCall<Layers, Mode>{this->Child<K, Layers>::layer, mode});
   }
 
   template <Expression X, class Mode = NoMode>
   constexpr auto operator()(const X& x, Mode mode = {}) const {
-    return (eval(x) >> ... >> Stage<const Layers, Mode>{this->Child<K, Layers>::layer, mode});
+    return (eval(x) >> ... >> LayerCall<const Layers, Mode>{this->Child<K, Layers>::layer, mode});
   }
 
   static constexpr auto etch_members() {
@@ -57,7 +57,7 @@ namespace nn {
 /// Calls its layers in order, and passes the mode to those that take one. In a saved file they are
 /// named 0, 1, and so on.
 template <class... Layers>
-struct Sequential : detail::Chain<std::index_sequence_for<Layers...>, Layers...> {
+struct Sequential : detail::LayerList<std::index_sequence_for<Layers...>, Layers...> {
   /// Layer number `K`.
   template <std::size_t K>
   constexpr auto& get() {

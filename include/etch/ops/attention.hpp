@@ -1,6 +1,6 @@
 #pragma once
 
-#include <etch/detail/make.hpp>
+#include <etch/detail/expression/make.hpp>
 #include <etch/dsl/formulas/attention.hpp>
 #include <etch/options.hpp>
 
@@ -19,13 +19,13 @@ constexpr auto check_attention() {
                          std::is_same_v<typename Mask::Element, typename Query::Element>) &&
                         ...);
   static_assert(typed, "attention: a mask has bool elements, or those of the query");
-  static_assert(Rule::avoids(Fault::option), "attention: it takes IsCausal and Scale, each once");
-  static_assert(Rule::avoids(Fault::rank), "attention: each operand is [..., length, features]");
+  static_assert(Rule::avoids(ShapeError::option), "attention: it takes IsCausal and Scale, each once");
+  static_assert(Rule::avoids(ShapeError::rank), "attention: each operand is [..., length, features]");
   static_assert(
-      Rule::avoids(Fault::mismatch),
+      Rule::avoids(ShapeError::mismatch),
       "attention: query and key need the same features, and key and value the same length");
-  static_assert(Rule::avoids(Fault::broadcast), "attention: the batch axes do not broadcast");
-  static_assert(Rule::avoids(Fault::mask),
+  static_assert(Rule::avoids(ShapeError::broadcast), "attention: the batch axes do not broadcast");
+  static_assert(Rule::avoids(ShapeError::mask),
                 "attention: the mask does not broadcast to [..., queries, keys]");
   return CheckedLike<Query, ResultShape<Rule, Types, std::bool_constant<typed>>,
                      either<masked>(dsl::masked_attention, dsl::attention), Options>{};

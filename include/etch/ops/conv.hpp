@@ -13,24 +13,24 @@ constexpr auto check_conv() {
   using Types = decltype(check_elements<Domain::real, Input, Weight, Bias...>());
   using Rule = Infer<by_bias<Bias...>(dsl::conv_rule, dsl::unbiased_conv_rule), Ints<Axes>,
                      ShapeOf<Input>, ShapeOf<Weight>, ShapeOf<Bias>..., Options>;
-  static_assert(Rule::avoids(Fault::option),
+  static_assert(Rule::avoids(ShapeError::option),
                 "conv: it takes Stride, Padding, PadBefore, PadAfter, SamePadding, Dilation and "
                 "Groups, each once");
-  static_assert(Rule::avoids(Fault::option_length),
+  static_assert(Rule::avoids(ShapeError::option_length),
                 "conv: an option needs one number, or one for each spatial axis");
-  static_assert(Rule::avoids(Fault::option_value),
+  static_assert(Rule::avoids(ShapeError::option_value),
                 "conv: kernel, stride, dilation and groups start at 1, and padding at 0");
-  static_assert(Rule::avoids(Fault::padding),
+  static_assert(Rule::avoids(ShapeError::padding),
                 "conv: give one kind of padding, and SamePadding only with a stride of 1");
   static_assert(
-      Rule::avoids(Fault::rank),
+      Rule::avoids(ShapeError::rank),
       "conv: it needs an input [batch, in, spatial...] and a weight [out, in, kernel...]");
-  static_assert(Rule::avoids(Fault::channels),
+  static_assert(Rule::avoids(ShapeError::channels),
                 "conv: the input's channels are not the weight's axis 1 times the groups");
-  static_assert(Rule::avoids(Fault::groups), "conv: the groups do not divide the output channels");
-  static_assert(Rule::avoids(Fault::bias), "conv: the bias needs one element per output channel");
-  static_assert(Rule::avoids(Fault::window), "conv: the kernel is larger than the padded input");
-  static_assert(Rule::avoids(Fault::runtime_extent),
+  static_assert(Rule::avoids(ShapeError::groups), "conv: the groups do not divide the output channels");
+  static_assert(Rule::avoids(ShapeError::bias), "conv: the bias needs one element per output channel");
+  static_assert(Rule::avoids(ShapeError::window), "conv: the kernel is larger than the padded input");
+  static_assert(Rule::avoids(ShapeError::runtime_extent),
                 "conv: a run-time extent needs a stride of 1, and the weight may have none");
   using Shape = ResultShape<Rule, Types>;
   return CheckedLike<Input, Shape, by_bias<Bias...>(dsl::biased_conv, dsl::conv), Options, Shape>{};
@@ -41,27 +41,27 @@ constexpr auto check_conv_transpose() {
   using Types = decltype(check_elements<Domain::real, Input, Weight, Bias...>());
   using Rule = Infer<by_bias<Bias...>(dsl::conv_transpose_rule, dsl::unbiased_conv_transpose_rule),
                      Ints<Axes>, ShapeOf<Input>, ShapeOf<Weight>, ShapeOf<Bias>..., Options>;
-  static_assert(Rule::avoids(Fault::option),
+  static_assert(Rule::avoids(ShapeError::option),
                 "conv_transpose: it takes conv's options and OutputPadding, each once");
-  static_assert(Rule::avoids(Fault::option_length),
+  static_assert(Rule::avoids(ShapeError::option_length),
                 "conv_transpose: an option needs one number, or one for each spatial axis");
-  static_assert(Rule::avoids(Fault::option_value),
+  static_assert(Rule::avoids(ShapeError::option_value),
                 "conv_transpose: kernel, stride, dilation and groups start at 1, and padding at 0");
-  static_assert(Rule::avoids(Fault::padding),
+  static_assert(Rule::avoids(ShapeError::padding),
                 "conv_transpose: give one kind of padding, and SamePadding without OutputPadding");
-  static_assert(Rule::avoids(Fault::output_padding),
+  static_assert(Rule::avoids(ShapeError::output_padding),
                 "conv_transpose: OutputPadding starts at 0, and is below the stride or dilation");
-  static_assert(Rule::avoids(Fault::rank),
+  static_assert(Rule::avoids(ShapeError::rank),
                 "conv_transpose: it needs an input [batch, in, spatial...] and a weight [in, out, "
                 "kernel...]");
-  static_assert(Rule::avoids(Fault::channels),
+  static_assert(Rule::avoids(ShapeError::channels),
                 "conv_transpose: the input's channels are not the weight's axis 0");
-  static_assert(Rule::avoids(Fault::groups),
+  static_assert(Rule::avoids(ShapeError::groups),
                 "conv_transpose: the groups do not divide the input channels");
-  static_assert(Rule::avoids(Fault::bias),
+  static_assert(Rule::avoids(ShapeError::bias),
                 "conv_transpose: the bias needs one element per output channel");
-  static_assert(Rule::avoids(Fault::window), "conv_transpose: the padding leaves no output");
-  static_assert(Rule::avoids(Fault::runtime_extent),
+  static_assert(Rule::avoids(ShapeError::window), "conv_transpose: the padding leaves no output");
+  static_assert(Rule::avoids(ShapeError::runtime_extent),
                 "conv_transpose: the weight may have no run-time extent");
   using Shape = ResultShape<Rule, Types>;
   return CheckedLike<Input, Shape,

@@ -1,21 +1,21 @@
 // Tensors from nothing but their type and sizes.
 #pragma once
 
-#include <etch/detail/make.hpp>
+#include <etch/detail/expression/make.hpp>
 
 namespace etch {
 
 namespace detail {
 
 template <class T, class Shape>
-constexpr dsl::Value emit_filled(Cursor& cursor) {
-  const dsl::Value element = cursor.next(info_of<T, Extents<>>);
+constexpr dsl::Value emit_filled(LeafReader& reader) {
+  const dsl::Value element = reader.next(info_of<T, Extents<>>);
   return dsl::broadcast(element, element.intern(Shape::value));
 }
 
 template <class T, class Shape>
-constexpr dsl::Value emit_counting(Cursor& cursor) {
-  return dsl::iota(cursor.graph, dtype_of<T>, Shape::value);
+constexpr dsl::Value emit_counting(LeafReader& reader) {
+  return dsl::iota(reader.graph, dtype_of<T>, Shape::value);
 }
 
 void fill_data(Handle& handle, const TensorInfo& info, const Number& element);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <etch/detail/make.hpp>
+#include <etch/detail/expression/make.hpp>
 #include <etch/dsl/formulas/layers.hpp>
 #include <etch/nn/mode.hpp>
 

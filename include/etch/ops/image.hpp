@@ -1,7 +1,7 @@
 // Ops that rearrange the cells of images and signals: unfold and fold, resampling and padding.
 #pragma once
 
-#include <etch/detail/make.hpp>
+#include <etch/detail/expression/make.hpp>
 #include <etch/dsl/formulas/interpolate.hpp>
 #include <etch/dsl/formulas/padding.hpp>
 #include <etch/options.hpp>
@@ -15,17 +15,17 @@ constexpr auto check_unfold() {
   using Types = decltype(check_elements<Domain::real, Input>());
   using Rule = Infer<dsl::unfold_rule, ShapeOf<Input>, SettingsOf<Options...>>;
   static_assert(
-      Rule::avoids(Fault::option),
+      Rule::avoids(ShapeError::option),
       "unfold: it takes a kernel, Stride, Dilation and conv's padding options, each once");
-  static_assert(Rule::avoids(Fault::option_length), "unfold: an option needs one number or two");
-  static_assert(Rule::avoids(Fault::option_value),
+  static_assert(Rule::avoids(ShapeError::option_length), "unfold: an option needs one number or two");
+  static_assert(Rule::avoids(ShapeError::option_value),
                 "unfold: kernel, stride and dilation start at 1, and padding at 0");
-  static_assert(Rule::avoids(Fault::padding),
+  static_assert(Rule::avoids(ShapeError::padding),
                 "unfold: give one kind of padding, and SamePadding only with a stride of 1");
-  static_assert(Rule::avoids(Fault::rank),
+  static_assert(Rule::avoids(ShapeError::rank),
                 "unfold: it needs an input [batch, channels, height, width]");
-  static_assert(Rule::avoids(Fault::window), "unfold: the kernel is larger than the padded input");
-  static_assert(Rule::avoids(Fault::runtime_extent),
+  static_assert(Rule::avoids(ShapeError::window), "unfold: the kernel is larger than the padded input");
+  static_assert(Rule::avoids(ShapeError::runtime_extent),
                 "unfold: a run-time extent needs a stride of 1, and only one may be shifted");
   using Shape = ResultShape<Rule, Types>;
   return CheckedLike<Input, Shape, dsl::unfold, SettingsOf<Options...>, Shape>{};
@@ -35,18 +35,18 @@ template <class Input, class... Options>
 constexpr auto check_fold() {
   using Types = decltype(check_elements<Domain::real, Input>());
   using Rule = Infer<dsl::fold_rule, ShapeOf<Input>, SettingsOf<Options...>>;
-  static_assert(Rule::avoids(Fault::option), "fold: it takes Size and unfold's options, each once");
-  static_assert(Rule::avoids(Fault::option_length), "fold: an option needs one number or two");
-  static_assert(Rule::avoids(Fault::option_value),
+  static_assert(Rule::avoids(ShapeError::option), "fold: it takes Size and unfold's options, each once");
+  static_assert(Rule::avoids(ShapeError::option_length), "fold: an option needs one number or two");
+  static_assert(Rule::avoids(ShapeError::option_value),
                 "fold: Size, Kernel, Stride and Dilation start at 1, and padding at 0");
-  static_assert(Rule::avoids(Fault::padding),
+  static_assert(Rule::avoids(ShapeError::padding),
                 "fold: give one kind of padding, and SamePadding only with a stride of 1");
-  static_assert(Rule::avoids(Fault::rank),
+  static_assert(Rule::avoids(ShapeError::rank),
                 "fold: it needs an input [batch, channels * taps, windows]");
-  static_assert(Rule::avoids(Fault::channels),
+  static_assert(Rule::avoids(ShapeError::channels),
                 "fold: the kernel's taps do not divide the input's axis 1");
-  static_assert(Rule::avoids(Fault::window), "fold: the kernel is larger than the padded Size");
-  static_assert(Rule::avoids(Fault::mismatch),
+  static_assert(Rule::avoids(ShapeError::window), "fold: the kernel is larger than the padded Size");
+  static_assert(Rule::avoids(ShapeError::mismatch),
                 "fold: the input's axis 2 is not the number of windows in Size");
   using Shape = ResultShape<Rule, Types>;
   return CheckedLike<Input, Shape, dsl::fold, SettingsOf<Options...>, Shape>{};
@@ -57,16 +57,16 @@ constexpr auto check_interpolate() {
   using Types = decltype(check_elements<Domain::real, Input>());
   using Rule = Infer<dsl::interpolate_rule, ShapeOf<Input>, SettingsOf<Options...>>;
   static_assert(
-      Rule::avoids(Fault::option),
+      Rule::avoids(ShapeError::option),
       "interpolate: it takes Size or ScaleFactor, one mode, and with LinearMode AlignCorners");
-  static_assert(Rule::avoids(Fault::option_length),
+  static_assert(Rule::avoids(ShapeError::option_length),
                 "interpolate: an option needs one number, or one for each spatial axis");
-  static_assert(Rule::avoids(Fault::option_value),
+  static_assert(Rule::avoids(ShapeError::option_value),
                 "interpolate: each output extent must be at least 1");
-  static_assert(Rule::avoids(Fault::rank),
+  static_assert(Rule::avoids(ShapeError::rank),
                 "interpolate: it needs an input [batch, channels, 1 to 3 spatial axes]");
-  static_assert(Rule::avoids(Fault::empty), "interpolate: a spatial axis has no elements");
-  static_assert(Rule::avoids(Fault::runtime_extent),
+  static_assert(Rule::avoids(ShapeError::empty), "interpolate: a spatial axis has no elements");
+  static_assert(Rule::avoids(ShapeError::runtime_extent),
                 "interpolate: a run-time extent needs Size or a whole ScaleFactor");
   using Shape = ResultShape<Rule, Types>;
   return CheckedLike<Input, Shape, dsl::interpolate, SettingsOf<Options...>, Shape>{};
@@ -82,11 +82,11 @@ constexpr auto check_pad() {
   using Rule = Infer<dsl::pad_rule, ShapeOf<Input>, SettingsOf<Options...>>;
   constexpr bool fits = !filled || (!mapped && SpecShape<Value>::value.rank == 0);
   static_assert(fits, "pad: the value is a number or a scalar, and does not go with a mode");
-  static_assert(Rule::avoids(Fault::option),
+  static_assert(Rule::avoids(ShapeError::option),
                 "pad: it takes Padding, or PadBefore and PadAfter, and one mode");
-  static_assert(Rule::avoids(Fault::option_length), "pad: there are more numbers than axes");
-  static_assert(Rule::avoids(Fault::option_value), "pad: negative padding does not go with a mode");
-  static_assert(Rule::avoids(Fault::padding),
+  static_assert(Rule::avoids(ShapeError::option_length), "pad: there are more numbers than axes");
+  static_assert(Rule::avoids(ShapeError::option_value), "pad: negative padding does not go with a mode");
+  static_assert(Rule::avoids(ShapeError::padding),
                 "pad: the input is too short to crop, reflect or wrap by this much");
   return CheckedLike<Input, ResultShape<Rule, Types, std::bool_constant<fits>>,
                      either<filled>(dsl::pad_with, dsl::pad), SettingsOf<Options...>>{};

@@ -1,7 +1,7 @@
 // Ops that take int64 indices. One that is negative or out of range throws.
 #pragma once
 
-#include <etch/detail/make.hpp>
+#include <etch/detail/expression/make.hpp>
 
 namespace etch {
 
@@ -11,8 +11,8 @@ template <int Axis, class X, class Indices>
 constexpr auto check_gather() {
   using Types = decltype(check_elements<Domain::index, Indices>());
   using Rule = Infer<dsl::gather_rule, ShapeOf<X>, ShapeOf<Indices>, Ints<Axis>>;
-  static_assert(Rule::avoids(Fault::axis), "gather: the axis is out of range");
-  static_assert(Rule::avoids(Fault::mismatch),
+  static_assert(Rule::avoids(ShapeError::axis), "gather: the axis is out of range");
+  static_assert(Rule::avoids(ShapeError::mismatch),
                 "gather: the indices need the input's rank, and no longer extents off the axis");
   return CheckedLike<X, ResultShape<Rule, Types>, dsl::gather, Ints<Axis>>{};
 }
@@ -22,7 +22,7 @@ constexpr auto check_embedding() {
   using Rows = decltype(check_elements<Domain::index, Indices>());
   using Types = decltype(check_elements<Rows::value ? Domain::real : Domain::any, Table>());
   using Rule = Infer<dsl::embedding_rule, ShapeOf<Indices>, ShapeOf<Table>>;
-  constexpr bool ranked = !Rows::value || Rule::avoids(Fault::rank);
+  constexpr bool ranked = !Rows::value || Rule::avoids(ShapeError::rank);
   static_assert(ranked,
                 "embedding: it needs indices of at most 7 axes, and a weight [rows, features]");
   using Shape = ResultShape<Rule, Rows, Types>;
@@ -33,8 +33,8 @@ template <class Labels, int Classes>
 constexpr auto check_one_hot() {
   using Types = decltype(check_elements<Domain::index, Labels>());
   using Rule = Infer<dsl::one_hot_rule, ShapeOf<Labels>, Ints<Classes>>;
-  static_assert(Rule::avoids(Fault::option_value), "one_hot: there must be at least one class");
-  static_assert(Rule::avoids(Fault::rank), "one_hot: the result would have more than 8 axes");
+  static_assert(Rule::avoids(ShapeError::option_value), "one_hot: there must be at least one class");
+  static_assert(Rule::avoids(ShapeError::rank), "one_hot: the result would have more than 8 axes");
   using Shape = ResultShape<Rule, Types>;
   return CheckedLike<Labels, Shape, dsl::one_hot, Shape>{};
 }

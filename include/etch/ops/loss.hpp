@@ -1,7 +1,7 @@
 // The losses. Each gives the mean, unless its option is `ReduceSum` or `ReduceNone`.
 #pragma once
 
-#include <etch/detail/make.hpp>
+#include <etch/detail/expression/make.hpp>
 #include <etch/dsl/formulas/losses.hpp>
 #include <etch/options.hpp>
 
@@ -14,9 +14,9 @@ constexpr auto check_loss() {
   using Types = decltype(check_elements<Domain::real, Input, Target>());
   using Rule =
       Infer<dsl::pointwise_loss_rule, ShapeOf<Input>, ShapeOf<Target>, SettingsOf<Options...>>;
-  static_assert(Rule::avoids(Fault::option),
+  static_assert(Rule::avoids(ShapeError::option),
                 "etch: this loss takes one of ReduceMean, ReduceSum and ReduceNone");
-  static_assert(Rule::avoids(Fault::mismatch),
+  static_assert(Rule::avoids(ShapeError::mismatch),
                 "etch: the loss needs a target of the input's shape");
   return CheckedLike<Input, ResultShape<Rule, Types>, Op, SettingsOf<Options...>>{};
 }
@@ -27,11 +27,11 @@ constexpr auto check_cross_entropy() {
   using Labels = decltype(check_elements<Scores::value ? Domain::index : Domain::any, Target>());
   using Rule =
       Infer<dsl::cross_entropy_rule, ShapeOf<Logits>, ShapeOf<Target>, SettingsOf<Options...>>;
-  static_assert(Rule::avoids(Fault::option),
+  static_assert(Rule::avoids(ShapeError::option),
                 "cross_entropy: it takes IgnoreIndex, LabelSmoothing and one of ReduceMean, "
                 "ReduceSum and ReduceNone");
-  static_assert(Rule::avoids(Fault::option_value), "cross_entropy: LabelSmoothing is from 0 to 1");
-  static_assert(Rule::avoids(Fault::mismatch),
+  static_assert(Rule::avoids(ShapeError::option_value), "cross_entropy: LabelSmoothing is from 0 to 1");
+  static_assert(Rule::avoids(ShapeError::mismatch),
                 "cross_entropy: logits [batch, classes, ...] need a target [batch, ...]");
   return CheckedLike<Logits, ResultShape<Rule, Scores, Labels>, dsl::cross_entropy,
                      SettingsOf<Options...>>{};

@@ -1,7 +1,7 @@
 // Matrix products.
 #pragma once
 
-#include <etch/detail/make.hpp>
+#include <etch/detail/expression/make.hpp>
 #include <etch/dsl/formulas/layers.hpp>
 
 namespace etch {
@@ -12,9 +12,9 @@ template <class A, class B>
 constexpr auto check_matmul() {
   using Types = decltype(check_elements<Domain::real, A, B>());
   using Rule = Infer<dsl::matmul_rule, ShapeOf<A>, ShapeOf<B>>;
-  static_assert(Rule::avoids(Fault::rank), "matmul: an operand has no axes; use * for scalars");
-  static_assert(Rule::avoids(Fault::mismatch), "matmul: the inner extents differ");
-  static_assert(Rule::avoids(Fault::broadcast), "matmul: the batch axes do not broadcast");
+  static_assert(Rule::avoids(ShapeError::rank), "matmul: an operand has no axes; use * for scalars");
+  static_assert(Rule::avoids(ShapeError::mismatch), "matmul: the inner extents differ");
+  static_assert(Rule::avoids(ShapeError::broadcast), "matmul: the batch axes do not broadcast");
   return CheckedLike<A, ResultShape<Rule, Types>, dsl::matmul>{};
 }
 
@@ -23,11 +23,11 @@ constexpr auto check_linear() {
   using Types = decltype(check_elements<Domain::real, Input, Weight, Bias...>());
   using Rule = Infer<by_bias<Bias...>(dsl::linear_rule, dsl::unbiased_linear_rule), ShapeOf<Input>,
                      ShapeOf<Weight>, ShapeOf<Bias>...>;
-  static_assert(Rule::avoids(Fault::rank),
+  static_assert(Rule::avoids(ShapeError::rank),
                 "linear: it needs an input [..., in] and a weight [out, in]");
-  static_assert(Rule::avoids(Fault::mismatch),
+  static_assert(Rule::avoids(ShapeError::mismatch),
                 "linear: the input's last extent is not the weight's, which is [out, in]");
-  static_assert(Rule::avoids(Fault::bias), "linear: the bias needs one element for each output");
+  static_assert(Rule::avoids(ShapeError::bias), "linear: the bias needs one element for each output");
   return CheckedLike<Input, ResultShape<Rule, Types>,
                      by_bias<Bias...>(dsl::linear, dsl::unbiased_linear)>{};
 }

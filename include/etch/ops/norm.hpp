@@ -1,7 +1,7 @@
 // Batch, layer and group norm. Each takes the option `Eps`.
 #pragma once
 
-#include <etch/detail/make.hpp>
+#include <etch/detail/expression/make.hpp>
 #include <etch/dsl/formulas/norms.hpp>
 #include <etch/nn/mode.hpp>
 #include <etch/options.hpp>
@@ -22,15 +22,15 @@ constexpr auto check_batch_norm() {
   constexpr bool known = Options::value.only(option::eps | option::momentum);
   constexpr bool mode = IsMode<Mode>;
   constexpr bool may_train = Writable || !Trains<Mode>;
-  constexpr bool alike = !Rule::avoids(Fault::channels) || have_one_shape<Weight, Others...>;
+  constexpr bool alike = !Rule::avoids(ShapeError::channels) || have_one_shape<Weight, Others...>;
   static_assert(known, "batch_norm: it takes the options Eps and Momentum, each once");
   static_assert(mode, "batch_norm: its last argument is a mode, nn::training or nn::inference");
   static_assert(may_train,
                 "batch_norm: training updates the running statistics, so they must not be const");
   static_assert(alike,
                 "batch_norm: the weight, the bias and the running statistics differ in shape");
-  static_assert(Rule::avoids(Fault::rank), "batch_norm: it needs an input [batch, channels, ...]");
-  static_assert(Rule::avoids(Fault::channels),
+  static_assert(Rule::avoids(ShapeError::rank), "batch_norm: it needs an input [batch, channels, ...]");
+  static_assert(Rule::avoids(ShapeError::channels),
                 "batch_norm: the input's axis 1 is not the channels");
   return ResultShape<Rule, Types, std::bool_constant<(known && mode && may_train && alike)>>{};
 }
@@ -59,8 +59,8 @@ template <class Options, class Input, class Weight, class... Bias>
 constexpr auto check_layer_norm() {
   using Types = decltype(check_elements<Domain::real, Input, Weight, Bias...>());
   using Rule = Infer<dsl::layer_norm_rule, ShapeOf<Input>, ShapeOf<Weight>, Options>;
-  constexpr bool fit = Rule::avoids(Fault::mismatch) && have_one_shape<Weight, Bias...>;
-  static_assert(Rule::avoids(Fault::option), "layer_norm: it takes Size and Eps, each once");
+  constexpr bool fit = Rule::avoids(ShapeError::mismatch) && have_one_shape<Weight, Bias...>;
+  static_assert(Rule::avoids(ShapeError::option), "layer_norm: it takes Size and Eps, each once");
   static_assert(fit, "layer_norm: Size, the weight and the bias must be the input's last extents");
   return CheckedLike<Input, ResultShape<Rule, Types, std::bool_constant<fit>>,
                      by_bias<Bias...>(dsl::layer_norm, dsl::scaled_layer_norm), Options>{};
@@ -70,8 +70,8 @@ template <class Options, class Input>
 constexpr auto check_layer_norm() {
   using Types = decltype(check_elements<Domain::real, Input>());
   using Rule = Infer<dsl::bare_layer_norm_rule, ShapeOf<Input>, Options>;
-  static_assert(Rule::avoids(Fault::option), "layer_norm: it takes Size and Eps, each once");
-  static_assert(Rule::avoids(Fault::mismatch), "layer_norm: Size must be the input's last extents");
+  static_assert(Rule::avoids(ShapeError::option), "layer_norm: it takes Size and Eps, each once");
+  static_assert(Rule::avoids(ShapeError::mismatch), "layer_norm: Size must be the input's last extents");
   return CheckedLike<Input, ResultShape<Rule, Types>, dsl::bare_layer_norm, Options>{};
 }
 
@@ -80,11 +80,11 @@ constexpr auto check_group_norm() {
   using Types = decltype(check_elements<Domain::real, Input, Affine...>());
   using Rule = Infer<by_bias<Affine...>(dsl::group_norm_rule, dsl::bare_group_norm_rule),
                      ShapeOf<Input>, ShapeOf<Affine>..., Options>;
-  static_assert(Rule::avoids(Fault::option), "group_norm: it takes the number of groups, and Eps");
-  static_assert(Rule::avoids(Fault::rank),
+  static_assert(Rule::avoids(ShapeError::option), "group_norm: it takes the number of groups, and Eps");
+  static_assert(Rule::avoids(ShapeError::rank),
                 "group_norm: it needs an input [batch, channels, ...] of at most 7 axes");
-  static_assert(Rule::avoids(Fault::groups), "group_norm: the groups do not divide the channels");
-  static_assert(Rule::avoids(Fault::channels),
+  static_assert(Rule::avoids(ShapeError::groups), "group_norm: the groups do not divide the channels");
+  static_assert(Rule::avoids(ShapeError::channels),
                 "group_norm: the weight and the bias need one element per channel");
   return CheckedLike<Input, ResultShape<Rule, Types>,
                      by_bias<Affine...>(dsl::group_norm, dsl::bare_group_norm), Options>{};

@@ -17,7 +17,7 @@ constexpr auto check_where() {
   using Chooses = decltype(check_elements<Domain::boolean, Condition>());
   using Types = decltype(check_elements<Domain::any, A, B>());
   using Rule = Stretch<SpecShape<Condition>, SpecShape<A>, SpecShape<B>>;
-  constexpr bool fit = !Chooses::value || !Types::value || Rule::avoids(Fault::broadcast);
+  constexpr bool fit = !Chooses::value || !Types::value || Rule::avoids(ShapeError::broadcast);
   static_assert(fit,
                 "where: the shapes do not broadcast; from the end, extents must agree or be 1");
   return Checked<Formula<dsl::select>, T, T, ResultShape<Rule, Chooses, Types>>{};
@@ -40,14 +40,14 @@ constexpr dsl::Value cast_to(dsl::Value x) {
 }  // namespace detail
 
 /// `a` to the power `b`.
-template <detail::Operand A, detail::Beside<A> B>
+template <detail::Operand A, detail::SecondOperand<A> B>
 constexpr auto pow(const A& a, const B& b) {
   using namespace detail;
   return make(check_pointwise<dsl::power, Domain::real, Same, Spec<A>, Spec<B>>(), a, b);
 }
 
 /// The larger of two, or NaN if either is. A tie shares the derivative.
-template <detail::Operand A, detail::Beside<A> B>
+template <detail::Operand A, detail::SecondOperand<A> B>
 constexpr auto maximum(const A& a, const B& b) {
   using namespace detail;
   return make(check_pointwise<dsl::binary<dsl::Maximum>, Domain::number, Same, Spec<A>, Spec<B>>(),
@@ -55,7 +55,7 @@ constexpr auto maximum(const A& a, const B& b) {
 }
 
 /// The smaller of two, or NaN if either is. A tie shares the derivative.
-template <detail::Operand A, detail::Beside<A> B>
+template <detail::Operand A, detail::SecondOperand<A> B>
 constexpr auto minimum(const A& a, const B& b) {
   using namespace detail;
   return make(check_pointwise<dsl::binary<dsl::Minimum>, Domain::number, Same, Spec<A>, Spec<B>>(),

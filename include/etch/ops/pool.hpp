@@ -1,7 +1,7 @@
 // Pooling, on inputs of [batch, channels, spatial axes...].
 #pragma once
 
-#include <etch/detail/make.hpp>
+#include <etch/detail/expression/make.hpp>
 #include <etch/dsl/formulas/pooling.hpp>
 #include <etch/options.hpp>
 
@@ -12,21 +12,21 @@ namespace detail {
 template <int Axes, class Input, class... Options>
 constexpr auto check_max_pool() {
   using Types = decltype(check_elements<Domain::real, Input>());
-  using Rule = Infer<dsl::pool_rule<option::dilation | option::ignore_nan>, Ints<Axes>,
+  using Rule = Infer<dsl::pool_rule<option::dilation, option::ignore_nan>, Ints<Axes>,
                      ShapeOf<Input>, SettingsOf<Options...>>;
   static_assert(
-      Rule::avoids(Fault::option),
+      Rule::avoids(ShapeError::option),
       "max_pool: it takes a kernel, Stride, Padding, Dilation, CeilMode and IgnoreNan, each once");
-  static_assert(Rule::avoids(Fault::option_length),
+  static_assert(Rule::avoids(ShapeError::option_length),
                 "max_pool: an option needs one number, or one for each spatial axis");
-  static_assert(Rule::avoids(Fault::option_value),
+  static_assert(Rule::avoids(ShapeError::option_value),
                 "max_pool: kernel, stride and dilation start at 1, and padding at 0");
-  static_assert(Rule::avoids(Fault::padding), "max_pool: the padding is more than half the kernel");
-  static_assert(Rule::avoids(Fault::rank),
+  static_assert(Rule::avoids(ShapeError::padding), "max_pool: the padding is more than half the kernel");
+  static_assert(Rule::avoids(ShapeError::rank),
                 "max_pool: it needs an input [batch, channels, spatial...]");
-  static_assert(Rule::avoids(Fault::window),
+  static_assert(Rule::avoids(ShapeError::window),
                 "max_pool: the kernel is larger than the padded input");
-  static_assert(Rule::avoids(Fault::runtime_extent),
+  static_assert(Rule::avoids(ShapeError::runtime_extent),
                 "max_pool: a run-time extent needs a stride of 1");
   using Shape = ResultShape<Rule, Types>;
   return CheckedLike<Input, Shape, dsl::max_pool, SettingsOf<Options...>, Shape>{};
@@ -38,18 +38,18 @@ constexpr auto check_avg_pool() {
   using Rule = Infer<dsl::pool_rule<option::count_include_pad>, Ints<Axes>, ShapeOf<Input>,
                      SettingsOf<Options...>>;
   static_assert(
-      Rule::avoids(Fault::option),
+      Rule::avoids(ShapeError::option),
       "avg_pool: it takes a kernel, Stride, Padding, CeilMode and CountIncludePad, each once");
-  static_assert(Rule::avoids(Fault::option_length),
+  static_assert(Rule::avoids(ShapeError::option_length),
                 "avg_pool: an option needs one number, or one for each spatial axis");
-  static_assert(Rule::avoids(Fault::option_value),
+  static_assert(Rule::avoids(ShapeError::option_value),
                 "avg_pool: kernel and stride start at 1, and padding at 0");
-  static_assert(Rule::avoids(Fault::padding), "avg_pool: the padding is more than half the kernel");
-  static_assert(Rule::avoids(Fault::rank),
+  static_assert(Rule::avoids(ShapeError::padding), "avg_pool: the padding is more than half the kernel");
+  static_assert(Rule::avoids(ShapeError::rank),
                 "avg_pool: it needs an input [batch, channels, spatial...]");
-  static_assert(Rule::avoids(Fault::window),
+  static_assert(Rule::avoids(ShapeError::window),
                 "avg_pool: the kernel is larger than the padded input");
-  static_assert(Rule::avoids(Fault::runtime_extent),
+  static_assert(Rule::avoids(ShapeError::runtime_extent),
                 "avg_pool: a run-time extent needs a stride of 1");
   using Shape = ResultShape<Rule, Types>;
   return CheckedLike<Input, Shape, dsl::avg_pool, SettingsOf<Options...>, Shape>{};
@@ -59,12 +59,12 @@ template <auto Op, int Axes, class Input, int... Outputs>
 constexpr auto check_adaptive_pool() {
   using Types = decltype(check_elements<Domain::real, Input>());
   using Rule = Infer<dsl::adaptive_pool_rule, Ints<Axes>, ShapeOf<Input>, Ints<Outputs...>>;
-  static_assert(Rule::avoids(Fault::rank),
+  static_assert(Rule::avoids(ShapeError::rank),
                 "adaptive pool: it needs an input [batch, channels, spatial...]");
-  static_assert(Rule::avoids(Fault::option_length),
+  static_assert(Rule::avoids(ShapeError::option_length),
                 "adaptive pool: it needs one output size, or one for each spatial axis");
-  static_assert(Rule::avoids(Fault::option_value), "adaptive pool: an output size starts at 1");
-  static_assert(Rule::avoids(Fault::empty), "adaptive pool: a spatial axis has no elements");
+  static_assert(Rule::avoids(ShapeError::option_value), "adaptive pool: an output size starts at 1");
+  static_assert(Rule::avoids(ShapeError::empty), "adaptive pool: a spatial axis has no elements");
   using Shape = ResultShape<Rule, Types>;
   return CheckedLike<Input, Shape, Op, Shape>{};
 }

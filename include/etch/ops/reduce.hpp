@@ -2,7 +2,7 @@
 // none for all, and then perhaps `keep_dims`.
 #pragma once
 
-#include <etch/detail/make.hpp>
+#include <etch/detail/expression/make.hpp>
 #include <etch/dsl/formulas/statistics.hpp>
 #include <etch/options.hpp>
 
@@ -29,12 +29,12 @@ constexpr auto check_reduction() {
   using Types = decltype(check_elements<real ? Domain::real : Domain::any, X>());
   using Axes = AxisSettings<Arguments...>;
   using Rule = Infer<statistic_rule(Op), ShapeOf<X>, Axes>;
-  static_assert(Rule::avoids(Fault::axis), "etch: the reduction's axis is out of range");
-  static_assert(Rule::avoids(Fault::repeated_axis), "etch: the reduction names an axis twice");
-  static_assert(Rule::avoids(Fault::empty), "etch: an axis without elements has no extreme");
-  static_assert(Rule::avoids(Fault::runtime_extent),
+  static_assert(Rule::avoids(ShapeError::axis), "etch: the reduction's axis is out of range");
+  static_assert(Rule::avoids(ShapeError::repeated_axis), "etch: the reduction names an axis twice");
+  static_assert(Rule::avoids(ShapeError::empty), "etch: an axis without elements has no extreme");
+  static_assert(Rule::avoids(ShapeError::runtime_extent),
                 "argmax: these run-time extents cannot be joined; name one axis");
-  static_assert(Rule::avoids(Fault::option),
+  static_assert(Rule::avoids(ShapeError::option),
                 "etch: a reduction takes axes (one for argmax), keep_dims, and for var correction");
   using Result = std::conditional_t<Op == Statistic::argmax, std::int64_t,
                                     std::conditional_t<Op == Statistic::sum, SumElement<T>, T>>;
@@ -47,8 +47,8 @@ template <auto Op, Domain Takes, class Result, class X, int... Axes>
 constexpr auto check_axes() {
   using Types = decltype(check_elements<Takes, X>());
   using Rule = Infer<dsl::along_axes_rule, ShapeOf<X>, Ints<Axes...>>;
-  static_assert(Rule::avoids(Fault::axis), "etch: the axis is out of range");
-  static_assert(Rule::avoids(Fault::repeated_axis), "etch: an axis is named twice");
+  static_assert(Rule::avoids(ShapeError::axis), "etch: the axis is out of range");
+  static_assert(Rule::avoids(ShapeError::repeated_axis), "etch: an axis is named twice");
   return Checked<Formula<Op, Ints<Axes...>>, Result, Result, ResultShape<Rule, Types>>{};
 }
 

@@ -18,10 +18,10 @@ constexpr auto check_reshape() {
   static_assert(spelled, "reshape: it takes up to 8 extents, each an int or a run-time one");
   using Target = std::conditional_t<spelled, Extents<To...>, InvalidExtents>;
   using Rule = Infer<dsl::reshape_rule, ShapeOf<X>, Target>;
-  static_assert(Rule::avoids(Fault::mismatch), "reshape: the numbers of elements differ");
-  static_assert(Rule::avoids(Fault::option_value),
+  static_assert(Rule::avoids(ShapeError::mismatch), "reshape: the numbers of elements differ");
+  static_assert(Rule::avoids(ShapeError::option_value),
                 "reshape: only one extent may be negative, as -1");
-  static_assert(Rule::avoids(Fault::runtime_extent),
+  static_assert(Rule::avoids(ShapeError::runtime_extent),
                 "reshape: a product has at most 3 run-time extents, none of them shifted");
   return CheckedLike<X, ResultShape<Rule>, dsl::reshape, ResultShape<Rule>>{};
 }
@@ -29,8 +29,8 @@ constexpr auto check_reshape() {
 template <class X, int First, int Last>
 constexpr auto check_flatten() {
   using Rule = Infer<dsl::flatten_rule, ShapeOf<X>, Ints<First, Last>>;
-  static_assert(Rule::avoids(Fault::axis), "flatten: the axes are out of range or out of order");
-  static_assert(Rule::avoids(Fault::runtime_extent),
+  static_assert(Rule::avoids(ShapeError::axis), "flatten: the axes are out of range or out of order");
+  static_assert(Rule::avoids(ShapeError::runtime_extent),
                 "flatten: a product has at most 3 run-time extents, none of them shifted");
   return CheckedLike<X, ResultShape<Rule>, dsl::reshape, ResultShape<Rule>>{};
 }
@@ -42,9 +42,9 @@ constexpr auto check_unflatten() {
                 "unflatten: it takes an axis and then extents, each an int or a run-time one");
   using Split = std::conditional_t<spelled, Extents<Parts...>, InvalidExtents>;
   using Rule = Infer<dsl::unflatten_rule, ShapeOf<X>, Ints<Axis>, Split>;
-  static_assert(Rule::avoids(Fault::axis), "unflatten: the axis is out of range");
-  static_assert(Rule::avoids(Fault::rank), "unflatten: the result would have more than 8 axes");
-  static_assert(Rule::avoids(Fault::mismatch),
+  static_assert(Rule::avoids(ShapeError::axis), "unflatten: the axis is out of range");
+  static_assert(Rule::avoids(ShapeError::rank), "unflatten: the result would have more than 8 axes");
+  static_assert(Rule::avoids(ShapeError::mismatch),
                 "unflatten: the extents do not multiply to the axis");
   return CheckedLike<X, ResultShape<Rule>, dsl::reshape, ResultShape<Rule>>{};
 }
@@ -52,32 +52,32 @@ constexpr auto check_unflatten() {
 template <class X, int Axis>
 constexpr auto check_unsqueeze() {
   using Rule = Infer<dsl::unsqueeze_rule, ShapeOf<X>, Ints<Axis>>;
-  static_assert(Rule::avoids(Fault::axis), "unsqueeze: the axis is out of range");
-  static_assert(Rule::avoids(Fault::rank), "unsqueeze: the result would have more than 8 axes");
+  static_assert(Rule::avoids(ShapeError::axis), "unsqueeze: the axis is out of range");
+  static_assert(Rule::avoids(ShapeError::rank), "unsqueeze: the result would have more than 8 axes");
   return CheckedLike<X, ResultShape<Rule>, dsl::reshape, ResultShape<Rule>>{};
 }
 
 template <class X, int Axis>
 constexpr auto check_squeeze() {
   using Rule = Infer<dsl::squeeze_rule, ShapeOf<X>, Ints<Axis>>;
-  static_assert(Rule::avoids(Fault::axis), "squeeze: the axis is out of range");
-  static_assert(Rule::avoids(Fault::mismatch), "squeeze: the axis does not have the extent 1");
+  static_assert(Rule::avoids(ShapeError::axis), "squeeze: the axis is out of range");
+  static_assert(Rule::avoids(ShapeError::mismatch), "squeeze: the axis does not have the extent 1");
   return CheckedLike<X, ResultShape<Rule>, dsl::reshape, ResultShape<Rule>>{};
 }
 
 template <class X, int... Axes>
 constexpr auto check_permute() {
   using Rule = Infer<dsl::permute_rule, ShapeOf<X>, Ints<Axes...>>;
-  static_assert(Rule::avoids(Fault::rank), "permute: it needs one number for each axis");
-  static_assert(Rule::avoids(Fault::axis), "permute: an axis is out of range");
-  static_assert(Rule::avoids(Fault::repeated_axis), "permute: an axis is named twice");
+  static_assert(Rule::avoids(ShapeError::rank), "permute: it needs one number for each axis");
+  static_assert(Rule::avoids(ShapeError::axis), "permute: an axis is out of range");
+  static_assert(Rule::avoids(ShapeError::repeated_axis), "permute: an axis is named twice");
   return CheckedLike<X, ResultShape<Rule>, dsl::permute, Ints<Axes...>>{};
 }
 
 template <class X, int First, int Second>
 constexpr auto check_transpose() {
   using Rule = Infer<dsl::transpose_rule, ShapeOf<X>, Ints<First, Second>>;
-  static_assert(Rule::avoids(Fault::axis), "transpose: an axis is out of range");
+  static_assert(Rule::avoids(ShapeError::axis), "transpose: an axis is out of range");
   return CheckedLike<X, ResultShape<Rule>, dsl::transpose, Ints<First, Second>>{};
 }
 
@@ -85,10 +85,10 @@ template <class X, int Axis, int Start, int Stop, int Step>
 constexpr auto check_slice() {
   using Range = Ints<Axis, Start, Stop, Step>;
   using Rule = Infer<dsl::slice_rule, ShapeOf<X>, Range>;
-  static_assert(Rule::avoids(Fault::axis), "slice: the axis is out of range");
-  static_assert(Rule::avoids(Fault::option_value), "slice: the step is 0");
+  static_assert(Rule::avoids(ShapeError::axis), "slice: the axis is out of range");
+  static_assert(Rule::avoids(ShapeError::option_value), "slice: the step is 0");
   static_assert(
-      Rule::avoids(Fault::runtime_extent),
+      Rule::avoids(ShapeError::runtime_extent),
       "slice: a run-time extent can only be shifted, with step 1, or cut to a static one");
   return CheckedLike<X, ResultShape<Rule>, dsl::slice, Range>{};
 }
@@ -113,18 +113,18 @@ constexpr auto check_concat() {
   using Types = decltype(check_elements<Domain::any, Tensors...>());
   using Rule =
       Infer<concat_rule<decltype(ShapeOf<Tensors>::value)...>, Ints<Axis>, ShapeOf<Tensors>...>;
-  static_assert(Rule::avoids(Fault::axis), "concat: the axis is out of range");
-  static_assert(Rule::avoids(Fault::mismatch), "concat: the shapes differ along another axis");
-  static_assert(Rule::avoids(Fault::runtime_extent),
+  static_assert(Rule::avoids(ShapeError::axis), "concat: the axis is out of range");
+  static_assert(Rule::avoids(ShapeError::mismatch), "concat: the shapes differ along another axis");
+  static_assert(Rule::avoids(ShapeError::runtime_extent),
                 "concat: run-time extents with different names cannot be added");
   return Checked<Concatenate<Axis>, T, T, ResultShape<Rule, Types>>{};
 }
 
 template <int Axis, class... Shapes>
 constexpr dsl::Outcome stack_rule(const dsl::Shape& first, const Shapes&... rest) {
-  if (((first != rest) || ...)) return dsl::refuse(Fault::mismatch);
+  if (((first != rest) || ...)) return dsl::refuse(ShapeError::mismatch);
   dsl::Outcome result = dsl::unsqueeze_rule(first, Ints<Axis>::value);
-  if (result.fault != Fault::none) return result;
+  if (result.error != ShapeError::none) return result;
   result.shape.dims[dsl::axis_of(result.shape.rank, Axis)] = dsl::fixed(sizeof...(rest) + 1);
   return result;
 }
@@ -145,9 +145,9 @@ constexpr auto check_stack() {
   using Types = decltype(check_elements<Domain::any, First, Rest...>());
   using Rule =
       Infer<stack_rule<Axis, decltype(ShapeOf<Rest>::value)...>, ShapeOf<First>, ShapeOf<Rest>...>;
-  static_assert(Rule::avoids(Fault::axis), "stack: the axis is out of range");
-  static_assert(Rule::avoids(Fault::rank), "stack: the result would have more than 8 axes");
-  static_assert(Rule::avoids(Fault::mismatch), "stack: the shapes differ");
+  static_assert(Rule::avoids(ShapeError::axis), "stack: the axis is out of range");
+  static_assert(Rule::avoids(ShapeError::rank), "stack: the result would have more than 8 axes");
+  static_assert(Rule::avoids(ShapeError::mismatch), "stack: the shapes differ");
   return Checked<Stack<Axis>, T, T, ResultShape<Rule, Types>>{};
 }
 

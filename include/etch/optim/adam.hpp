@@ -1,7 +1,7 @@
 // Adam and AdamW. An optimizer is a tree itself, so a hyperparameter may be assigned between steps.
 #pragma once
 
-#include <etch/detail/optimizer.hpp>
+#include <etch/detail/trace/optimizer.hpp>
 
 namespace etch {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <etch/detail/optimizer.hpp>
+#include <etch/detail/trace/optimizer.hpp>
 #include <etch/ops/reduce.hpp>
 
 namespace etch {

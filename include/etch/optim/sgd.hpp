@@ -1,6 +1,6 @@
 #pragma once
 
-#include <etch/detail/optimizer.hpp>
+#include <etch/detail/trace/optimizer.hpp>
 
 namespace etch::optim {
 

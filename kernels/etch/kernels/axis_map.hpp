@@ -29,7 +29,8 @@ struct Taps {
 };
 
 struct AxisMap {
-  enum class Rule : std::uint8_t {
+  // NOLINTBEGIN(performance-enum-size): a graph keeps the struct as words.
+  enum class Rule : Index {
     average,         // over the cells of a window that lie on the input
     padded_average,  // which also counts those in the padding
     nearest,
@@ -42,7 +43,8 @@ struct AxisMap {
   };
 
   /// How PyTorch rounds the position of a nearest cell. Each of its kernels has its own way.
-  enum class Rounding : std::uint8_t { floats, doubles, small_image };
+  enum class Rounding : Index { floats, doubles, small_image };
+  // NOLINTEND(performance-enum-size)
 
   Rule rule = Rule::average;
   WindowAxis axis = {};  // the padding modes use only its sizes and its padding

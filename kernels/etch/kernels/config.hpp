@@ -40,6 +40,14 @@ using Index = std::int64_t;
 
 inline constexpr int max_rank = 8;
 
+/// A bool that fills a word, for the structs that a graph keeps as words.
+struct WideBool {
+  Index value;
+
+  constexpr WideBool(bool truth = false) : value(truth ? 1 : 0) {}
+  constexpr operator bool() const { return value != 0; }
+};
+
 constexpr Index ceil_div(Index a, Index b) { return (a + b - 1) / b; }
 constexpr Index round_up(Index a, Index multiple) { return ceil_div(a, multiple) * multiple; }
 

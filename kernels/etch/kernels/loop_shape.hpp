@@ -7,8 +7,20 @@
 
 namespace etch::detail {
 
+/// The limits of one function.
 inline constexpr int max_operands = 24;
 inline constexpr int max_reductions = 4;
+
+/// The limits of a kernel whose stages are several functions.
+inline constexpr int max_stages = 8;
+inline constexpr int max_staged_operands = 48;
+
+/// The most elements of a loop that shares its launch with others.
+inline constexpr Index max_batched_elements = Index{1} << 14;
+
+/// How many loops of one function can share a launch. Their addresses fit in the 4 KB of a CUDA
+/// kernel's parameters.
+constexpr int batch_capacity(int operands) { return operands < 7 ? 64 : 448 / operands; }
 
 struct LoopOperand {
   enum class Role : std::uint8_t { uniform, input, output };
@@ -27,7 +39,7 @@ struct LoopSpace {
 struct LoopShape {
   LoopSpace space;
   std::size_t count = 0;
-  LoopOperand list[max_operands];  // the inputs, and then the outputs
+  LoopOperand list[max_staged_operands];  // for each stage, the inputs and then the outputs
 
   void add(const LoopOperand& operand) { list[count++] = operand; }
   [[nodiscard]] std::span<const LoopOperand> operands() const { return {list, count}; }

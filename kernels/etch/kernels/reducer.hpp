@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <etch/kernels/dtype.hpp>
 #include <etch/kernels/math.hpp>
 #include <limits>
 
@@ -30,9 +31,5 @@ constexpr T identity_of() {
   if constexpr (math::Real<T>) return R == Reducer::max ? -Limits::infinity() : Limits::infinity();
   return R == Reducer::max ? Limits::lowest() : Limits::max();
 }
-
-/// What a reduction of `T` accumulates in.
-template <class T>
-using Widened = std::conditional_t<math::Real<T>, double, std::int64_t>;
 
 }  // namespace etch::detail

@@ -7,6 +7,10 @@ namespace etch::detail {
 
 inline constexpr int window_axes = 3;
 
+/// The number of the tap that max pooling chose in a window. It is -1 for a window that holds only
+/// padding, or NaNs that are ignored.
+using Choice = std::int32_t;
+
 /// One spatial axis of a sliding window. Padding after the input follows from `output`.
 struct WindowAxis {
   Index input = 1;
@@ -17,7 +21,7 @@ struct WindowAxis {
   Index padding = 0;  // before the input
   /// Window i is the cells from floor(i input / output) up to ceil((i + 1) input / output), and
   /// `kernel` is at least the longest.
-  bool adaptive = false;
+  WideBool adaptive = false;
 
   /// The input cell that `tap` of window `position` reads; outside [0, input) it is padding.
   [[nodiscard]] constexpr Index source(Index position, Index tap) const {
@@ -62,7 +66,7 @@ struct Window {
   Index filters = 1;   // channels of the output
   Index groups = 1;
   WindowAxis axes[window_axes];
-  bool ignores_nan = false;  // in max pooling
+  WideBool ignores_nan = false;  // in max pooling
 
   [[nodiscard]] constexpr Index taps() const {
     return axes[0].kernel * axes[1].kernel * axes[2].kernel;

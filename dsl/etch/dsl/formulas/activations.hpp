@@ -1,7 +1,7 @@
 // Pointwise ops that are compositions of the primitives.
 #pragma once
 
-#include <etch/dsl/rules.hpp>
+#include <etch/dsl/primitives/table.hpp>
 
 namespace etch::detail::dsl {
 

@@ -7,11 +7,11 @@ namespace etch::detail::dsl {
 
 constexpr Outcome masked_attention_rule(const Shape& query, const Shape& key, const Shape& value,
                                         const Shape& mask, const Settings& settings) {
-  if (!settings.only(option::causal | option::scale)) return refuse(Fault::option);
-  if (query.rank < 2 || key.rank < 2 || value.rank < 2) return refuse(Fault::rank);
+  if (!settings.only(option::causal | option::scale)) return refuse(ShapeError::option);
+  if (query.rank < 2 || key.rank < 2 || value.rank < 2) return refuse(ShapeError::rank);
   const Outcome scores = matmul_rule(query, transpose_rule(key, {2, {-1, -2}}).shape);
-  if (scores.fault != Fault::none) return scores;
-  if (broadcast_rule(scores.shape, mask).shape != scores.shape) return refuse(Fault::mask);
+  if (scores.error != ShapeError::none) return scores;
+  if (broadcast_rule(scores.shape, mask).shape != scores.shape) return refuse(ShapeError::mask);
   return matmul_rule(scores.shape, value);
 }
 
@@ -36,10 +36,7 @@ constexpr Value causal_mask(Value scores) {
 }
 
 /// The lowest finite number. Hidden scores become this, so that a mask itself makes no infinity.
-constexpr Value lowest(Value like) {
-  return number(like, like.type() == DType::f32 ? double{std::numeric_limits<float>::lowest()}
-                                                : std::numeric_limits<double>::lowest());
-}
+constexpr Value lowest(Value like) { return number(like, facts_of(like.type()).lowest); }
 
 /// Weights that are all 0 give zeros.
 constexpr Value weighted_mean(Value weights, Value value) {

@@ -2,7 +2,7 @@
 // CPU. Linear positions are exact fractions, since floats cannot tell those of a long signal apart.
 #pragma once
 
-#include <etch/dsl/rules.hpp>
+#include <etch/dsl/primitives/table.hpp>
 
 namespace etch::detail::dsl {
 
@@ -48,29 +48,29 @@ constexpr Outcome interpolate_rule(const Shape& input, const Settings& settings)
                      option::align_corners) ||
       scaled == settings.has(option::size) ||
       (settings.has(option::align_corners) && settings.map != AxisMap::Rule::linear)) {
-    return refuse(Fault::option);
+    return refuse(ShapeError::option);
   }
-  if (input.rank < 3 || input.rank > 5) return refuse(Fault::rank);
+  if (input.rank < 3 || input.rank > 5) return refuse(ShapeError::rank);
   const int given = scaled ? settings.scale_factor.count : settings.size.count;
-  if (given != 1 && given != input.rank - 2) return refuse(Fault::option_length);
+  if (given != 1 && given != input.rank - 2) return refuse(ShapeError::option_length);
   Outcome result = accept(input);
   for (int axis = 2; axis < input.rank; ++axis) {
     const Fraction scale = scale_along(settings, axis - 2);
     Dim& dim = result.shape.dims[axis];
-    if (dim.is(0)) return refuse(Fault::empty);
+    if (dim.is(0)) return refuse(ShapeError::empty);
     if (!scaled) {
       dim = fixed(along(settings.size, axis - 2, 0));
     } else if (scale.denominator == 0) {
-      return refuse(Fault::option_value);
+      return refuse(ShapeError::option_value);
     } else if (dim.is_static()) {
       const double size = static_cast<double>(dim.offset) * factor_along(settings, axis - 2);
       dim = fixed(static_cast<Index>(size));
     } else if (scale.denominator == 1) {
       dim = dim * fixed(scale.numerator);
     } else {
-      return refuse(Fault::runtime_extent);
+      return refuse(ShapeError::runtime_extent);
     }
-    if (dim.is_static() && dim.offset < 1) return refuse(Fault::option_value);
+    if (dim.is_static() && dim.offset < 1) return refuse(ShapeError::option_value);
   }
   return result;
 }

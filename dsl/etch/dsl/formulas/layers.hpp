@@ -13,9 +13,9 @@ constexpr Value per_channel(Value x, int rank) {
 }
 
 constexpr Outcome linear_rule(const Shape& input, const Shape& weight, const Shape& bias) {
-  if (input.rank == 0 || weight.rank != 2) return refuse(Fault::rank);
-  if (input.dims[input.rank - 1] != weight.dims[1]) return refuse(Fault::mismatch);
-  if (bias.rank != 1 || bias.dims[0] != weight.dims[0]) return refuse(Fault::bias);
+  if (input.rank == 0 || weight.rank != 2) return refuse(ShapeError::rank);
+  if (input.dims[input.rank - 1] != weight.dims[1]) return refuse(ShapeError::mismatch);
+  if (bias.rank != 1 || bias.dims[0] != weight.dims[0]) return refuse(ShapeError::bias);
   Outcome result = accept(input);
   result.shape.dims[input.rank - 1] = weight.dims[0];
   return result;

@@ -12,8 +12,8 @@ constexpr Outcome loss_outcome(const Shape& unreduced, const Settings& settings)
 /// The shapes must be equal: broadcasting a target is nearly always a mistake.
 constexpr Outcome pointwise_loss_rule(const Shape& input, const Shape& target,
                                       const Settings& settings) {
-  if (!settings.only(option::reduction)) return refuse(Fault::option);
-  return input == target ? loss_outcome(input, settings) : refuse(Fault::mismatch);
+  if (!settings.only(option::reduction)) return refuse(ShapeError::option);
+  return input == target ? loss_outcome(input, settings) : refuse(ShapeError::mismatch);
 }
 
 constexpr int class_axis(int rank) { return rank == 1 ? 0 : 1; }
@@ -21,12 +21,12 @@ constexpr int class_axis(int rank) { return rank == 1 ? 0 : 1; }
 constexpr Outcome cross_entropy_rule(const Shape& logits, const Shape& target,
                                      const Settings& settings) {
   if (!settings.only(option::reduction | option::ignore_index | option::label_smoothing)) {
-    return refuse(Fault::option);
+    return refuse(ShapeError::option);
   }
   if (settings.label_smoothing < 0 || settings.label_smoothing > 1)
-    return refuse(Fault::option_value);
+    return refuse(ShapeError::option_value);
   if (logits.rank == 0 || reduced_shape(logits, 1U << class_axis(logits.rank), false) != target) {
-    return refuse(Fault::mismatch);
+    return refuse(ShapeError::mismatch);
   }
   return loss_outcome(target, settings);
 }

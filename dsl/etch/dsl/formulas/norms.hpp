@@ -6,8 +6,8 @@
 namespace etch::detail::dsl {
 
 constexpr Outcome batch_norm_rule(const Shape& input, const Shape& weight) {
-  if (input.rank < 2) return refuse(Fault::rank);
-  return weight == Shape{1, {input.dims[1]}} ? accept(input) : refuse(Fault::channels);
+  if (input.rank < 2) return refuse(ShapeError::rank);
+  return weight == Shape{1, {input.dims[1]}} ? accept(input) : refuse(ShapeError::channels);
 }
 
 inline constexpr AxisSet all_but_channels = ~(1U << 1);
@@ -100,16 +100,16 @@ constexpr Value standardise(Value x, int first, const Settings& settings) {
 /// The weight and the bias both have the shape `trailing`, which is that of the input's last axes.
 constexpr Outcome layer_norm_rule(const Shape& input, const Shape& trailing,
                                   const Settings& settings) {
-  if (!settings.only(option::eps | option::size)) return refuse(Fault::option);
-  if (trailing.rank == 0 || trailing.rank > input.rank) return refuse(Fault::mismatch);
+  if (!settings.only(option::eps | option::size)) return refuse(ShapeError::option);
+  if (trailing.rank == 0 || trailing.rank > input.rank) return refuse(ShapeError::mismatch);
   if (settings.has(option::size) && settings.size.count != trailing.rank) {
-    return refuse(Fault::mismatch);
+    return refuse(ShapeError::mismatch);
   }
   for (int k = 0; k < trailing.rank; ++k) {
     const Dim& dim = input.dims[input.rank - trailing.rank + k];
     if (dim != trailing.dims[k] ||
         (settings.has(option::size) && !dim.is(settings.size.items[k]))) {
-      return refuse(Fault::mismatch);
+      return refuse(ShapeError::mismatch);
     }
   }
   return accept(input);
@@ -148,13 +148,13 @@ constexpr Outcome grouped(const Shape& input, const Settings& settings) {
 constexpr Outcome group_norm_rule(const Shape& input, const Shape& weight, const Shape& bias,
                                   const Settings& settings) {
   if (!settings.only(option::eps | option::groups) || !settings.has(option::groups)) {
-    return refuse(Fault::option);
+    return refuse(ShapeError::option);
   }
-  if (input.rank < 2 || input.rank == max_rank) return refuse(Fault::rank);
-  if (settings.groups < 1 || grouped(input, settings).fault != Fault::none) {
-    return refuse(Fault::groups);
+  if (input.rank < 2 || input.rank == max_rank) return refuse(ShapeError::rank);
+  if (settings.groups < 1 || grouped(input, settings).error != ShapeError::none) {
+    return refuse(ShapeError::groups);
   }
-  return weight == bias ? batch_norm_rule(input, weight) : refuse(Fault::channels);
+  return weight == bias ? batch_norm_rule(input, weight) : refuse(ShapeError::channels);
 }
 
 constexpr Outcome bare_group_norm_rule(const Shape& input, const Settings& settings) {

@@ -3,7 +3,7 @@
 // NaN.
 #pragma once
 
-#include <etch/dsl/rules.hpp>
+#include <etch/dsl/primitives/table.hpp>
 
 namespace etch::detail::dsl {
 

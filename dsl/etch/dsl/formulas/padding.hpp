@@ -1,7 +1,7 @@
 // Padding with a constant, or by one of the modes.
 #pragma once
 
-#include <etch/dsl/rules.hpp>
+#include <etch/dsl/primitives/table.hpp>
 
 namespace etch::detail::dsl {
 
@@ -22,14 +22,14 @@ constexpr Index margin_after(const Settings& settings, int rank, int axis) {
 constexpr Index cropped(Index margin) { return margin < 0 ? -margin : 0; }
 
 constexpr Outcome pad_rule(const Shape& input, const Settings& settings) {
-  constexpr unsigned uneven = option::pad_before | option::pad_after;
+  constexpr option::Set uneven = option::pad_before | option::pad_after;
   if (!settings.only(option::padding | uneven | option::pad_mode) ||
       settings.has(option::padding) == settings.has(uneven)) {
-    return refuse(Fault::option);
+    return refuse(ShapeError::option);
   }
   if (settings.padding.count > input.rank || settings.pad_before.count > input.rank ||
       settings.pad_after.count > input.rank) {
-    return refuse(Fault::option_length);
+    return refuse(ShapeError::option_length);
   }
   Outcome result = accept(input);
   for (int axis = 0; axis < input.rank; ++axis) {
@@ -38,23 +38,23 @@ constexpr Outcome pad_rule(const Shape& input, const Settings& settings) {
     const Dim& dim = input.dims[axis];
     Index needed = cropped(before) + cropped(after);
     if (settings.has(option::pad_mode) && (before != 0 || after != 0)) {
-      if (needed > 0) return refuse(Fault::option_value);
+      if (needed > 0) return refuse(ShapeError::option_value);
       needed = AxisMap{settings.map, {.input = 0, .output = before + after, .padding = before}}
                    .shortest_input();
     }
-    if (dim.is_static() && dim.offset < needed) return refuse(Fault::padding);
+    if (dim.is_static() && dim.offset < needed) return refuse(ShapeError::padding);
     result.shape.dims[axis] = dim + fixed(before + after);
   }
   return result;
 }
 
 /// A slice or a pad that changes one axis by `change` cells, and begins at `start` in the longer.
-constexpr Value restripe(Opcode op, Value x, int axis, Index start, Index change) {
+template <class Op>
+constexpr Value restripe(Value x, int axis, Index start, Index change) {
   if (change == 0) return x;
   Shape shape = x.shape();
   shape.dims[axis] = shape.dims[axis] + fixed(change);
-  const Index stripe = stripe_attribute(x.graph, {axis, fixed(start), 1});
-  return emit(op, x.intern(shape), stripe, x);
+  return emit<Op>(x.intern(shape), {axis, fixed(start), 1}, x);
 }
 
 constexpr Value pad(Value x, const Settings& settings) {
@@ -63,8 +63,8 @@ constexpr Value pad(Value x, const Settings& settings) {
     const Index before = margin_before(settings, rank, axis);
     const Index after = margin_after(settings, rank, axis);
     if (!settings.has(option::pad_mode)) {
-      x = restripe(opcode<Slice>, x, axis, cropped(before), -cropped(before) - cropped(after));
-      x = restripe(opcode<Pad>, x, axis, cropped(-before), cropped(-before) + cropped(-after));
+      x = restripe<Slice>(x, axis, cropped(before), -cropped(before) - cropped(after));
+      x = restripe<Pad>(x, axis, cropped(-before), cropped(-before) + cropped(-after));
     } else if (before != 0 || after != 0) {
       x = map_axis(x, axis, x.shape().dims[axis] + fixed(before + after),
                    {settings.map, {.padding = before}});

@@ -12,26 +12,26 @@ constexpr WindowOptions pool_window(int rank, const Settings& settings) {
 }
 
 /// `spatial.items[0]` is the number of spatial axes.
-template <unsigned OwnOptions>
+template <option::Kind... Own>
 constexpr Outcome pool_rule(const Numbers& spatial, const Shape& input, const Settings& settings) {
-  constexpr unsigned shared = option::kernel | option::stride | option::padding | option::ceil_mode;
-  if (!settings.only(shared | OwnOptions)) return refuse(Fault::option);
-  if (input.rank != spatial.items[0] + 2) return refuse(Fault::rank);
+  constexpr option::Set shared = option::kernel | option::stride | option::padding | option::ceil_mode;
+  if (!settings.only((shared | ... | Own))) return refuse(ShapeError::option);
+  if (input.rank != spatial.items[0] + 2) return refuse(ShapeError::rank);
   const WindowOptions options = pool_window(input.rank, settings);
   for (const WindowAxis& axis : options.window.axes) {
-    if (axis.padding > axis.kernel / 2) return refuse(Fault::padding);
+    if (axis.padding > axis.kernel / 2) return refuse(ShapeError::padding);
   }
   return slide(input, options, settings.has(option::ceil_mode));
 }
 
 constexpr Outcome adaptive_pool_rule(const Numbers& spatial, const Shape& input,
                                      const Numbers& sizes) {
-  if (input.rank != spatial.items[0] + 2) return refuse(Fault::rank);
-  if (sizes.count != 1 && sizes.count != input.rank - 2) return refuse(Fault::option_length);
+  if (input.rank != spatial.items[0] + 2) return refuse(ShapeError::rank);
+  if (sizes.count != 1 && sizes.count != input.rank - 2) return refuse(ShapeError::option_length);
   Outcome result = accept(input);
   for (int axis = 2; axis < input.rank; ++axis) {
-    if (input.dims[axis].is(0)) return refuse(Fault::empty);
-    if (along(sizes, axis - 2, 0) < 1) return refuse(Fault::option_value);
+    if (input.dims[axis].is(0)) return refuse(ShapeError::empty);
+    if (along(sizes, axis - 2, 0) < 1) return refuse(ShapeError::option_value);
     result.shape.dims[axis] = fixed(along(sizes, axis - 2, 0));
   }
   return result;
@@ -42,9 +42,7 @@ constexpr Value pool_maxima(Value x, const Window& window, const Shape& result) 
   if (rules[x.op()].commutes_with_max && always_chooses(window)) {
     return pointwise(x.op(), x.type(), pool_maxima(x.operand(0), window, result));
   }
-  const Index attribute = window_attribute(x.graph, window);
-  const Value choices = emit(opcode<PoolChoose>, x.intern(result), attribute, x);
-  return emit(opcode<PoolPick>, choices.shape_id(), attribute, x, choices);
+  return window_maxima(x, window, result);
 }
 
 constexpr Value max_pool(Value x, const Settings& settings, const Shape& result) {

@@ -1,7 +1,7 @@
 // Reductions as users call them, and the ops built on reductions.
 #pragma once
 
-#include <etch/dsl/rules.hpp>
+#include <etch/dsl/primitives/table.hpp>
 #include <limits>
 
 namespace etch::detail::dsl {
@@ -20,7 +20,7 @@ constexpr Value mean_or_zero(Value x, AxisSet axes) {
 /// error.
 constexpr Value exact_average(Value x, const auto& average) {
   const Value first = average(cast(x, DType::f64));
-  return x.type() == DType::f64 ? first + average(x - first) : first;
+  return size_of(x.type()) < size_of(DType::f64) ? first : first + average(x - first);
 }
 
 /// Two passes, because E[x^2] - E[x]^2 cancels when the mean is large. Each square is divided by

@@ -1,55 +1,47 @@
 // A linear map along one axis, and its transpose.
 #pragma once
 
-#include <etch/dsl/graph.hpp>
+#include <etch/dsl/graph/primitive.hpp>
 #include <etch/kernels/axis_map.hpp>
 
 namespace etch::detail::dsl {
 
-/// The attribute of both primitives. The map's sizes are in the nodes' shapes.
+/// The map's sizes are left out, since they are in the nodes' shapes.
 struct MappedAxis {
-  int axis;
+  Index axis;
   AxisMap map;
 };
 
-constexpr MappedAxis read_axis_map(const Index* words, Index attribute) {
-  const Index* item = words + attribute + 1;
-  const WindowAxis window{
-      .kernel = item[2], .stride = item[3], .padding = item[4], .adaptive = item[5] != 0};
-  return {static_cast<int>(item[0]),
-          {static_cast<AxisMap::Rule>(item[1]), window, item[6], item[7],
-           static_cast<AxisMap::Rounding>(item[8])}};
-}
+struct AxisMapping : Primitive<Kind::kernel, Derivative::linear, MappedAxis> {
+  static void describe(auto& text, const MappedAxis& mapped) {
+    constexpr const char* rules[] = {"average",       "padded_average", "nearest",
+                                     "nearest_exact", "linear",         "linear_aligned",
+                                     "reflect",       "replicate",      "circular"};
+    const AxisMap& map = mapped.map;
+    text.word(map.axis.adaptive ? "adaptive_average" : rules[static_cast<int>(map.rule)]);
+    text.setting("axis", mapped.axis);
+    if (map.axis.kernel > 1) text.setting("kernel", map.axis.kernel);
+    if (map.axis.stride > 1) text.setting("stride", map.axis.stride);
+    if (map.axis.padding > 0) text.setting("padding", map.axis.padding);
+    if (map.numerator > 0) text.fraction("scale", map.numerator, map.denominator);
+  }
+};
+
+struct MapAxis : AxisMapping {
+  static constexpr const char* name = "map_axis";
+  static constexpr Value transpose(Value y, int k, Value d) { return adjoint<UnmapAxis>(y, k, d); }
+};
+
+struct UnmapAxis : AxisMapping {
+  static constexpr const char* name = "map_axis_transposed";
+  static constexpr Value transpose(Value y, int k, Value d) { return adjoint<MapAxis>(y, k, d); }
+};
 
 /// `x`, with `size` cells along `axis`.
 constexpr Value map_axis(Value x, int axis, const Dim& size, const AxisMap& map) {
-  const Index items[] = {axis,
-                         static_cast<Index>(map.rule),
-                         map.axis.kernel,
-                         map.axis.stride,
-                         map.axis.padding,
-                         map.axis.adaptive ? 1 : 0,
-                         map.numerator,
-                         map.denominator,
-                         static_cast<Index>(map.rounding)};
   Shape shape = x.shape();
   shape.dims[axis] = size;
-  const ListId attribute = x.graph->pool.intern(items, 9);
-  return emit(opcode<MapAxis>, x.intern(shape), attribute, x);
+  return emit<MapAxis>(x.intern(shape), {axis, map}, x);
 }
-
-struct MapAxis : Primitive<Kind::kernel, Derivative::linear> {
-  static constexpr const char* name = "map_axis";
-  static constexpr Value transpose(Value y, int /*k*/, Value d) {
-    return emit(opcode<UnmapAxis>, y.operand(0).shape_id(), y.attribute(), d);
-  }
-};
-
-struct UnmapAxis : Primitive<Kind::kernel, Derivative::linear> {
-  static constexpr const char* name = "map_axis_transposed";
-  static constexpr Value transpose(Value y, int /*k*/, Value d) {
-    return emit(opcode<MapAxis>, y.operand(0).shape_id(), y.attribute(), d);
-  }
-};
 
 }  // namespace etch::detail::dsl

@@ -4,15 +4,24 @@
 
 #include <etch/dsl/primitives/arithmetic.hpp>
 #include <etch/kernels/math.hpp>
-#include <limits>
 #include <numbers>
 
 namespace etch::detail::dsl {
 
-using Pointwise = Primitive<Kind::pointwise, Derivative::pointwise>;
-using Predicate = Primitive<Kind::pointwise, Derivative::none>;
+/// `Takes` is the element types of its operands, but for a condition.
+template <Domain Takes, Derivative D = Derivative::pointwise>
+struct PointwiseOn : Primitive<Kind::pointwise, D> {
+  static constexpr Domain domain = Takes;
+  static constexpr bool gives_bools = D == Derivative::none;
+};
 
-struct Add : Pointwise {
+using Pointwise = PointwiseOn<Domain::real>;
+using Arithmetic = PointwiseOn<Domain::number>;
+
+template <Domain Takes>
+using Predicate = PointwiseOn<Takes, Derivative::none>;
+
+struct Add : Arithmetic {
   static constexpr const char* name = "add";
   static constexpr Linear linear = Linear::in_all;
   ETCH_KERNEL static auto apply(const auto& a, const auto& b) { return math::add(a, b); }
@@ -21,8 +30,9 @@ struct Add : Pointwise {
   }
 };
 
-struct Sub : Pointwise {
+struct Sub : Arithmetic {
   static constexpr const char* name = "sub";
+  static constexpr Cheap cheap = Cheap::if_one_operand_is_smaller;
   static constexpr Linear linear = Linear::in_all;
   ETCH_KERNEL static auto apply(const auto& a, const auto& b) { return math::subtract(a, b); }
   static constexpr Value tangent(int k, Value /*a*/, Value /*b*/, Value /*y*/, Value d) {
@@ -30,8 +40,9 @@ struct Sub : Pointwise {
   }
 };
 
-struct Mul : Pointwise {
+struct Mul : Arithmetic {
   static constexpr const char* name = "mul";
+  static constexpr Cheap cheap = Cheap::if_one_operand_is_smaller;
   static constexpr Linear linear = Linear::in_each;
   ETCH_KERNEL static auto apply(const auto& a, const auto& b) { return math::multiply(a, b); }
   static constexpr Value tangent(int k, Value a, Value b, Value /*y*/, Value d) {
@@ -57,9 +68,7 @@ struct Pow : Pointwise {
     const Value zero = number(a, 0);
     const Value one = number(a, 1);
     if (k == 0) {
-      const double least = a.type() == DType::f32 ? double{std::numeric_limits<float>::min()}
-                                                  : std::numeric_limits<double>::min();
-      const Value has_inverse = greater_equal(unary<Abs>(a), number(a, least));
+      const Value has_inverse = greater_equal(unary<Abs>(a), number(a, facts_of(a.type()).least));
       const Value flat = binary<And>(unary<Not>(has_inverse), equal(b, zero));
       return d * (b * power(select(flat, one, a), b - 1));
     }
@@ -73,7 +82,7 @@ constexpr Value share_of_extreme(Value a, Value b, Value loses, Value d) {
   return select(equal(a, b), d * 0.5, zero_where(loses, d));
 }
 
-struct Maximum : Pointwise {
+struct Maximum : Arithmetic {
   static constexpr const char* name = "maximum";
   ETCH_KERNEL static auto apply(const auto& a, const auto& b) { return math::maximum(a, b); }
   static constexpr Value tangent(int k, Value a, Value b, Value /*y*/, Value d) {
@@ -81,7 +90,7 @@ struct Maximum : Pointwise {
   }
 };
 
-struct Minimum : Pointwise {
+struct Minimum : Arithmetic {
   static constexpr const char* name = "minimum";
   ETCH_KERNEL static auto apply(const auto& a, const auto& b) { return math::minimum(a, b); }
   static constexpr Value tangent(int k, Value a, Value b, Value /*y*/, Value d) {
@@ -89,14 +98,14 @@ struct Minimum : Pointwise {
   }
 };
 
-struct Neg : Pointwise {
+struct Neg : Arithmetic {
   static constexpr const char* name = "neg";
   static constexpr Linear linear = Linear::in_all;
   ETCH_KERNEL static auto apply(const auto& x) { return -x; }
   static constexpr Value tangent(Value /*x*/, Value /*y*/, Value d) { return -d; }
 };
 
-struct Abs : Pointwise {
+struct Abs : Arithmetic {
   static constexpr const char* name = "abs";
   ETCH_KERNEL static auto apply(const auto& x) { return math::abs(x); }
   static constexpr Value tangent(Value x, Value /*y*/, Value d) {
@@ -177,7 +186,7 @@ struct Softplus : Pointwise {
   static constexpr Value tangent(Value x, Value /*y*/, Value d) { return d * unary<Sigmoid>(x); }
 };
 
-struct Relu : Pointwise {
+struct Relu : Arithmetic {
   static constexpr const char* name = "relu";
   static constexpr bool commutes_with_max = true;
   template <class V>
@@ -190,37 +199,37 @@ struct Relu : Pointwise {
   }
 };
 
-struct Less : Predicate {
+struct Less : Predicate<Domain::number> {
   static constexpr const char* name = "less";
   ETCH_KERNEL static auto apply(const auto& a, const auto& b) { return a < b; }
 };
 
-struct LessEqual : Predicate {
+struct LessEqual : Predicate<Domain::number> {
   static constexpr const char* name = "less_equal";
   ETCH_KERNEL static auto apply(const auto& a, const auto& b) { return a <= b; }
 };
 
-struct Equal : Predicate {
+struct Equal : Predicate<Domain::any> {
   static constexpr const char* name = "equal";
   ETCH_KERNEL static auto apply(const auto& a, const auto& b) { return a == b; }
 };
 
-struct And : Predicate {
+struct And : Predicate<Domain::boolean> {
   static constexpr const char* name = "and";
   ETCH_KERNEL static auto apply(const auto& a, const auto& b) { return a & b; }
 };
 
-struct Or : Predicate {
+struct Or : Predicate<Domain::boolean> {
   static constexpr const char* name = "or";
   ETCH_KERNEL static auto apply(const auto& a, const auto& b) { return a | b; }
 };
 
-struct Not : Predicate {
+struct Not : Predicate<Domain::boolean> {
   static constexpr const char* name = "not";
   ETCH_KERNEL static auto apply(const auto& x) { return !x; }
 };
 
-struct Select : Pointwise {
+struct Select : PointwiseOn<Domain::any> {
   static constexpr const char* name = "where";
   static constexpr Linear linear = Linear::in_all;
   ETCH_KERNEL static auto apply(const auto& condition, const auto& a, const auto& b) {
@@ -233,8 +242,9 @@ struct Select : Pointwise {
 };
 
 /// Every result is converted to its node's type, and every derivative to its value's.
-struct Cast : Pointwise {
+struct Cast : PointwiseOn<Domain::any> {
   static constexpr const char* name = "cast";
+  static constexpr Cheap cheap = Cheap::if_it_widens;
   static constexpr Linear linear = Linear::in_all;
   ETCH_KERNEL static auto apply(const auto& x) { return x; }
   static constexpr Value tangent(Value /*x*/, Value /*y*/, Value d) { return d; }

@@ -1,29 +1,42 @@
-// Max pooling: choose a cell in each window, then pick by that choice. Picking is linear.
+// Max pooling chooses a cell in each window. With those choices fixed, it is linear.
 #pragma once
 
+#include <etch/dsl/primitives/structure.hpp>
 #include <etch/dsl/primitives/window.hpp>
 
 namespace etch::detail::dsl {
 
-/// Each window's winning tap, as a number of the operand's type.
-struct PoolChoose : Primitive<Kind::kernel, Derivative::none> {
-  static constexpr const char* name = "pool_choose";
+/// An image to two results: each window's maximum, and the number of its tap as an int32.
+struct MaxPool : Windowed<Derivative::both, 0, the_result> {
+  static constexpr const char* name = "max_pool";
+  static constexpr Value tangent(Value y, int /*k*/, Value d) {
+    return emit(opcode<PoolPick>, y.shape_id(), y.attribute(), d, result_of(y, 1));
+  }
+  static constexpr Value transpose(Value y, int /*k*/, Value d) {
+    return adjoint<PoolPlace>(y, 0, d, result_of(y, 1));
+  }
 };
 
 /// (image, choices) to one value per window.
-struct PoolPick : Primitive<Kind::kernel, Derivative::linear> {
+struct PoolPick : Windowed<Derivative::linear, 0, the_result> {
   static constexpr const char* name = "pool_pick";
   static constexpr Value transpose(Value y, int /*k*/, Value d) {
-    return emit(opcode<PoolPlace>, y.operand(0).shape_id(), y.attribute(), d, y.operand(1));
+    return adjoint<PoolPlace>(y, 0, d, y.operand(1));
   }
 };
 
 /// (one value per window, choices) to image.
-struct PoolPlace : Primitive<Kind::kernel, Derivative::linear> {
+struct PoolPlace : Windowed<Derivative::linear, the_result, 0> {
   static constexpr const char* name = "pool_place";
   static constexpr Value transpose(Value y, int /*k*/, Value d) {
-    return emit(opcode<PoolPick>, y.operand(0).shape_id(), y.attribute(), d, y.operand(1));
+    return adjoint<PoolPick>(y, 0, d, y.operand(1));
   }
 };
+
+constexpr Value window_maxima(Value x, const Window& window, const Shape& result) {
+  const Value maxima = emit<MaxPool>(x.intern(result), window, x);
+  add_result(maxima, 1, DType::i32, maxima.shape_id());
+  return maxima;
+}
 
 }  // namespace etch::detail::dsl

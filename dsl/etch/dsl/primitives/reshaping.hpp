@@ -2,6 +2,7 @@
 #pragma once
 
 #include <etch/dsl/primitives/arithmetic.hpp>
+#include <etch/kernels/layout.hpp>
 
 namespace etch::detail::dsl {
 
@@ -17,7 +18,7 @@ constexpr Outcome reshape_rule(const Shape& from, const Shape& target) {
   for (int axis = 0; axis < target.rank; ++axis) {
     const Dim& dim = target.dims[axis];
     if (dim.is_static() && dim.offset < 0) {
-      if (dim.offset < -1 || open_axis >= 0) return refuse(Fault::option_value);
+      if (dim.offset < -1 || open_axis >= 0) return refuse(ShapeError::option_value);
       open_axis = axis;
       continue;
     }
@@ -30,32 +31,32 @@ constexpr Outcome reshape_rule(const Shape& from, const Shape& target) {
     }
   }
   const Dim available = unmatched.count(0, from.rank);
-  if (!available.is_valid() || !wanted.is_valid()) return refuse(Fault::runtime_extent);
+  if (!available.is_valid() || !wanted.is_valid()) return refuse(ShapeError::runtime_extent);
   Outcome result = accept(target);
   if (open_axis >= 0) result.shape.dims[open_axis] = available / wanted;
   const bool fits = open_axis >= 0 ? result.shape.dims[open_axis].is_valid() : available == wanted;
-  return fits ? result : refuse(Fault::mismatch);
+  return fits ? result : refuse(ShapeError::mismatch);
 }
 
 /// Joins the axes from `range.items[0]` to `range.items[1]`.
 constexpr Outcome flatten_rule(const Shape& given, const Numbers& range) {
   const Shape from = given.rank == 0 ? Shape{1, {fixed(1)}} : given;
   if (!has_axis(from, range.items[0]) || !has_axis(from, range.items[1]))
-    return refuse(Fault::axis);
+    return refuse(ShapeError::axis);
   const int first = axis_of(from.rank, range.items[0]);
   const int last = axis_of(from.rank, range.items[1]);
-  if (first > last) return refuse(Fault::axis);
+  if (first > last) return refuse(ShapeError::axis);
   Shape shape{};
   for (int axis = 0; axis < from.rank; ++axis) {
     if (axis == first) shape.push(from.count(first, last + 1));
     if (axis < first || axis > last) shape.push(from.dims[axis]);
   }
-  return shape.dims[first].is_valid() ? accept(shape) : refuse(Fault::runtime_extent);
+  return shape.dims[first].is_valid() ? accept(shape) : refuse(ShapeError::runtime_extent);
 }
 
 constexpr Outcome unsqueeze_rule(const Shape& from, const Numbers& axes) {
-  if (from.rank == max_rank) return refuse(Fault::rank);
-  if (axes.items[0] < -from.rank - 1 || axes.items[0] > from.rank) return refuse(Fault::axis);
+  if (from.rank == max_rank) return refuse(ShapeError::rank);
+  if (axes.items[0] < -from.rank - 1 || axes.items[0] > from.rank) return refuse(ShapeError::axis);
   Shape shape{};
   for (int axis = 0, old = 0; axis <= from.rank; ++axis) {
     shape.push(axis == axis_of(from.rank + 1, axes.items[0]) ? fixed(1) : from.dims[old++]);
@@ -64,22 +65,22 @@ constexpr Outcome unsqueeze_rule(const Shape& from, const Numbers& axes) {
 }
 
 constexpr Outcome squeeze_rule(const Shape& from, const Numbers& axes) {
-  if (!has_axis(from, axes.items[0])) return refuse(Fault::axis);
+  if (!has_axis(from, axes.items[0])) return refuse(ShapeError::axis);
   const int dropped = axis_of(from.rank, axes.items[0]);
   Shape shape{};
   for (int axis = 0; axis < from.rank; ++axis) {
     if (axis != dropped) shape.push(from.dims[axis]);
   }
-  return from.dims[dropped].is(1) ? accept(shape) : refuse(Fault::mismatch);
+  return from.dims[dropped].is(1) ? accept(shape) : refuse(ShapeError::mismatch);
 }
 
 /// Splits one axis into the extents of `parts`, of which one may be -1.
 constexpr Outcome unflatten_rule(const Shape& from, const Numbers& axes, const Shape& parts) {
-  if (!has_axis(from, axes.items[0])) return refuse(Fault::axis);
-  if (from.rank - 1 + parts.rank > max_rank) return refuse(Fault::rank);
+  if (!has_axis(from, axes.items[0])) return refuse(ShapeError::axis);
+  if (from.rank - 1 + parts.rank > max_rank) return refuse(ShapeError::rank);
   const int split = axis_of(from.rank, axes.items[0]);
   const Outcome inner = reshape_rule({1, {from.dims[split]}}, parts);
-  if (inner.fault != Fault::none) return refuse(Fault::mismatch);
+  if (inner.error != ShapeError::none) return refuse(ShapeError::mismatch);
   Shape shape{};
   for (int axis = 0; axis < from.rank; ++axis) {
     if (axis != split) shape.push(from.dims[axis]);
@@ -89,8 +90,8 @@ constexpr Outcome unflatten_rule(const Shape& from, const Numbers& axes, const S
 }
 
 constexpr Outcome permute_rule(const Shape& from, const Numbers& order) {
-  if (order.count != from.rank) return refuse(Fault::rank);
-  if (const Fault fault = check_axes(from, order); fault != Fault::none) return refuse(fault);
+  if (order.count != from.rank) return refuse(ShapeError::rank);
+  if (const ShapeError error = check_axes(from, order); error != ShapeError::none) return refuse(error);
   Shape shape{};
   for (int k = 0; k < order.count; ++k) shape.push(from.dims[axis_of(from.rank, order.items[k])]);
   return accept(shape);
@@ -105,7 +106,7 @@ constexpr Numbers swapped_axes(int rank, Index first, Index second) {
 }
 
 constexpr Outcome transpose_rule(const Shape& from, const Numbers& pair) {
-  if (!has_axis(from, pair.items[0]) || !has_axis(from, pair.items[1])) return refuse(Fault::axis);
+  if (!has_axis(from, pair.items[0]) || !has_axis(from, pair.items[1])) return refuse(ShapeError::axis);
   return permute_rule(from, swapped_axes(from.rank, pair.items[0], pair.items[1]));
 }
 
@@ -133,12 +134,35 @@ constexpr Value sum_to(Value x, ListId target) {
   return reshape_to(sum(x, axes), target);
 }
 
-/// A permutation has four bits for each axis of the result: the operand's axis that it is.
-constexpr int source_axis(Index permutation, int axis) {
-  return static_cast<int>(permutation >> (4 * axis) & 15);
-}
+/// For each axis of the result, the operand's axis that it is.
+struct Permutation {
+  std::uint8_t sources[max_rank];
+};
 
+constexpr Value permute(Value x, const Numbers& order);
 constexpr Value transpose_matrices(Value x);
+
+struct Permute : Primitive<Kind::view, Derivative::linear, Permutation> {
+  static constexpr const char* name = "permute";
+  static constexpr Value transpose(Value y, int /*k*/, Value d) {
+    const Permutation permutation = parameters_of<Permute>(y);
+    Numbers inverse{y.rank(), {}};
+    for (int axis = 0; axis < inverse.count; ++axis) inverse.items[permutation.sources[axis]] = axis;
+    return permute(d, inverse);
+  }
+  static Layout layout(const Layout& operand, Layout result, const Permutation& permutation,
+                       const auto& /*size_of*/) {
+    result.offset = operand.offset;
+    for (int axis = 0; axis < result.rank; ++axis)
+      result.strides[axis] = operand.strides[permutation.sources[axis]];
+    return result;
+  }
+  static void describe(auto& text, const Permutation& permutation) {
+    Numbers order{};
+    for (int axis = 0; axis < text.rank; ++axis) order.push(permutation.sources[axis]);
+    text.setting("axes", order);
+  }
+};
 
 constexpr Value permute(Value x, const Numbers& order) {
   const int rank = order.count;
@@ -146,14 +170,14 @@ constexpr Value permute(Value x, const Numbers& order) {
   const Value source = composes ? x.operand(0) : x;
   const Shape from = source.shape();
   Shape shape{};
-  Index permutation = 0;
+  Permutation permutation{};
   int unmoved = 0;
   for (int axis = 0; axis < rank; ++axis) {
     int old = axis_of(rank, order.items[axis]);
-    if (composes) old = source_axis(x.attribute(), old);
+    if (composes) old = parameters_of<Permute>(x).sources[old];
     if (old == axis && unmoved == axis) ++unmoved;
     shape.push(from.dims[old]);
-    permutation |= Index{old} << (4 * axis);
+    permutation.sources[axis] = static_cast<std::uint8_t>(old);
   }
   if (unmoved == rank) return source;
   // A product can be made in either orientation. So a linear layer's gradient lies as its weight.
@@ -161,7 +185,7 @@ constexpr Value permute(Value x, const Numbers& order) {
     const Value left = transpose_matrices(source.operand(1));
     return matrix_product(left, transpose_matrices(source.operand(0)));
   }
-  return emit(opcode<Permute>, x.intern(shape), permutation, source);
+  return emit<Permute>(x.intern(shape), permutation, source);
 }
 
 constexpr Value transpose(Value x, const Numbers& pair) {
@@ -173,9 +197,10 @@ constexpr Value transpose_matrices(Value x) {
   const int rank = x.rank();
   const Numbers order = swapped_axes(rank, -1, -2);
   if (x.op() == opcode<Permute>) return permute(x, order);
-  Index permutation = 0;
-  for (int axis = 0; axis < rank; ++axis) permutation |= order.items[axis] << (4 * axis);
-  return emit(opcode<Permute>, x.intern(permute_rule(x.shape(), order).shape), permutation, x);
+  Permutation permutation{};
+  for (int axis = 0; axis < rank; ++axis)
+    permutation.sources[axis] = static_cast<std::uint8_t>(order.items[axis]);
+  return emit<Permute>(x.intern(permute_rule(x.shape(), order).shape), permutation, x);
 }
 
 struct Broadcast : Primitive<Kind::view, Derivative::linear> {
@@ -183,23 +208,20 @@ struct Broadcast : Primitive<Kind::view, Derivative::linear> {
   static constexpr Value transpose(Value y, int /*k*/, Value d) {
     return sum_to(d, y.operand(0).shape_id());
   }
+  static Layout layout(const Layout& operand, const Layout& result, const auto&... /*unused*/) {
+    return operand.broadcast_to(result);
+  }
 };
 
 struct Reshape : Primitive<Kind::view, Derivative::linear> {
   static constexpr const char* name = "reshape";
+  static constexpr bool only_regroups = true;
   static constexpr Value transpose(Value y, int /*k*/, Value d) {
     return reshape_to(d, y.operand(0).shape_id());
   }
-};
-
-struct Permute : Primitive<Kind::view, Derivative::linear> {
-  static constexpr const char* name = "permute";
-  static constexpr Value transpose(Value y, int /*k*/, Value d) {
-    Numbers inverse{y.rank(), {}};
-    for (int axis = 0; axis < inverse.count; ++axis) {
-      inverse.items[source_axis(y.attribute(), axis)] = axis;
-    }
-    return permute(d, inverse);
+  static std::optional<Layout> layout(const Layout& operand, const Layout& result,
+                                      const auto&... /*unused*/) {
+    return operand.reshaped_to(result);
   }
 };
 

@@ -1,89 +1,58 @@
-// Values that come from nowhere, and the markers that the transforms use.
+// Values that are computed from no other array.
 #pragma once
 
-#include <bit>
-#include <etch/dsl/graph.hpp>
+#include <etch/dsl/graph/primitive.hpp>
 #include <etch/kernels/random.hpp>
 
 namespace etch::detail::dsl {
 
-/// An argument. The attribute is its number.
-struct Input : Primitive<Kind::source, Derivative::none> {
+/// An argument. The parameter is its number.
+struct Input : Primitive<Kind::input, Derivative::none, int> {
   static constexpr const char* name = "input";
+  static void describe(auto& text, int number) { text.number(number); }
 };
 
-/// A scalar. The attribute is an integer itself, or a real as the bits of a double.
-struct Constant : Primitive<Kind::source, Derivative::none> {
+/// A scalar. The parameter is an integer itself, or a real as the bits of a double.
+struct Constant : Primitive<Kind::constant, Derivative::none, Index> {
   static constexpr const char* name = "constant";
+  static void describe(auto& text, Index bits) { text.element(bits); }
 };
 
-/// An array. The attribute lists its elements, each held like a constant.
-struct Literal : Primitive<Kind::source, Derivative::none> {
+/// An array. The list holds its elements, each like a constant.
+struct Literal : Primitive<Kind::constant, Derivative::none, List> {
   static constexpr const char* name = "literal";
 };
 
-/// The number of elements of the shape in the attribute, which has run-time extents.
-struct ElementCount : Primitive<Kind::source, Derivative::none> {
+/// A number of elements. The list is their shape, which has run-time extents.
+struct ElementCount : Primitive<Kind::constant, Derivative::none, List> {
   static constexpr const char* name = "element_count";
+  static constexpr bool varies = true;
 };
 
 /// 0, 1, 2, ... in row-major order.
-struct Iota : Primitive<Kind::source, Derivative::none> {
+struct Iota : Primitive<Kind::constant, Derivative::none> {
   static constexpr const char* name = "arange";
 };
 
-/// One draw, from a seed and the draw's number. The attribute is the `Distribution`.
-struct Random : Primitive<Kind::kernel, Derivative::none> {
+/// One draw, from a seed and the draw's number.
+struct Random : Primitive<Kind::kernel, Derivative::none, Distribution> {
   static constexpr const char* name = "random";
+  static void describe(auto& text, Distribution distribution) {
+    text.word(distribution == Distribution::uniform ? "uniform" : "normal");
+  }
 };
 
-/// Whether each of some gradients is marked as unreached in this call. The attribute lists their
+/// Whether each of some gradients is marked as unreached in this call. The list holds their
 /// `Mark`s.
-struct Unreached : Primitive<Kind::source, Derivative::none> {
+struct Unreached : Primitive<Kind::constant, Derivative::none, List> {
   static constexpr const char* name = "unreached";
-};
-
-/// What a transform differentiates in. It is never shared, so other uses of the same value, such
-/// as captures, count as constants.
-struct Variable : Primitive<Kind::alias, Derivative::both> {
-  static constexpr const char* name = "variable";
-  static constexpr Linear linear = Linear::in_first;
-  static constexpr Value tangent(Value /*y*/, int /*k*/, Value d) { return d; }
-  static constexpr Value transpose(Value /*y*/, int /*k*/, Value d) { return d; }
-};
-
-struct StopGradient : Primitive<Kind::alias, Derivative::none> {
-  static constexpr const char* name = "stop_gradient";
-  static constexpr Linear linear = Linear::in_first;
-};
-
-/// Operand 0, with a user's rule for its derivative in operand 1. The rule has been traced on a
-/// variable that stands for the tangent; the attribute holds that node and the rule's result.
-struct CustomRule : Primitive<Kind::alias, Derivative::recorded> {
-  static constexpr const char* name = "custom_jvp";
-
-  struct Ends {
-    Value tangent;
-    Value result;
-  };
-
-  /// The rule may use the value, so the node comes first and its ends are set afterwards.
-  static constexpr Value attach(Value value, Value operand) {
-    const Node node{opcode<CustomRule>, value.type(), value.shape_id(), 0, {value.id, operand.id}};
-    return {value.graph, value.graph->add_unique(node)};
-  }
-  static constexpr void set_ends(Value y, Value tangent, Value result) {
-    y.graph->nodes.data[y.id].attribute = tangent.id | Index{result.id} << 32;
-  }
-  static constexpr Ends ends(Value y) {
-    return {{y.graph, static_cast<NodeId>(y.attribute() & 0xffffffff)},
-            {y.graph, static_cast<NodeId>(y.attribute() >> 32)}};
-  }
+  static constexpr bool varies = true;
 };
 
 constexpr Index constant_bits(DType type, double number) {
-  if (type == DType::f32) number = static_cast<float>(number);
-  return is_floating(type) ? std::bit_cast<Index>(number) : static_cast<Index>(number);
+  const ElementFacts& facts = facts_of(type);
+  return facts.floating ? __builtin_bit_cast(Index, facts.round(number))
+                        : static_cast<Index>(number);
 }
 
 constexpr Value constant(Graph* graph, DType type, Index bits) {
@@ -92,11 +61,32 @@ constexpr Value constant(Graph* graph, DType type, Index bits) {
 
 /// A scalar with the element type of `like`.
 constexpr Value number(Value like, double value) {
-  return constant(like.graph, like.type(), constant_bits(like.type(), value));
+  const DType type = like.type();
+  return constant(like.graph, type, constant_bits(type, value));
 }
 
 constexpr bool is_number(Value x, double value) {
   return x.op() == opcode<Constant> && x.attribute() == constant_bits(x.type(), value);
+}
+
+/// Whether every element is known to be 0.
+constexpr bool is_zero(Value x) {
+  if (x.op() == opcode<Broadcast>) return is_zero(x.operand(0));
+  if (x.op() != opcode<Literal>) return is_number(x, 0);
+  const Index* list = x.graph->pool.words.data + x.attribute();
+  for (Index k = 1; k <= list[0]; ++k) {
+    if (list[k] != 0) return false;
+  }
+  return true;
+}
+
+/// How many elements a shape has, as a scalar.
+constexpr Value element_count(Graph* graph, DType type, const Shape& shape) {
+  const Dim count = shape.count(0, shape.rank);
+  if (count.is_static())
+    return constant(graph, type, constant_bits(type, static_cast<double>(count.offset)));
+  return {graph,
+          graph->add({opcode<ElementCount>, type, empty_list, graph->pool.intern(shape), {}})};
 }
 
 /// How many elements `x` has along `axes`, as a scalar of its type.
@@ -106,10 +96,7 @@ constexpr Value element_count(Value x, AxisSet axes) {
   for (int axis = 0; axis < shape.rank; ++axis) {
     if (contains(axes, axis)) counted.push(shape.dims[axis]);
   }
-  const Dim count = counted.count(0, counted.rank);
-  if (count.is_static()) return number(x, static_cast<double>(count.offset));
-  return {x.graph,
-          x.graph->add({opcode<ElementCount>, x.type(), empty_list, x.intern(counted), {}})};
+  return element_count(x.graph, x.type(), counted);
 }
 
 constexpr Value iota(Graph* graph, DType type, const Shape& shape) {
@@ -118,17 +105,7 @@ constexpr Value iota(Graph* graph, DType type, const Shape& shape) {
 
 constexpr Value random(Value seed, Value draw, Distribution distribution, DType type,
                        const Shape& shape) {
-  return {seed.graph, seed.graph->add({opcode<Random>,
-                                       type,
-                                       seed.intern(shape),
-                                       static_cast<Index>(distribution),
-                                       {seed.id, draw.id}})};
+  return emit<Random>(type, seed.intern(shape), distribution, seed, draw);
 }
-
-constexpr Value variable(Value x) {
-  return {x.graph, x.graph->add_unique({opcode<Variable>, x.type(), x.shape_id(), 0, {x.id}})};
-}
-
-constexpr Value stop_gradient(Value x) { return emit(opcode<StopGradient>, x.shape_id(), 0, x); }
 
 }  // namespace etch::detail::dsl

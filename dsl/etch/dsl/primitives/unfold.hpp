@@ -6,7 +6,17 @@
 
 namespace etch::detail::dsl {
 
-inline constexpr unsigned unfold_options =
+struct Unfold : Windowed<Derivative::linear, 0, the_result> {
+  static constexpr const char* name = "unfold";
+  static constexpr Value transpose(Value y, int k, Value d) { return adjoint<Fold>(y, k, d); }
+};
+
+struct Fold : Windowed<Derivative::linear, the_result, 0> {
+  static constexpr const char* name = "fold";
+  static constexpr Value transpose(Value y, int k, Value d) { return adjoint<Unfold>(y, k, d); }
+};
+
+inline constexpr option::Set unfold_options =
     option::kernel | option::stride | option::dilation | padding_options;
 
 constexpr WindowOptions unfold_window(const Settings& settings) {
@@ -21,55 +31,39 @@ constexpr Outcome columns_of(const Shape& image, const Settings& settings) {
 }
 
 constexpr Outcome unfold_rule(const Shape& image, const Settings& settings) {
-  if (!settings.only(unfold_options)) return refuse(Fault::option);
-  if (image.rank != 4) return refuse(Fault::rank);
+  if (!settings.only(unfold_options)) return refuse(ShapeError::option);
+  if (image.rank != 4) return refuse(ShapeError::rank);
   const Outcome columns = columns_of(image, settings);
-  return columns.fault == Fault::none ? flatten_rule(columns.shape, {2, {2, 3}}) : columns;
+  return columns.error == ShapeError::none ? flatten_rule(columns.shape, {2, {2, 3}}) : columns;
 }
 
 constexpr Outcome fold_rule(const Shape& columns, const Settings& settings) {
   if (!settings.only(unfold_options | option::size) || !settings.has(option::size)) {
-    return refuse(Fault::option);
+    return refuse(ShapeError::option);
   }
-  if (columns.rank != 3) return refuse(Fault::rank);
-  if (settings.size.count > 2) return refuse(Fault::option_length);
+  if (columns.rank != 3) return refuse(ShapeError::rank);
+  if (settings.size.count > 2) return refuse(ShapeError::option_length);
   const WindowOptions options = unfold_window(settings);
-  if (options.fault != Fault::none) return refuse(options.fault);
+  if (options.error != ShapeError::none) return refuse(options.error);
   Shape image{2, {columns.dims[0], columns.dims[1] / fixed(options.window.taps())}};
-  if (!image.dims[1].is_valid()) return refuse(Fault::channels);
+  if (!image.dims[1].is_valid()) return refuse(ShapeError::channels);
   for (int axis = 0; axis < 2; ++axis) {
-    if (along(settings.size, axis, 0) < 1) return refuse(Fault::option_value);
+    if (along(settings.size, axis, 0) < 1) return refuse(ShapeError::option_value);
     image.push(fixed(along(settings.size, axis, 0)));
   }
   const Outcome windows = slide(image, options, false);
-  if (windows.fault != Fault::none) return windows;
-  return windows.shape.count(2, 4) == columns.dims[2] ? accept(image) : refuse(Fault::mismatch);
+  if (windows.error != ShapeError::none) return windows;
+  return windows.shape.count(2, 4) == columns.dims[2] ? accept(image) : refuse(ShapeError::mismatch);
 }
 
 constexpr Value unfold(Value x, const Settings& settings, const Shape& result) {
-  const Index window = window_attribute(x.graph, unfold_window(settings).window);
-  return reshape(emit(opcode<Unfold>, x.intern(columns_of(x.shape(), settings).shape), window, x),
-                 result);
+  const ListId columns = x.intern(columns_of(x.shape(), settings).shape);
+  return reshape(emit<Unfold>(columns, unfold_window(settings).window, x), result);
 }
 
 constexpr Value fold(Value x, const Settings& settings, const Shape& result) {
-  const Index window = window_attribute(x.graph, unfold_window(settings).window);
   const Value columns = reshape(x, columns_of(result, settings).shape);
-  return emit(opcode<Fold>, x.intern(result), window, columns);
+  return emit<Fold>(x.intern(result), unfold_window(settings).window, columns);
 }
-
-struct Unfold : Primitive<Kind::kernel, Derivative::linear> {
-  static constexpr const char* name = "unfold";
-  static constexpr Value transpose(Value y, int /*k*/, Value d) {
-    return emit(opcode<Fold>, y.operand(0).shape_id(), y.attribute(), d);
-  }
-};
-
-struct Fold : Primitive<Kind::kernel, Derivative::linear> {
-  static constexpr const char* name = "fold";
-  static constexpr Value transpose(Value y, int /*k*/, Value d) {
-    return emit(opcode<Unfold>, y.operand(0).shape_id(), y.attribute(), d);
-  }
-};
 
 }  // namespace etch::detail::dsl

@@ -1,48 +1,51 @@
 // What convolution and pooling share: reading a `Window` from options, and its output's shape.
 #pragma once
 
-#include <etch/dsl/graph.hpp>
-#include <etch/dsl/settings.hpp>
+#include <etch/dsl/graph/primitive.hpp>
+#include <etch/dsl/graph/settings.hpp>
 #include <etch/kernels/window.hpp>
 
 namespace etch::detail::dsl {
 
-inline constexpr unsigned padding_options =
+inline constexpr option::Set padding_options =
     option::padding | option::pad_before | option::pad_after | option::same_padding;
 
-/// A window's options. The graph keeps them in an attribute, and its sizes in the nodes' shapes.
 struct WindowOptions {
-  Fault fault;
+  ShapeError error;
   Window window;
   Index padding_after[window_axes];
 };
 
-constexpr Index window_attribute(Graph* graph, const Window& window) {
-  constexpr int count = 2 + 5 * window_axes;
-  Index items[count] = {window.groups, window.ignores_nan ? 1 : 0};
-  Index* item = items + 2;
-  for (const WindowAxis& axis : window.axes) {
-    *item++ = axis.kernel;
-    *item++ = axis.stride;
-    *item++ = axis.dilation;
-    *item++ = axis.padding;
-    *item++ = axis.adaptive ? 1 : 0;
-  }
-  return graph->pool.intern(items, count);
-}
+/// In place of an operand's number.
+inline constexpr int the_result = -1;
 
-constexpr Window read_window(const Index* words, Index attribute) {
-  const Index* item = words + attribute + 1;
-  Window window;
-  window.groups = *item++;
-  window.ignores_nan = *item++ != 0;
-  for (WindowAxis& axis : window.axes) {
-    axis = {.kernel = item[0], .stride = item[1], .dilation = item[2], .padding = item[3]};
-    axis.adaptive = item[4] != 0;
-    item += 5;
+/// The base of the primitives with a window, whose sizes are left out of their parameters. Those
+/// are the sizes of operand `Image`, which the window slides over, and of operand `Positions`.
+template <Derivative D, int Image, int Positions>
+struct Windowed : Primitive<Kind::kernel, D, Window> {
+  static constexpr int image = Image;
+  static constexpr int positions = Positions;
+
+  static void describe(auto& text, const Window& window) {
+    const auto add = [&](const char* name, Index WindowAxis::* member, Index usual) {
+      Numbers values{};
+      bool differs = false;
+      for (int a = window_axes + 2 - text.rank; a < window_axes; ++a) {
+        values.push(window.axes[a].*member);
+        differs = differs || window.axes[a].*member != usual;
+      }
+      if (differs) text.setting(name, values);
+    };
+    const bool adaptive = window.axes[window_axes - 1].adaptive;
+    if (adaptive) text.word("adaptive");
+    if (!adaptive) add("kernel", &WindowAxis::kernel, -1);
+    add("stride", &WindowAxis::stride, 1);
+    add("padding", &WindowAxis::padding, 0);
+    add("dilation", &WindowAxis::dilation, 1);
+    if (window.groups > 1) text.setting("groups", window.groups);
+    if (window.ignores_nan) text.word("ignore_nan");
   }
-  return window;
-}
+};
 
 /// Whether max pooling finds a cell in every window. Padding is at most half a kernel, so only a
 /// dilated window can miss the image.
@@ -63,12 +66,12 @@ constexpr WindowOptions window_options(int axes, const Numbers& kernel, const Nu
   const Numbers* const lists[] = {&kernel,           &settings.stride,     &settings.dilation,
                                   &settings.padding, &settings.pad_before, &settings.pad_after};
   for (const Numbers* list : lists) {
-    if (list->count > 1 && list->count != axes) return {Fault::option_length, {}, {}};
+    if (list->count > 1 && list->count != axes) return {ShapeError::option_length, {}, {}};
   }
   const bool same = settings.has(option::same_padding);
   const bool uneven = settings.has(option::pad_before | option::pad_after);
   if (int{same} + int{uneven} + int{settings.has(option::padding)} > 1)
-    result.fault = Fault::padding;
+    result.error = ShapeError::padding;
   result.window.groups = settings.groups;
   for (int a = 0; a < axes; ++a) {
     WindowAxis& axis = result.window.axes[window_axes - axes + a];
@@ -80,12 +83,12 @@ constexpr WindowOptions window_options(int axes, const Numbers& kernel, const Nu
     after = along(settings.pad_after, a, along(settings.padding, a, 0));
     if (axis.kernel < 1 || axis.stride < 1 || axis.dilation < 1 || axis.padding < 0 || after < 0 ||
         settings.groups < 1) {
-      return {Fault::option_value, {}, {}};
+      return {ShapeError::option_value, {}, {}};
     }
     if (same) {
       axis.padding = (axis.span(1) - 1) / 2;
       after = axis.span(1) - 1 - axis.padding;
-      if (axis.stride != 1) result.fault = Fault::padding;
+      if (axis.stride != 1) result.error = ShapeError::padding;
     }
   }
   return result;
@@ -93,7 +96,7 @@ constexpr WindowOptions window_options(int axes, const Numbers& kernel, const Nu
 
 /// `input` with each spatial extent replaced by the number of windows along it.
 constexpr Outcome slide(const Shape& input, const WindowOptions& options, bool ceil_mode) {
-  if (options.fault != Fault::none) return refuse(options.fault);
+  if (options.error != ShapeError::none) return refuse(options.error);
   Outcome result = accept(input);
   for (int a = 2; a < input.rank; ++a) {
     const int place = window_axes - input.rank + a;
@@ -101,12 +104,12 @@ constexpr Outcome slide(const Shape& input, const WindowOptions& options, bool c
     Dim& dim = result.shape.dims[a];
     const Dim room = dim + fixed(axis.padding + options.padding_after[place] - axis.span(1));
     if (!dim.is_static()) {
-      if (axis.stride != 1) return refuse(Fault::runtime_extent);
+      if (axis.stride != 1) return refuse(ShapeError::runtime_extent);
       dim = room + fixed(1);
       continue;
     }
     const Index reach = room.offset + (ceil_mode ? axis.stride - 1 : 0);
-    if (reach < 0) return refuse(Fault::window);
+    if (reach < 0) return refuse(ShapeError::window);
     Index windows = reach / axis.stride + 1;
     if (ceil_mode && axis.source(windows - 1, 0) >= dim.offset) --windows;
     dim = fixed(windows);

@@ -64,17 +64,17 @@ void gather(const Context& context, DType type, const Lookup& shape, const void*
 
 void check_indices(const Context& context, const Index* indices, Index count, Index limit, int role,
                    Index* output) {
-  Fault* fault = context.fault;
-  Fault* report = context.report;
+  BadIndex* bad_index = context.bad_index;
+  BadIndex* report = context.report;
   for_each_index(context, count, [=] __device__(Index i) {
     const bool inside = indices[i] >= 0 && indices[i] < limit;
     output[i] = inside ? indices[i] : 0;
-    if (!inside) atomicMax(&fault->from_end, static_cast<unsigned long long>(count - i));
+    if (!inside) atomicMax(&bad_index->from_end, static_cast<unsigned long long>(count - i));
   });
   for_each_index(context, 1, [=] __device__(Index) {
-    if (fault->from_end == 0 || fault->raised != 0) return;
-    *fault = {0, indices[count - static_cast<Index>(fault->from_end)], limit, role, 1};
-    *report = *fault;
+    if (bad_index->from_end == 0 || bad_index->raised != 0) return;
+    *bad_index = {0, indices[count - static_cast<Index>(bad_index->from_end)], limit, role, 1};
+    *report = *bad_index;
   });
 }
 
@@ -88,10 +88,9 @@ void fill_of(const Context& context, Distribution distribution, const Index* see
 
 void random_fill(const Context& context, DType type, Distribution distribution, const Index* seed,
                  const Index* draw, void* output, Index count) {
-  if (type == DType::f32)
-    fill_of(context, distribution, seed, draw, static_cast<float*>(output), count);
-  if (type == DType::f64)
-    fill_of(context, distribution, seed, draw, static_cast<double*>(output), count);
+  RealTypes::visit(type, [&]<class T>(T) {
+    fill_of(context, distribution, seed, draw, static_cast<T*>(output), count);
+  });
 }
 
 }  // namespace etch::detail::cuda

@@ -26,7 +26,7 @@ void scatter_add(const Context& context, DType type, const Lookup& shape, const 
                  const Index* indices, void* table, std::byte* scratch);
 
 /// Copies the indices, with 0 for those outside [0, limit). The first of these raises the context's
-/// fault, unless it is raised already.
+/// bad_index, unless it is raised already.
 void check_indices(const Context& context, const Index* indices, Index count, Index limit, int role,
                    Index* output);
 

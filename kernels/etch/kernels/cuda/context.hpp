@@ -12,7 +12,7 @@ struct cudnnContext;
 namespace etch::detail::cuda {
 
 /// An index that was out of range. All zero, there is none.
-struct Fault {
+struct BadIndex {
   unsigned long long from_end;  // of the first such index in the array being checked
   Index index;
   Index limit;
@@ -24,8 +24,8 @@ struct Context {
   cudaStream_t stream = nullptr;
   cublasContext* blas = nullptr;
   cudnnContext* dnn = nullptr;
-  Fault* fault = nullptr;   // on the device
-  Fault* report = nullptr;  // its copy, in pinned memory of the host
+  BadIndex* bad_index = nullptr;   // on the device
+  BadIndex* report = nullptr;  // its copy, in pinned memory of the host
   bool tf32 = false;
 };
 

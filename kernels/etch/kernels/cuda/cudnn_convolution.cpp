@@ -8,6 +8,11 @@
 namespace etch::detail::cuda {
 namespace {
 
+// One for each type that is given to cuDNN.
+constexpr bool is_single(float /*zero*/) { return true; }
+constexpr bool is_single(double /*zero*/) { return false; }
+bool is_single(auto zero) = delete;
+
 void check(cudnnStatus_t status, const char* what) {
   if (status != CUDNN_STATUS_SUCCESS) fail(what, cudnnGetErrorString(status));
 }
@@ -86,7 +91,7 @@ class Cudnn final : public Convolution {
  public:
   Cudnn(DType type, Face face, const Window& window, bool tf32)
       : face_(face),
-        single_(type == DType::f32),
+        single_(RealTypes::visit(type, []<class T>(T) { return is_single(T{}); })),
         math_(single_ && tf32 ? CUDNN_TENSOR_OP_MATH : CUDNN_FMA_MATH) {
     const cudnnDataType_t element = single_ ? CUDNN_DATA_FLOAT : CUDNN_DATA_DOUBLE;
     const WindowAxis& depth = window.axes[0];

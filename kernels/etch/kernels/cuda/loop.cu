@@ -1,29 +1,21 @@
-// The loops that need no function of the user's: copies, plain reductions, the merging of partial
-// results, and argmax.
+// The loops that need no function of the user's: copies, plain reductions and argmax.
 #include <etch/kernels/cuda/axis.hpp>
 #include <etch/kernels/cuda/fused.cuh>
 
 namespace etch::detail::cuda {
 namespace {
 
-template <Reducer R, class From, class To>
+template <Reducer R, class T>
 struct Pass {
   static constexpr int operands = 2;
   static constexpr bool reduces = R != Reducer::none;
 
   template <class Visitor>
   __device__ static void each_reduction(Visitor&& visitor) {
-    visitor.template visit<R, To>(1);
+    visitor.template visit<R, T>(1);
   }
 
-  __device__ static void apply(const Cursor<2>& cursor) {
-    if constexpr (reduces) {
-      auto& total = cursor.totals->of<To>(1);
-      total = combine<R>(total, static_cast<Widened<To>>(cursor.load<From>(0)));
-    } else {
-      cursor.store<R, To>(1, cursor.load<From>(0));
-    }
-  }
+  __device__ static void apply(const ThreadPosition<2>& at) { at.store<R, T>(1, at.load<T>(0)); }
 };
 
 /// The first position at which operand 0 is operand 1, which is its maximum.
@@ -37,62 +29,58 @@ struct FirstMatch {
     visitor.template visit<Reducer::min, Index>(2);
   }
 
-  __device__ static void apply(const Cursor<3>& cursor) {
-    const T value = cursor.load<T>(0);
-    if (value == cursor.load<T>(1) || math::is_nan(value))
-      cursor.store<Reducer::min, Index>(2, cursor.position);
+  __device__ static void apply(const ThreadPosition<3>& at) {
+    const T value = at.load<T>(0);
+    if (value == at.load<T>(1) || math::is_nan(value))
+      at.store<Reducer::min, Index>(2, at.position);
   }
 };
+
+template <std::size_t Bytes>
+struct Bits;
+// clang-format off
+template <> struct Bits<1> { using Type = std::uint8_t; };
+template <> struct Bits<4> { using Type = std::int32_t; };
+template <> struct Bits<8> { using Type = std::int64_t; };
+// clang-format on
 
 template <class T>
 using Stored = std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>;
 
-template <class From, class To>
-void launch_reduction(Reducer reducer, const LoopCall& call) {
-  if (reducer == Reducer::sum) launch_loop<Pass<Reducer::sum, From, To>>(call);
-  if (reducer == Reducer::max) launch_loop<Pass<Reducer::max, From, To>>(call);
-  if (reducer == Reducer::min) launch_loop<Pass<Reducer::min, From, To>>(call);
-}
+/// A copy only moves bits, so all types of one size share its kernel.
+template <class T>
+using Copy = Pass<Reducer::none, typename Bits<sizeof(T)>::Type>;
 
-void launch_plain(const LoopCall& call) {
-  const LoopOperand& output = call.plan.shape.list[1];
-  with_type(output.type, [&]<class T>(T) {
-    using Bits = std::conditional_t<sizeof(T) == 8, std::int64_t,
-                                    std::conditional_t<sizeof(T) == 4, std::int32_t, std::uint8_t>>;
-    if (output.reducer == Reducer::none) launch_loop<Pass<Reducer::none, Bits, Bits>>(call);
-    launch_reduction<Stored<T>, Stored<T>>(output.reducer, call);
+const LoopKernel* plain_kernel(Reducer reducer, DType type) {
+  return with_type(type, [&]<class T>(T) {
+    switch (reducer) {
+      case Reducer::sum: return &loop_kernel<Pass<Reducer::sum, Stored<T>>>;
+      case Reducer::max: return &loop_kernel<Pass<Reducer::max, Stored<T>>>;
+      case Reducer::min: return &loop_kernel<Pass<Reducer::min, Stored<T>>>;
+      case Reducer::none: break;
+    }
+    return &batched_loop_kernel<Copy<T>>;
   });
-}
-
-void merge_parts(const LoopCall& call) {
-  const LoopGrid& grid = call.plan.grid;
-  LoopPlan plan{{.kept_rank = 1,
-                 .rank = 2,
-                 .sizes = {grid.kept, grid.parts},
-                 .kept = grid.kept,
-                 .reduced = grid.parts,
-                 .lanes = grid.parts > 8 ? 32 : 8},
-                {}};
-  plan.shape.add({.strides = {grid.parts, 1}});
-  std::byte* partials = call.scratch;
-  for (std::size_t k = 0; k < call.plan.shape.count; ++k) {
-    const LoopOperand& output = call.plan.shape.list[k];
-    if (output.reducer == Reducer::none) continue;
-    std::byte* const ends[] = {partials, call.data[k]};
-    with_type(output.type, [&]<class T>(T) {
-      launch_reduction<Widened<T>, Stored<T>>(output.reducer,
-                                              {plan, ends, nullptr, nullptr, call.stream});
-    });
-    partials += grid.kept * grid.parts * Index{sizeof(double)};
-  }
 }
 
 }  // namespace
 
 void run_loop(const LoopKernel* kernel, const LoopCall& call) {
-  if (call.plan.grid.kept == 0) return;
-  (kernel != nullptr ? kernel->launch : launch_plain)(call);
-  if (call.plan.grid.parts > 1) merge_parts(call);
+  const LoopPlan& plan = call.plan;
+  if (plan.grid.kept == 0) return;
+  if (kernel == nullptr) kernel = plain_kernel(plan.shape.list[1].reducer, plan.shape.list[1].type);
+  if (plan.grid.parts == 1) return kernel->launch(call, {0, plan.stage_count, false});
+  // Blocks cannot wait for each other. So each pass over the rows is a launch, and the one that
+  // merges its partial results also runs the tails after it.
+  for (int first = 0, end = 0; first < plan.stage_count; first = end) {
+    for (end = first + 1; end < plan.stage_count && plan.stages[end].is_tail;) ++end;
+    kernel->launch(call, {first, first + 1, false});
+    if (plan.stages[first].reduces || end > first + 1) kernel->launch(call, {first, end, true});
+  }
+}
+
+void run_batch(const LoopKernel* kernel, DType type, const BatchCall& call) {
+  (kernel != nullptr ? kernel : plain_kernel(Reducer::none, type))->launch_batch(call);
 }
 
 Index argmax_scratch_bytes(const AxisShape& shape) {

@@ -37,9 +37,12 @@ Index add_axes(LoopPlan& plan, const LoopShape& shape, bool reduced) {
 /// About the memory transactions of a warp that lies along an axis.
 Index transactions(const LoopPlan& plan, int axis) {
   Index total = 0;
-  for (const LoopOperand& operand : plan.shape.operands()) {
-    if (operand.reducer == Reducer::none)
-      total += std::min<Index>(std::abs(operand.strides[axis]), 8);
+  const LoopOperand* operand = plan.shape.list;
+  for (int s = 0; s < plan.stage_count; ++s) {
+    for (int k = 0; k < plan.stages[s].operands; ++k, ++operand) {
+      if (operand->reducer == Reducer::none && !plan.stages[s].is_tail)
+        total += std::min<Index>(std::abs(operand->strides[axis]), 8);
+    }
   }
   return total;
 }
@@ -57,8 +60,16 @@ int lanes_for(const LoopGrid& grid) {
 }  // namespace
 
 LoopPlan plan_loop(const LoopShape& shape) {
-  LoopPlan plan{{}, shape};
+  const bool reduces = shape.operands().back().reducer != Reducer::none;
+  const LoopStage only[] = {{static_cast<int>(shape.count), reduces, false}};
+  return plan_loop(shape, only);
+}
+
+LoopPlan plan_loop(const LoopShape& shape, std::span<const LoopStage> stages) {
+  LoopPlan plan{{}, shape, static_cast<int>(stages.size())};
   LoopGrid& grid = plan.grid;
+  std::ranges::copy(stages, plan.stages);
+  for (std::size_t s = 0; s < stages.size(); ++s) grid.tails |= (stages[s].is_tail ? 1U : 0U) << s;
   grid.kept = add_axes(plan, shape, false);
   grid.kept_rank = grid.rank;
   grid.reduced = add_axes(plan, shape, true);

@@ -107,15 +107,14 @@ void scatter_many(const Context& context, const Lookup& shape, const T* values,
 void scatter_add(const Context& context, DType type, const Lookup& shape, const void* values,
                  const Index* indices, void* table, std::byte* scratch) {
   if (cell_count(shape) * shape.width == 0) return;
-  const auto scatter = [&]<class T>(T* sums) {
+  RealTypes::visit(type, [&]<class T>(T) {
+    T* sums = static_cast<T*>(table);
     if (shape.picks <= few_picks) {
       scatter_few(context, shape, static_cast<const T*>(values), indices, sums);
     } else {
       scatter_many(context, shape, static_cast<const T*>(values), indices, sums, scratch);
     }
-  };
-  if (type == DType::f32) scatter(static_cast<float*>(table));
-  if (type == DType::f64) scatter(static_cast<double*>(table));
+  });
 }
 
 }  // namespace etch::detail::cuda

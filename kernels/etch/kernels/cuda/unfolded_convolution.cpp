@@ -88,8 +88,9 @@ class Unfolded final : public Convolution {
 
 std::unique_ptr<Convolution> plan_with_unfold(DType type, Face face, const Window& window,
                                               Index budget) {
-  if (type == DType::f32) return std::make_unique<Unfolded<float>>(face, window, budget);
-  return std::make_unique<Unfolded<double>>(face, window, budget);
+  return RealTypes::visit(type, [&]<class T>(T) -> std::unique_ptr<Convolution> {
+    return std::make_unique<Unfolded<T>>(face, window, budget);
+  });
 }
 
 }  // namespace etch::detail::cuda

@@ -5,7 +5,7 @@
 namespace etch::detail::cuda {
 
 template <class T>
-void Windows<T>::choose(const Context& context, const Window& window, const T* image, T* choices,
+void Windows<T>::choose(const Context& context, const Window& window, const T* image, Choice* choices,
                         T* maxima) {
   const Index positions = window.output_cells();
   for_each_index(context, window.batch * window.channels * positions, [=] __device__(Index i) {
@@ -18,17 +18,17 @@ void Windows<T>::choose(const Context& context, const Window& window, const T* i
       choice = tap;
       best = value;
     });
-    choices[i] = static_cast<T>(choice);
+    choices[i] = static_cast<Choice>(choice);
     maxima[i] = best;
   });
 }
 
 template <class T>
 void Windows<T>::pick(const Context& context, const Window& window, const T* image,
-                      const T* choices, T* output) {
+                      const Choice* choices, T* output) {
   const Index positions = window.output_cells();
   for_each_index(context, window.batch * window.channels * positions, [=] __device__(Index i) {
-    const auto tap = static_cast<Index>(choices[i]);
+    const Index tap = choices[i];
     const Index cell = tap < 0 ? -1 : window.source(i % positions, tap);
     output[i] = cell < 0 ? T{} : image[i / positions * window.input_cells() + cell];
   });
@@ -36,13 +36,13 @@ void Windows<T>::pick(const Context& context, const Window& window, const T* ima
 
 template <class T>
 void Windows<T>::place(const Context& context, const Window& window, const T* values,
-                       const T* choices, T* image) {
+                       const Choice* choices, T* image) {
   const Index cells = window.input_cells();
   for_each_index(context, window.batch * window.channels * cells, [=] __device__(Index i) {
     const Index plane = i / cells * window.output_cells();
     T sum = 0;
     window.for_each_reader(i % cells, [&](Index position, Index tap) {
-      if (choices[plane + position] == static_cast<T>(tap)) sum += values[plane + position];
+      if (choices[plane + position] == tap) sum += values[plane + position];
     });
     image[i] = sum;
   });

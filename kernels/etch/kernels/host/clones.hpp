@@ -31,19 +31,23 @@ template <class Body, class Argument>
   Body::template run<64>(argument);
 }
 
-/// For work too small to repay the time that compiling every version takes.
-template <class Body, class Argument>
-ETCH_LOCAL inline constexpr Clones<Argument> baseline_only = {{baseline_clone<Body, Argument>,
-                                                               baseline_clone<Body, Argument>,
-                                                               baseline_clone<Body, Argument>}};
-
 #if defined(__x86_64__)
 template <class Body, class Argument>
 ETCH_LOCAL inline constexpr Clones<Argument> clones = {
     {baseline_clone<Body, Argument>, avx2_clone<Body, Argument>, avx512_clone<Body, Argument>}};
+
+/// Only the versions for the processors that are in common use.
+template <class Body, class Argument>
+ETCH_LOCAL inline constexpr Clones<Argument> common_clones = {
+    {nullptr, avx2_clone<Body, Argument>, avx512_clone<Body, Argument>}};
 #else
 template <class Body, class Argument>
-ETCH_LOCAL inline constexpr Clones<Argument> clones = baseline_only<Body, Argument>;
+ETCH_LOCAL inline constexpr Clones<Argument> clones = {{baseline_clone<Body, Argument>,
+                                                        baseline_clone<Body, Argument>,
+                                                        baseline_clone<Body, Argument>}};
+
+template <class Body, class Argument>
+ETCH_LOCAL inline constexpr Clones<Argument> common_clones = clones<Body, Argument>;
 #endif
 
 }  // namespace etch::detail::host

@@ -244,7 +244,7 @@ void Convolution<T>::run(const T* from, const T* packed, T* to, const Workspace&
               phases == 1 ? epilogue : Epilogue{});
     if (p + 1 < phases) packed += packed_size_of<T>(phase.window, method);
   }
-  if (phases == 1 || epilogue.loop == nullptr) return;
+  if (phases == 1 || epilogue.is_empty()) return;
   // The phases interleave, so no block of the result was finished before now.
   const Index cells = window.batch * window.input_cells();
   parallel_for(

@@ -1,11 +1,18 @@
 #include <algorithm>
 #include <cstring>
+#include <etch/kernels/dtype.hpp>
 #include <etch/kernels/host/copy.hpp>
 #include <etch/kernels/host/vectors.hpp>
 #include <utility>
 
 namespace etch::detail::host {
 namespace {
+
+static_assert(std::ranges::all_of(AllTypes::facts,
+                                  [](const ElementFacts& type) {
+                                    return type.size == 1 || type.size == 4 || type.size == 8;
+                                  }),
+              "copy_matrix needs a case for the size of each element type");
 
 template <class T>
 struct [[gnu::may_alias]] Cell {
@@ -22,20 +29,24 @@ void copy_each(Cell<T>* to, Strides out, const Cell<T>* from, Strides in, Index 
   }
 }
 
-/// `to` runs along its rows and `from` along its columns.
+/// A copy to contiguous rows that lie `out` apart. `in` is the stride of `from` that is not 0 or 1.
 template <class T>
-struct Transposition {
+struct ToRows {
   Cell<T>* to;
   Index out;
   const Cell<T>* from;
   Index in;
   Index rows;
   Index columns;
+};
 
+/// The columns of `from` are contiguous.
+template <class T>
+struct Transposition {
   /// In the largest squares that fit. The last ones overlap their neighbours. It goes along the
   /// shorter side first, so that the side which lies in one piece is passed through once.
   template <int Bytes>
-  ETCH_INLINE static void run(const Transposition& t) {
+  ETCH_INLINE static void run(const ToRows<T>& t) {
     constexpr int n = Bytes / sizeof(T);
     if constexpr (n < 2 || Bytes < 16) {
       copy_each(t.to, {t.out, 1}, t.from, {1, t.in}, t.rows, t.columns);
@@ -54,7 +65,7 @@ struct Transposition {
   }
 
   template <int N>
-  ETCH_INLINE static void square(const Transposition& t, Index row, Index column) {
+  ETCH_INLINE static void square(const ToRows<T>& t, Index row, Index column) {
     const T* from = &t.from[column * t.in + row].bits;
     T* to = &t.to[row * t.out + column].bits;
     const Index in = t.in;
@@ -96,15 +107,8 @@ struct ShortRows {
 /// Each row of `to` gets one element of `from`.
 template <class T>
 struct Fill {
-  Cell<T>* to;
-  Index out;
-  const Cell<T>* from;
-  Index in;
-  Index rows;
-  Index columns;
-
   template <int Bytes>
-  ETCH_INLINE static void run(const Fill& given) {
+  ETCH_INLINE static void run(const ToRows<T>& given) {
     constexpr Index n = Bytes / sizeof(T);
     const auto [to, out, from, in, rows, columns] = given;
     if (columns < n) {
@@ -141,12 +145,12 @@ void copy_as(void* target, Strides out, const void* source, Strides in, Index ro
   } else if (out.column == 1 && in.column == 1 && bytes > 16) {
     for (Index r = 0; r < rows; ++r) std::memcpy(to + r * out.row, from + r * in.row, bytes);
   } else if (out.column == 1 && in.column == 0) {
-    clones<Fill<T>, Fill<T>>.active()({to, out.row, from, in.row, rows, columns});
+    clones<Fill<T>, ToRows<T>>.active()({to, out.row, from, in.row, rows, columns});
   } else if (out.column == 1 && in.row == 1) {
     if constexpr (sizeof(T) == 1) {
       copy_each(to, out, from, in, rows, columns);
     } else {
-      clones<Transposition<T>, Transposition<T>>.active()(
+      clones<Transposition<T>, ToRows<T>>.active()(
           {to, out.row, from, in.column, rows, columns});
     }
   } else {
@@ -159,9 +163,13 @@ void copy_as(void* target, Strides out, const void* source, Strides in, Index ro
 void copy_matrix(void* to, Strides to_strides, const void* from, Strides from_strides, Index rows,
                  Index columns, int element_size) {
   if (rows <= 0 || columns <= 0) return;
-  const auto copy = element_size == 4   ? copy_as<std::uint32_t>
-                    : element_size == 8 ? copy_as<std::uint64_t>
-                                        : copy_as<std::uint8_t>;
+  auto* copy = copy_as<std::uint8_t>;
+  switch (element_size) {
+    case 1: break;
+    case 4: copy = copy_as<std::uint32_t>; break;
+    case 8: copy = copy_as<std::uint64_t>; break;
+    default: __builtin_unreachable();
+  }
   copy(to, to_strides, from, from_strides, rows, columns);
 }
 

@@ -58,10 +58,13 @@ class Dots {
     Index repeated;
   };
 
-  /// Both sides have zeros for the repeated steps, so that no infinity meets one.
-  ETCH_INLINE static void load_fresh(V& values, const T* from, const Piece& piece) {
-    Bits fresh;
+  /// All ones in the lanes of the steps that no earlier piece had.
+  ETCH_INLINE static void load_mask(Bits& fresh, const Piece& piece) {
     load_vector(fresh, ramp.data() + lanes - piece.repeated);
+  }
+
+  /// Both sides have zeros for the repeated steps, so that no infinity meets one.
+  ETCH_INLINE static void load_fresh(V& values, const T* from, const Bits& fresh) {
     load_vector(values, from);
     values = reinterpret_cast<V>(reinterpret_cast<Bits>(values) & fresh);
   }
@@ -89,9 +92,11 @@ class Dots {
     copy_matrix(turned, {depth_block, 1}, b.data + column, {1, b.width}, Columns, b.depth,
                 sizeof(T));
     for (Index p = 0; p < count_; ++p) {
+      Bits fresh;
+      load_mask(fresh, pieces_[p]);
       for (int j = 0; j < Columns; ++j) {
         V right;
-        load_fresh(right, turned[j] + pieces_[p].step, pieces_[p]);
+        load_fresh(right, turned[j] + pieces_[p].step, fresh);
         store_vector(right_[p][j], right);
       }
     }
@@ -109,13 +114,15 @@ class Dots {
     ETCH_UNROLL
     for (V& sum : sums) sum = V{};
     for (Index p = 0; p < count_; ++p) {
+      Bits fresh;
+      load_mask(fresh, pieces_[p]);
       V right[Columns];
       ETCH_UNROLL
       for (int j = 0; j < Columns; ++j) load_vector(right[j], right_[p][j]);
       ETCH_UNROLL
       for (int r = 0; r < rows; ++r) {
         V left;
-        load_fresh(left, a[r] + pieces_[p].offset, pieces_[p]);
+        load_fresh(left, a[r] + pieces_[p].offset, fresh);
         ETCH_UNROLL
         for (int j = 0; j < Columns; ++j) sums[r * most_columns + j] += left * right[j];
       }

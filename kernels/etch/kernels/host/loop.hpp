@@ -17,18 +17,18 @@ namespace etch::detail::host {
 
 class Loop {
  public:
-  /// Without a kernel, the loop copies or reduces its first operand into its second.
-  explicit Loop(const TileKernel* kernel = nullptr) : kernel_(kernel) {}
-
   /// Lets the first plan allocate nothing either.
   void reserve(std::size_t operands) { operands_.reserve(operands); }
 
-  /// Chooses the order and the tiles. Allocates only the first time.
-  void plan(const LoopSpace& space, std::span<const LoopOperand> operands, int threads);
+  /// Chooses the order and the tiles. Allocates only the first time. Without a function, the loop
+  /// copies or reduces its first operand into its second.
+  void plan(TileFunction function, const LoopSpace& space, std::span<const LoopOperand> operands,
+            int threads);
 
-  /// Plans for `run_block`. The space has no reduction, and three axes: a stack of matrices, whose
-  /// rows count on from one to the next.
-  void plan_blocks(const LoopSpace& space, std::span<const LoopOperand> operands);
+  /// Plans for `run_block`. The space is a matrix: its last axis is the columns, and the others count
+  /// the rows. Only all of those may be reduced.
+  void plan_blocks(TileFunction function, const LoopSpace& space,
+                   std::span<const LoopOperand> operands);
 
   /// Depends on the thread count and the number of reductions, but not on the sizes.
   [[nodiscard]] Index scratch_bytes() const;
@@ -39,8 +39,18 @@ class Loop {
 
   void run(std::byte* const* data, const Workspace& workspace) const;
 
-  /// Runs one block on the calling thread. This is how a product's epilogue runs.
-  void run_block(std::byte* const* data, Index row, Index rows, Index column, Index columns) const;
+  /// Runs one block on the calling thread. This is how a product's epilogue runs. `totals` has an
+  /// accumulator for each reduction and each column of the matrix.
+  void run_block(std::byte* const* data, Index row, Index rows, Index column, Index columns,
+                 Accumulator* totals) const;
+
+  [[nodiscard]] int reductions() const { return reductions_; }
+  [[nodiscard]] Index columns() const { return axes_[rank_ - 1].size; }
+
+  // For the columns from `begin` up to `end` of such totals.
+  void start_totals(Accumulator* totals, Index begin, Index end) const;
+  void merge_totals(Accumulator* totals, const Accumulator* others, Index begin, Index end) const;
+  void finish_totals(std::byte* const* data, const Accumulator* totals) const;
 
  private:
   /// An axis of the space. The last two are the rows and columns of a tile.
@@ -52,16 +62,16 @@ class Loop {
   };
   struct Operand : LoopOperand {
     Index size = 0;
-    Index stage_offset = 0;
-    int accumulator = -1;
+    Index buffer_offset = 0;
+    Index first_accumulator = 0;
     Reduction reduction = {};
   };
   class Worker;
 
-  void take(std::span<const LoopOperand> operands);
+  void take(TileFunction function, std::span<const LoopOperand> operands, Index accumulators);
   void order_axes(const LoopSpace& space);
-  void choose_rows();
-  void choose_tile(Index most_elements);
+  bool choose_rows();
+  void choose_tile(Index most_elements, bool transposes);
   void run_reductions(std::byte* const* data, const Workspace& workspace) const;
   [[nodiscard]] Index stride(const Operand& operand, int axis) const {
     return axes_[axis].source < 0 ? 0 : operand.strides[axes_[axis].source];
@@ -69,15 +79,13 @@ class Loop {
   [[nodiscard]] Index tiles(bool reduced) const;
   [[nodiscard]] Kept kept() const;
 
-  const TileKernel* kernel_;
-  TileKernel::Function function_ = nullptr;
+  TileFunction function_;
   std::vector<Operand> operands_;
   Axis axes_[max_rank + 2];
   int rank_ = 0;
   int reductions_ = 0;
   Index capacity_ = 0;  // of a tile, in elements
   Index lookahead_ = 0;
-  bool transposes_ = false;
   int threads_ = 1;
   bool parallel_ = false;
 };

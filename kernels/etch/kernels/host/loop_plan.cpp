@@ -20,8 +20,9 @@ Kept Loop::kept() const {
   return axes_[rank_ - 2].reduced ? Kept::neither : Kept::rows;
 }
 
-void Loop::take(std::span<const LoopOperand> operands) {
-  function_ = kernel_ == nullptr ? nullptr : kernel_->active();
+/// Each reduction has this many `accumulators`.
+void Loop::take(TileFunction function, std::span<const LoopOperand> operands, Index accumulators) {
+  function_ = function;
   operands_.resize(operands.size());
   reductions_ = 0;
   Index bytes = 0;
@@ -29,15 +30,15 @@ void Loop::take(std::span<const LoopOperand> operands) {
     Operand& operand = operands_[k];
     static_cast<LoopOperand&>(operand) = operands[k];
     operand.size = size_of(operand.type);
-    operand.stage_offset = bytes;
+    operand.buffer_offset = bytes;
     if (operand.role != LoopOperand::Role::uniform) bytes += operand.size;
     if (operand.reducer != Reducer::none) {
-      operand.accumulator = reductions_++;
+      operand.first_accumulator = accumulators * reductions_++;
       operand.reduction = reduction(operand.reducer, operand.type);
     }
   }
-  capacity_ = std::min<Index>(4096, stage_bytes / std::max<Index>(bytes, 1) / 64 * 64);
-  for (Operand& operand : operands_) operand.stage_offset *= capacity_;
+  capacity_ = std::min<Index>(4096, buffer_bytes / std::max<Index>(bytes, 1) / 64 * 64);
+  for (Operand& operand : operands_) operand.buffer_offset *= capacity_;
 }
 
 /// Sorts the axes as the operands lie in memory, and merges neighbours that none of them parts.
@@ -78,17 +79,18 @@ void Loop::order_axes(const LoopSpace& space) {
   }
 }
 
-/// Moves the axis that makes the best rows next to the columns.
-void Loop::choose_rows() {
+/// Moves the axis that makes the best rows next to the columns. Says whether an operand is then
+/// transposed.
+bool Loop::choose_rows() {
   const int columns = rank_ - 1;
   int rows = columns - 1;
-  transposes_ = false;
+  bool transposes = false;
   for (const Operand& operand : operands_) {
     if (operand.reducer != Reducer::none || std::abs(stride(operand, columns)) <= 1) continue;
     for (int a = 0; a < columns; ++a) {
       if (stride(operand, a) != 1) continue;
       rows = a;  // this operand runs along it, and a tile must take whole cache lines of both
-      transposes_ = true;
+      transposes = true;
     }
   }
   if (reductions_ > 0 && !axes_[columns].reduced && !axes_[rows].reduced) {
@@ -96,14 +98,15 @@ void Loop::choose_rows() {
     while (!axes_[rows].reduced) --rows;
   }
   std::rotate(axes_ + rows, axes_ + rows + 1, axes_ + columns);
+  return transposes;
 }
 
-void Loop::choose_tile(Index most_elements) {
+void Loop::choose_tile(Index most_elements, bool transposes) {
   Axis& rows = axes_[rank_ - 2];
   Axis& columns = axes_[rank_ - 1];
   Index widest = capacity_;
   // A short side is read whole in a few passes, and then longer rows are written faster.
-  if (transposes_)
+  if (transposes)
     widest = rows.size > 256 ? 64 : capacity_ / column_multiple / column_multiple * column_multiple;
   if (reductions_ > 0 && kept() == Kept::columns) widest = std::min(widest, max_kept);
   columns.step = std::clamp<Index>(
@@ -111,10 +114,10 @@ void Loop::choose_tile(Index most_elements) {
                column_multiple),
       1, std::max<Index>(columns.size, 1));
   rows.step = capacity_ / columns.step;
-  // Long rows that are used where they lie take no more of the stage than short ones.
+  // Long rows that are used where they lie take no more of the buffer than short ones.
   const bool in_place = std::ranges::all_of(operands_, [&](const Operand& operand) {
     const Index step = stride(operand, rank_ - 1);
-    return step == 1 || operand.reducer != Reducer::none || (step == 0 && kernel_ != nullptr);
+    return step == 1 || operand.reducer != Reducer::none || (step == 0 && function_.run != nullptr);
   });
   const bool in_order =
       columns.step == columns.size || (reductions_ > 0 && kept() == Kept::columns);
@@ -124,39 +127,43 @@ void Loop::choose_tile(Index most_elements) {
   if (rows.step > column_multiple) rows.step -= rows.step % column_multiple;
 }
 
-void Loop::plan(const LoopSpace& space, std::span<const LoopOperand> operands, int threads) {
-  take(operands);
+void Loop::plan(TileFunction function, const LoopSpace& space, std::span<const LoopOperand> operands, int threads) {
+  take(function, operands, max_kept);
   order_axes(space);
-  choose_rows();
+  const bool transposes = choose_rows();
   Index positions = 1;
   for (int a = 0; a < rank_; ++a) positions *= axes_[a].size;
-  choose_tile(std::min(largest_tile, positions / (tiles_per_thread * threads)));
+  choose_tile(std::min(largest_tile, positions / (tiles_per_thread * threads)), transposes);
   const Index elements =
       positions * static_cast<Index>(std::ranges::count_if(operands_, [](const Operand& operand) {
         return operand.role != LoopOperand::Role::uniform && operand.reducer == Reducer::none;
       }));
-  const bool streams = elements >= streaming_elements && !transposes_ && kernel_ != nullptr;
+  const bool streams = elements >= streaming_elements && !transposes && function_.run != nullptr;
   lookahead_ = streams ? streaming_lookahead : 0;
   threads_ = threads;
   parallel_ = threads_for_elements(threads, elements) > 1;
 }
 
-void Loop::plan_blocks(const LoopSpace& space, std::span<const LoopOperand> operands) {
-  take(operands);
-  rank_ = 3;
-  for (int a = 0; a < rank_; ++a) axes_[a] = {space.sizes[a], 1, false, a};
-  // Each column of a transposed operand is a stream of its own, so tiles are then narrow and tall.
-  transposes_ =
-      std::ranges::any_of(operands_, [](const Operand& each) { return each.strides[2] > 1; });
-  axes_[2].step = transposes_ ? column_multiple : capacity_;
-  const auto continues = [&](const Operand& operand) {
-    return operand.strides[0] == operand.strides[1] * space.sizes[1];
-  };
-  if (space.sizes[1] == 1) {
-    std::swap(axes_[0], axes_[1]);
-  } else if (std::ranges::all_of(operands_, continues)) {
-    axes_[1].size *= std::exchange(axes_[0].size, 1);
+void Loop::plan_blocks(TileFunction function, const LoopSpace& space,
+                       std::span<const LoopOperand> operands) {
+  const int last = space.rank - 1;
+  take(function, operands, space.sizes[last]);
+  axes_[0] = {.reduced = reductions_ > 0};
+  rank_ = 1;
+  for (int a = 0; a < last; ++a) {
+    if (space.sizes[a] == 1) continue;
+    Axis inner{space.sizes[a], 1, reductions_ > 0, a};
+    const int outer = axes_[rank_ - 1].source;
+    const auto continues = [&](const Operand& operand) {
+      return operand.strides[outer] == operand.strides[a] * inner.size;
+    };
+    if (outer < 0 || std::ranges::all_of(operands_, continues)) inner.size *= axes_[--rank_].size;
+    axes_[rank_++] = inner;
   }
+  // Each column of a transposed operand is a stream of its own, so tiles are then narrow and tall.
+  const bool transposes =
+      std::ranges::any_of(operands_, [&](const Operand& each) { return each.strides[last] > 1; });
+  axes_[rank_++] = {space.sizes[last], transposes ? column_multiple : capacity_, false, last};
 }
 
 Index Loop::scratch_bytes() const {

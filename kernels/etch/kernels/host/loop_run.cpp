@@ -5,29 +5,29 @@
 #include <etch/kernels/host/loop.hpp>
 #include <etch/kernels/host/loop_limits.hpp>
 
-/// For a lambda with a `Stage`. Inlined, it would add that to the frame of all its caller does.
+/// For a lambda with a `Buffer`. Inlined, it would add that to the frame of all its caller does.
 #define ETCH_OWN_FRAME __attribute__((noinline))
 
 namespace etch::detail::host {
 namespace {
 
 /// The one large thing on a step's stack, which may have only 128 KB.
-struct Stage {
-  alignas(64) std::byte bytes[stage_bytes];
+struct Buffer {
+  alignas(64) std::byte bytes[buffer_bytes];
 };
 
 }  // namespace
 
-/// One thread's state: where it is in the space, and what its stage holds.
+/// One thread's state: where it is in the space, and what its buffer holds.
 class Loop::Worker {
  public:
-  /// Without a stage, it can only finish reductions.
-  Worker(const Loop& loop, std::byte* const* data, std::byte* stage)
-      : loop_(loop), data_(data), count_(loop.operands_.size()), stage_(stage) {
+  /// Without a buffer, it can only finish reductions.
+  Worker(const Loop& loop, std::byte* const* data, std::byte* buffer)
+      : loop_(loop), data_(data), count_(loop.operands_.size()), buffer_(buffer) {
     for (std::size_t k = 0; k < count_; ++k) {
       const Operand& operand = loop.operands_[k];
       strides_[k] = {loop.stride(operand, loop.rank_ - 2), loop.stride(operand, loop.rank_ - 1)};
-      staged_[k] = {};
+      gathered_[k] = {};
     }
   }
 
@@ -49,19 +49,20 @@ class Loop::Worker {
     }
   }
 
-  /// Moves to a block of one matrix in a stack.
-  void seek_block(Index matrix, Index row, Index rows, Index column, Index columns) {
+  /// Moves to a block of a matrix. Its rows lie along the last axis that counts them.
+  void seek_block(Index row, Index rows, Index column, Index columns) {
     std::copy_n(data_, count_, corner_);
-    if (matrix != 0) advance(0, matrix);
-    advance(1, row);
-    advance(2, column);
+    for (int a = loop_.rank_ - 2; a > 0; row /= loop_.axes_[a--].size)
+      advance(a, row % loop_.axes_[a].size);
+    advance(0, row);
+    advance(loop_.rank_ - 1, column);
     rows_ = rows;
     columns_ = columns;
   }
 
   void run(Accumulator* accumulators = nullptr) {
     const Index tail = columns_ % column_multiple;
-    if (loop_.function_ == nullptr) {
+    if (loop_.function_.run == nullptr) {
       pass_through(accumulators);
     } else if (tail == 0 || columns_ < short_row) {
       apply(0, columns_, accumulators);
@@ -77,7 +78,7 @@ class Loop::Worker {
   void each_reduction(const F& f) const {
     for (std::size_t k = 0; k < count_; ++k) {
       const Operand& operand = loop_.operands_[k];
-      if (operand.reducer != Reducer::none) f(k, operand.reduction, operand.accumulator * max_kept);
+      if (operand.reducer != Reducer::none) f(k, operand.reduction, operand.first_accumulator);
     }
   }
 
@@ -95,12 +96,12 @@ class Loop::Worker {
   }
 
  private:
-  /// What a stage buffer holds, so that a broadcast operand is not gathered for every tile.
-  struct Staged {
+  /// What the buffer holds of an operand, so that a broadcast operand is not gathered for every tile.
+  struct Gathered {
     const std::byte* from;
     Index rows;
     Index columns;
-    bool operator==(const Staged&) const = default;
+    bool operator==(const Gathered&) const = default;
   };
 
   void advance(int axis, Index position) {
@@ -110,23 +111,23 @@ class Loop::Worker {
     }
   }
 
-  std::byte* stage_of(std::size_t k) { return stage_ + loop_.operands_[k].stage_offset; }
+  std::byte* buffer_of(std::size_t k) { return buffer_ + loop_.operands_[k].buffer_offset; }
 
   void gather(std::size_t k, const std::byte* from, Index rows, Index columns) {
-    if (staged_[k] == Staged{from, rows, columns}) return;
-    staged_[k] = {from, rows, columns};
+    if (gathered_[k] == Gathered{from, rows, columns}) return;
+    gathered_[k] = {from, rows, columns};
     const Index size = loop_.operands_[k].size;
     const Index count = rows * columns;
-    copy_matrix(stage_of(k), {columns, 1}, from, strides_[k], rows, columns,
+    copy_matrix(buffer_of(k), {columns, 1}, from, strides_[k], rows, columns,
                 static_cast<int>(size));
     const Index padding = round_up(count, column_multiple) - count;
     if (padding > 0)
-      std::memset(stage_of(k) + count * size, 0, static_cast<std::size_t>(padding * size));
+      std::memset(buffer_of(k) + count * size, 0, static_cast<std::size_t>(padding * size));
   }
 
   void fold(std::size_t k, Fold tile, Index first_column) const {
     const Operand& operand = loop_.operands_[k];
-    tile.accumulators += operand.accumulator * max_kept;
+    tile.accumulators += operand.first_accumulator;
     if (tile.kept == Kept::columns) tile.accumulators += first_column;
     operand.reduction.fold(tile);
   }
@@ -139,12 +140,12 @@ class Loop::Worker {
       fold(1, {corner_[0], rows_, columns_, strides_[0].row, loop_.kept(), accumulators}, 0);
     } else {
       gather(0, corner_[0], rows_, columns_);
-      fold(1, {stage_of(0), rows_, columns_, columns_, loop_.kept(), accumulators}, 0);
+      fold(1, {buffer_of(0), rows_, columns_, columns_, loop_.kept(), accumulators}, 0);
     }
   }
 
   /// Runs the function on some columns of the tile. Rows that end within a vector are laid end to
-  /// end; if the last one then does too, every operand is staged, where there is room to overrun.
+  /// end; if the last one then does too, every operand goes through the buffer, where there is room to overrun.
   /// The results for the first `unwanted` columns are dropped.
   void apply(Index first, Index columns, Accumulator* accumulators, Index unwanted = 0) {
     const bool joined = columns % column_multiple != 0;
@@ -176,7 +177,7 @@ class Loop::Worker {
         continue;
       }
       const bool one_row = reads && !joined && strides.row == 0;
-      tile.data[k] = stage_of(k);
+      tile.data[k] = buffer_of(k);
       const bool one_vector = reads && !joined && strides.column == 0;
       const Index width = one_vector ? column_multiple : columns;
       if (one_vector) tile.column_bytes[k] = 0;
@@ -184,20 +185,21 @@ class Loop::Worker {
       if (reads) gather(k, corner, one_row ? 1 : rows_, width);
       if (folds && operand.reducer != Reducer::none) {
         tile.row_bytes[k] = partial_rows == 1 ? 0 : partial_columns * operand.size;
-        operand.reduction.clear(stage_of(k), partial_rows * partial_columns);
+        operand.reduction.clear(buffer_of(k), partial_rows * partial_columns);
       }
     }
-    loop_.function_(tile);
+    tile.context = loop_.function_.context;
+    loop_.function_.run(tile);
     for (std::size_t k = count_; k-- > 0;) {
       const Operand& operand = loop_.operands_[k];
       if (operand.role != LoopOperand::Role::output) break;
-      const std::byte* wanted = stage_of(k) + unwanted * operand.size;
+      const std::byte* wanted = buffer_of(k) + unwanted * operand.size;
       if (operand.reducer != Reducer::none) {
         fold(k,
              {wanted, partial_rows, partial_columns - unwanted, partial_columns, kept, accumulators,
               unwanted},
              first + unwanted);
-      } else if (tile.data[k] == stage_of(k)) {
+      } else if (tile.data[k] == buffer_of(k)) {
         copy_matrix(corner_[k] + (first + unwanted) * strides_[k].column * operand.size,
                     strides_[k], wanted, {columns, 1}, rows_, columns - unwanted,
                     static_cast<int>(operand.size));
@@ -212,8 +214,8 @@ class Loop::Worker {
   Index columns_ = 0;
   std::byte* corner_[max_operands];
   Strides strides_[max_operands];
-  Staged staged_[max_operands];
-  std::byte* stage_;
+  Gathered gathered_[max_operands];
+  std::byte* buffer_;
 };
 
 void Loop::run(std::byte* const* data, const Workspace& workspace) const {
@@ -223,8 +225,8 @@ void Loop::run(std::byte* const* data, const Workspace& workspace) const {
   }
   parallel_for(parallel_ ? threads_ : 1, tiles(false),
                [&](Index begin, Index end, int) ETCH_OWN_FRAME {
-                 Stage stage;
-                 Worker worker(*this, data, stage.bytes);
+                 Buffer buffer;
+                 Worker worker(*this, data, buffer.bytes);
                  for (Index tile = begin; tile < end; ++tile) {
                    worker.seek(tile, 0);
                    worker.run();
@@ -244,8 +246,8 @@ void Loop::run_reductions(std::byte* const* data, const Workspace& workspace) co
   const auto partial = [&](Index unit) { return shared + unit * reductions_ * max_kept; };
 
   parallel_for(threads, parts * kept_tiles, [&](Index begin, Index end, int thread) ETCH_OWN_FRAME {
-    Stage stage;
-    Worker worker(*this, data, stage.bytes);
+    Buffer buffer;
+    Worker worker(*this, data, buffer.bytes);
     for (Index unit = begin; unit < end; ++unit) {
       const Index part = unit / kept_tiles;
       Accumulator* accumulators = partial(parts == 1 ? thread : unit);
@@ -276,26 +278,52 @@ void Loop::run_reductions(std::byte* const* data, const Workspace& workspace) co
   }
 }
 
-void Loop::run_block(std::byte* const* data, Index row, Index rows, Index column,
-                     Index columns) const {
-  Stage stage;
-  Worker worker(*this, data, stage.bytes);
+void Loop::run_block(std::byte* const* data, Index row, Index rows, Index column, Index columns,
+                     Accumulator* totals) const {
+  Buffer buffer;
+  Worker worker(*this, data, buffer.bytes);
   if (rows == 0 || columns == 0) return;
-  const Index each = axes_[1].size;
+  const Index each = axes_[rank_ - 2].size;
   if (rows * columns <= capacity_ && row + rows <= each) {
-    worker.seek_block(0, row, rows, column, columns);
-    worker.run();
+    worker.seek_block(row, rows, column, columns);
+    worker.run(totals == nullptr ? nullptr : totals + column);
     return;
   }
-  for (Index c = 0; c < columns; c += axes_[2].step) {
-    const Index width = std::min(axes_[2].step, columns - c);
+  const Index step = axes_[rank_ - 1].step;
+  for (Index c = column; c < column + columns; c += step) {
+    const Index width = std::min(step, column + columns - c);
     Index most = capacity_ / width;
     if (most > column_multiple) most -= most % column_multiple;
     for (Index r = row, height = 0; r < row + rows; r += height) {
       height = std::min({most, row + rows - r, each - r % each});
-      worker.seek_block(r / each, r % each, height, column + c, width);
-      worker.run();
+      worker.seek_block(r, height, c, width);
+      worker.run(totals == nullptr ? nullptr : totals + c);
     }
+  }
+}
+
+void Loop::start_totals(Accumulator* totals, Index begin, Index end) const {
+  for (const Operand& operand : operands_) {
+    if (operand.reducer == Reducer::none) continue;
+    operand.reduction.start(totals + operand.first_accumulator + begin, end - begin);
+  }
+}
+
+void Loop::merge_totals(Accumulator* totals, const Accumulator* others, Index begin,
+                        Index end) const {
+  for (const Operand& operand : operands_) {
+    if (operand.reducer == Reducer::none) continue;
+    const Index first = operand.first_accumulator + begin;
+    operand.reduction.merge(totals + first, others + first, end - begin);
+  }
+}
+
+void Loop::finish_totals(std::byte* const* data, const Accumulator* totals) const {
+  for (std::size_t k = 0; k < operands_.size(); ++k) {
+    const Operand& operand = operands_[k];
+    if (operand.reducer == Reducer::none) continue;
+    operand.reduction.finish(data[k], stride(operand, rank_ - 1),
+                             totals + operand.first_accumulator, columns());
   }
 }
 

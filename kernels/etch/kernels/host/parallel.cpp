@@ -6,14 +6,15 @@ namespace etch::detail::host {
 namespace {
 
 constexpr int max_queues = 64;
-constexpr Index pieces_per_thread = 16;
+
+constinit thread_local Index running_piece = 0;
 
 /// The pieces of one loop, in a run for each thread.
 class Job {
  public:
   Job(int threads, Index count, Piece body, const void* context)
       : count_(count),
-        pieces_(std::min(count, pieces_per_thread * threads)),
+        pieces_(std::min(count, most_pieces(threads))),
         runs_(std::min(threads, max_queues)),
         body_(body),
         context_(context) {
@@ -28,9 +29,11 @@ class Job {
       while (next.load(std::memory_order_relaxed) < queue.end) {
         const Index piece = next.fetch_add(1, std::memory_order_relaxed);
         if (piece >= queue.end) break;
+        running_piece = piece;
         body_(context_, count_ * piece / pieces_, count_ * (piece + 1) / pieces_, worker);
       }
     }
+    running_piece = 0;
   }
 
  private:
@@ -50,6 +53,8 @@ class Job {
 constinit thread_local Index loops = 0;
 
 }  // namespace
+
+Index current_piece() { return running_piece; }
 
 Index parallel_loops() { return loops; }
 

@@ -20,6 +20,12 @@ using Piece = void (*)(const void* context, Index begin, Index end, int worker);
 
 void run_pieces(int threads, Index count, Piece body, const void* context);
 
+/// The most pieces that a loop is cut into.
+constexpr Index most_pieces(int threads) { return threads == 1 ? 1 : Index{16} * threads; }
+
+/// The number of the piece that this thread is running, or 0 outside a shared loop.
+Index current_piece();
+
 /// How many loops this thread has shared out.
 Index parallel_loops();
 

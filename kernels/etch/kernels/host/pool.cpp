@@ -19,62 +19,85 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 /// One line of windows, against one row of taps.
 template <class T>
-struct Sweep {
+struct WindowLine {
   WindowAxis axis;
   Index channels;
   T* image;  // the row that these taps read
-  T* choices;
+  Choice* choices;
   T* values;
   Index first_tap;  // the number of the row's first tap
   bool fresh;       // no row of taps came before
 };
 
+/// In registers, choices need the lanes of the values. So beside doubles they are doubles too.
+template <class D>
+struct Choices {
+  static constexpr bool converts = sizeof(hn::TFromD<D>) > sizeof(Choice);
+  using Tag = std::conditional_t<converts, D, hn::Rebind<Choice, D>>;
+
+  static HWY_INLINE auto set(Index tap) { return hn::Set(Tag{}, static_cast<hn::TFromD<Tag>>(tap)); }
+
+  static HWY_INLINE auto load(const Choice* from) {
+    const auto stored = hn::LoadU(hn::Rebind<Choice, D>{}, from);
+    if constexpr (converts) return hn::PromoteTo(Tag{}, stored);
+    if constexpr (!converts) return stored;
+  }
+
+  static HWY_INLINE void store(hn::Vec<Tag> choices, Choice* to) {
+    const hn::Rebind<Choice, D> narrow;
+    if constexpr (converts) hn::StoreU(hn::DemoteTo(narrow, choices), narrow, to);
+    if constexpr (!converts) hn::StoreU(choices, narrow, to);
+  }
+};
+
 /// The state of a window between rows of taps is its choice and its value so far.
 template <PoolAction Action, class D, class T>
-HWY_INLINE void sweep_window(D d, const Sweep<T>& sweep, Index at, Index cell, TapRange taps) {
+HWY_INLINE void run_window(D d, const WindowLine<T>& line, Index at, Index cell, TapRange taps) {
+  using C = Choices<D>;
   constexpr bool chooses = Action == PoolAction::choose || Action == PoolAction::choose_number;
   constexpr T empty = chooses ? -std::numeric_limits<T>::infinity() : 0;
-  const bool starts = sweep.fresh && Action != PoolAction::place;
-  auto value = starts ? hn::Set(d, empty) : hn::LoadU(d, sweep.values + at);
+  const bool starts = line.fresh && Action != PoolAction::place;
+  auto value = starts ? hn::Set(d, empty) : hn::LoadU(d, line.values + at);
   const bool takes_first = Action == PoolAction::choose && taps.first < taps.last;
-  auto choice = starts && chooses
-                    ? hn::Set(d, takes_first ? T(sweep.first_tap + taps.first) : T(-1))
-                    : hn::LoadU(d, sweep.choices + at);
-  auto tap = hn::Set(d, static_cast<T>(sweep.first_tap + taps.first));
-  for (Index t = taps.first; t < taps.last; ++t, cell += sweep.axis.dilation * sweep.channels) {
-    const auto x = hn::LoadU(d, sweep.image + cell);
+  auto choice = starts && chooses ? C::set(takes_first ? line.first_tap + taps.first : -1)
+                                  : C::load(line.choices + at);
+  auto tap = C::set(line.first_tap + taps.first);
+  for (Index t = taps.first; t < taps.last; ++t, cell += line.axis.dilation * line.channels) {
+    const auto x = hn::LoadU(d, line.image + cell);
     if constexpr (chooses) {
-      const auto also = Action == PoolAction::choose
-                            ? hn::IsNaN(x)
-                            : hn::And(hn::Eq(x, value), hn::Lt(choice, hn::Zero(d)));
+      const auto also =
+          Action == PoolAction::choose
+              ? hn::IsNaN(x)
+              : hn::And(hn::Eq(x, value), hn::RebindMask(d, hn::Lt(choice, C::set(0))));
       const auto wins = hn::Or(hn::Gt(x, value), also);
       value = hn::IfThenElse(wins, x, value);
-      choice = hn::IfThenElse(wins, tap, choice);
+      choice = hn::IfThenElse(hn::RebindMask(typename C::Tag{}, wins), tap, choice);
     } else if constexpr (Action == PoolAction::pick) {
-      value = hn::IfThenElse(hn::Eq(choice, tap), x, value);
+      value = hn::IfThenElse(hn::RebindMask(d, hn::Eq(choice, tap)), x, value);
     } else {
-      hn::StoreU(hn::Add(x, hn::IfThenElseZero(hn::Eq(choice, tap), value)), d, sweep.image + cell);
+      const auto share = hn::IfThenElseZero(hn::RebindMask(d, hn::Eq(choice, tap)), value);
+      hn::StoreU(hn::Add(x, share), d, line.image + cell);
     }
-    tap = hn::Add(tap, hn::Set(d, T(1)));
+    tap = hn::Add(tap, C::set(1));
   }
-  if constexpr (chooses) hn::StoreU(choice, d, sweep.choices + at);
-  if constexpr (Action != PoolAction::place) hn::StoreU(value, d, sweep.values + at);
+  if constexpr (chooses) C::store(choice, line.choices + at);
+  if constexpr (Action != PoolAction::place) hn::StoreU(value, d, line.values + at);
 }
 
 template <PoolAction Action, class T>
-void sweep_line(const Sweep<T> sweep, Index first_channel, Index last_channel) {
+void run_line(const WindowLine<T> line, Index first_channel, Index last_channel) {
   const hn::ScalableTag<T> wide;
   const hn::CappedTag<T, 1> single;
   const auto lanes = static_cast<Index>(hn::Lanes(wide));
-  for (Index position = 0; position < sweep.axis.output; ++position) {
-    const TapRange taps = sweep.image == nullptr ? TapRange{} : taps_inside(sweep.axis, position);
-    const Index cell = sweep.axis.source(position, taps.first) * sweep.channels;
-    const Index at = position * sweep.channels;
+  for (Index position = 0; position < line.axis.output; ++position) {
+    const TapRange taps = line.image == nullptr ? TapRange{} : taps_inside(line.axis, position);
+    const Index cell = line.axis.source(position, taps.first) * line.channels;
+    const Index at = position * line.channels;
     Index c = first_channel;
     for (; c + lanes <= last_channel; c += lanes) {
-      sweep_window<Action>(wide, sweep, at + c, cell + c, taps);
+      run_window<Action>(wide, line, at + c, cell + c, taps);
     }
-    for (; c < last_channel; ++c) sweep_window<Action>(single, sweep, at + c, cell + c, taps);
+    for (; c < last_channel; ++c) run_window<Action>(single, line, at + c, cell + c, taps);
   }
 }
 
@@ -82,24 +105,24 @@ template <PoolAction Action, class T>
 void run_lines(const PoolLines<T>& lines) {
   const auto& [depth, height, width] = lines.window->axes;
   const Index channels = lines.window->channels;
-  for (Index line = lines.first_line; line < lines.last_line; ++line) {
-    const Index h = line % height.output;
-    const Index d = line / height.output % depth.output;
-    const Index n = line / height.output / depth.output;
-    const Index at = line * width.output * channels;
-    Sweep<T> sweep{width, channels, nullptr, lines.choices + at, lines.values + at, 0, true};
+  for (Index number = lines.first_line; number < lines.last_line; ++number) {
+    const Index h = number % height.output;
+    const Index d = number / height.output % depth.output;
+    const Index n = number / height.output / depth.output;
+    const Index at = number * width.output * channels;
+    WindowLine<T> line{width, channels, nullptr, lines.choices + at, lines.values + at, 0, true};
     const TapRange depth_taps = taps_inside(depth, d);
     const TapRange height_taps = taps_inside(height, h);
     for (Index i = depth_taps.first; i < depth_taps.last; ++i) {
-      for (Index j = height_taps.first; j < height_taps.last; ++j, sweep.fresh = false) {
+      for (Index j = height_taps.first; j < height_taps.last; ++j, line.fresh = false) {
         const Index row =
             (n * depth.input + depth.source(d, i)) * height.input + height.source(h, j);
-        sweep.image = lines.image + row * width.input * channels;
-        sweep.first_tap = (i * height.kernel + j) * width.kernel;
-        sweep_line<Action>(sweep, lines.first_channel, lines.last_channel);
+        line.image = lines.image + row * width.input * channels;
+        line.first_tap = (i * height.kernel + j) * width.kernel;
+        run_line<Action>(line, lines.first_channel, lines.last_channel);
       }
     }
-    if (sweep.fresh) sweep_line<Action>(sweep, lines.first_channel, lines.last_channel);
+    if (line.fresh) run_line<Action>(line, lines.first_channel, lines.last_channel);
   }
 }
 
@@ -141,7 +164,7 @@ int threads_for(const Window& window, int threads) {
 }
 
 template <class T>
-void read_windows(PoolAction action, const Window& window, const T* input, T* choices, T* values,
+void read_windows(PoolAction action, const Window& window, const T* input, Choice* choices, T* values,
                   int threads) {
   parallel_for(threads_for(window, threads), window.batch * lines_per_image(window),
                [&](Index begin, Index end, int) {
@@ -153,20 +176,20 @@ void read_windows(PoolAction action, const Window& window, const T* input, T* ch
 }  // namespace
 
 template <class T>
-void MaxPool<T>::choose(const Window& window, const T* input, T* choices, T* maxima, int threads) {
+void MaxPool<T>::choose(const Window& window, const T* input, Choice* choices, T* maxima, int threads) {
   const auto action = window.ignores_nan ? PoolAction::choose_number : PoolAction::choose;
   read_windows(action, window, input, choices, maxima, threads);
 }
 
 template <class T>
-void MaxPool<T>::pick(const Window& window, const T* input, const T* choices, T* output,
+void MaxPool<T>::pick(const Window& window, const T* input, const Choice* choices, T* output,
                       int threads) {
-  read_windows(PoolAction::pick, window, input, const_cast<T*>(choices), output, threads);
+  read_windows(PoolAction::pick, window, input, const_cast<Choice*>(choices), output, threads);
 }
 
 /// Windows may overlap, so threads share out images, and channels if those are too few.
 template <class T>
-void MaxPool<T>::place(const Window& window, const T* values, const T* choices, T* image,
+void MaxPool<T>::place(const Window& window, const T* values, const Choice* choices, T* image,
                        int threads) {
   threads = threads_for(window, threads);
   const Index channels = window.channels;
@@ -184,7 +207,7 @@ void MaxPool<T>::place(const Window& window, const T* values, const T* choices, 
       for (Index cell = 0; blocks > 1 && cell < cells; ++cell) {
         std::fill_n(corner + cell * channels, count, T{});
       }
-      dispatch(PoolLines<T>{PoolAction::place, &window, image, const_cast<T*>(choices),
+      dispatch(PoolLines<T>{PoolAction::place, &window, image, const_cast<Choice*>(choices),
                             const_cast<T*>(values), n * lines, (n + 1) * lines, first,
                             first + count});
     }

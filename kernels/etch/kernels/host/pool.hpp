@@ -1,7 +1,4 @@
 // Max pooling on channels-last images, for float and double.
-//
-// A choice is the number of the winning tap, held in the image's own type so that both fill the
-// same lanes. It is -1 for a window that holds only padding, or NaNs that are ignored.
 #pragma once
 
 #include <etch/kernels/window.hpp>
@@ -11,13 +8,13 @@ namespace etch::detail::host {
 template <class T>
 struct MaxPool {
   /// Finds each window's first maximum, or its last NaN unless the window ignores those.
-  static void choose(const Window& window, const T* input, T* choices, T* maxima, int threads);
+  static void choose(const Window& window, const T* input, Choice* choices, T* maxima, int threads);
 
   /// Reads each window's chosen cell.
-  static void pick(const Window& window, const T* input, const T* choices, T* output, int threads);
+  static void pick(const Window& window, const T* input, const Choice* choices, T* output, int threads);
 
   /// The transpose of `pick`: adds each value to its window's chosen cell, in an image of zeros.
-  static void place(const Window& window, const T* values, const T* choices, T* image, int threads);
+  static void place(const Window& window, const T* values, const Choice* choices, T* image, int threads);
 };
 
 }  // namespace etch::detail::host

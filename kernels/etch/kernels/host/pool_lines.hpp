@@ -13,7 +13,7 @@ struct PoolLines {
   PoolAction action;
   const Window* window;
   T* image;
-  T* choices;
+  Choice* choices;
   T* values;
   Index first_line;
   Index last_line;

@@ -100,31 +100,31 @@ void for_each_candidate(const Window& window, const F& f) {
 }
 
 template <class T>
-void pool_choose(const Window& window, const T* input, T* choices, T* maxima) {
+void pool_choose(const Window& window, const T* input, Choice* choices, T* maxima) {
   const Index count = window.batch * window.output_cells() * window.channels;
-  std::fill_n(choices, count, T(-1));
+  std::fill_n(choices, count, -1);
   std::fill_n(maxima, count, -std::numeric_limits<T>::infinity());
   for_each_candidate(window, [&](Index o, Index tap, Index i) {
     if (window.ignores_nan && std::isnan(input[i])) return;
     if (choices[o] >= 0 && !(input[i] > maxima[o]) && !std::isnan(input[i])) return;
-    choices[o] = static_cast<T>(tap);
+    choices[o] = static_cast<Choice>(tap);
     maxima[o] = input[i];
   });
 }
 
 template <class T>
-void pool_pick(const Window& window, const T* input, const T* choices, T* output) {
+void pool_pick(const Window& window, const T* input, const Choice* choices, T* output) {
   std::fill_n(output, window.batch * window.output_cells() * window.channels, T{});
   for_each_candidate(window, [&](Index o, Index tap, Index i) {
-    if (choices[o] == static_cast<T>(tap)) output[o] = input[i];
+    if (choices[o] == tap) output[o] = input[i];
   });
 }
 
 template <class T>
-void pool_place(const Window& window, const T* values, const T* choices, T* image) {
+void pool_place(const Window& window, const T* values, const Choice* choices, T* image) {
   std::fill_n(image, window.batch * window.input_cells() * window.channels, T{});
   for_each_candidate(window, [&](Index o, Index tap, Index i) {
-    if (choices[o] == static_cast<T>(tap)) image[i] += values[o];
+    if (choices[o] == tap) image[i] += values[o];
   });
 }
 

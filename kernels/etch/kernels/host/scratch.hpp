@@ -26,18 +26,18 @@ class Scratch {
 };
 
 /// The bytes of a struct that takes its arrays from a `Scratch` when constructed.
-template <class Layout, class... Arguments>
+template <class Buffers, class... Arguments>
 Index bytes_of(const Arguments&... arguments) {
   Scratch counter;
-  [[maybe_unused]] const Layout layout(counter, arguments...);
+  [[maybe_unused]] const Buffers buffers(counter, arguments...);
   return counter.bytes();
 }
 
 /// One worker's own copy of such a struct, where the copies lie side by side.
-template <class Layout, class... Arguments>
-Layout layout_for(int worker, std::byte* memory, const Arguments&... arguments) {
-  Scratch scratch(memory + worker * bytes_of<Layout>(arguments...));
-  return Layout(scratch, arguments...);
+template <class Buffers, class... Arguments>
+Buffers layout_for(int worker, std::byte* memory, const Arguments&... arguments) {
+  Scratch scratch(memory + worker * bytes_of<Buffers>(arguments...));
+  return Buffers(scratch, arguments...);
 }
 
 }  // namespace etch::detail::host

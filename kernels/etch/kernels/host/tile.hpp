@@ -18,17 +18,24 @@ struct Tile {
   Index lookahead;  // how many bytes beyond each load to prefetch
   /// If not 0, an output that is to be reduced combines column `c` with what is at `c & fold_mask`.
   Index fold_mask;
+  const void* context;  // of the `TileFunction`
   std::byte* data[max_operands];
   Index row_bytes[max_operands];
   /// Between an input's columns. With 0, one vector stands for the whole row.
   Index column_bytes[max_operands];
 };
 
+/// A function's compiled versions. It may lack some.
 using TileKernel = Clones<Tile>;
+
+struct TileFunction {
+  TileKernel::Function run = nullptr;
+  const void* context = nullptr;
+};
 
 /// A fused function's access to its operands at one position.
 template <class L>
-struct Cursor {
+struct TilePosition {
   template <class T>
   using Value = math::Pack<T, L>;
 
@@ -71,37 +78,37 @@ struct Cursor {
 };
 
 /// `Function` gives its number of `operands`, the size of its `widest` type, its `Registers`, and
-/// `load_uniforms` and `apply`, which take a cursor and those.
+/// `load_uniforms` and `apply`, which take a position and those.
 template <class Function>
 struct TileLoop {
   template <int Bytes>
   ETCH_INLINE static void run(const Tile& tile) {
     using L = math::Lanes<Bytes / Function::widest, Bytes>;
     const Index columns = tile.columns;
-    Cursor<L> cursor;
-    cursor.lookahead = tile.lookahead;
-    cursor.fold_mask = tile.fold_mask;
+    TilePosition<L> at;
+    at.lookahead = tile.lookahead;
+    at.fold_mask = tile.fold_mask;
     if (columns == 0) return;
     Index steps[Function::operands];
     ETCH_UNROLL
     for (int k = 0; k < Function::operands; ++k) {
       steps[k] = tile.column_bytes[k] * L::count;
-      cursor.rows[k] = tile.data[k];
+      at.rows[k] = tile.data[k];
     }
-    typename Function::template Registers<Cursor<L>> registers;
-    Function::load_uniforms(cursor, registers);
+    typename Function::template Registers<TilePosition<L>> registers;
+    Function::load_uniforms(at, registers);
     for (Index rows = tile.rows; rows > 0; --rows) {
       ETCH_UNROLL
-      for (int k = 0; k < Function::operands; ++k) cursor.inputs[k] = cursor.rows[k];
-      cursor.column = 0;
+      for (int k = 0; k < Function::operands; ++k) at.inputs[k] = at.rows[k];
+      at.column = 0;
       do {  // since this always runs, constants are loaded once for all the rows
-        Function::apply(cursor, registers);
+        Function::apply(at, registers);
         ETCH_UNROLL
-        for (int k = 0; k < Function::operands; ++k) cursor.inputs[k] += steps[k];
-      } while ((cursor.column += L::count) < columns);
+        for (int k = 0; k < Function::operands; ++k) at.inputs[k] += steps[k];
+      } while ((at.column += L::count) < columns);
       if (rows == 1) break;
       ETCH_UNROLL
-      for (int k = 0; k < Function::operands; ++k) cursor.rows[k] += tile.row_bytes[k];
+      for (int k = 0; k < Function::operands; ++k) at.rows[k] += tile.row_bytes[k];
     }
   }
 };

@@ -1,0 +1,171 @@
+// The program: nodes in order of creation, with equal ones shared.
+#pragma once
+
+#include <etch/dsl/graph/opcodes.hpp>
+#include <etch/dsl/graph/word_pool.hpp>
+#include <etch/kernels/dtype.hpp>
+
+#ifndef ETCH_MAX_NODES
+#define ETCH_MAX_NODES 40000
+#endif
+
+namespace etch::detail::advice {
+
+// Not constexpr, so a call stops the tracing, and the compiler's message quotes it.
+// NOLINTNEXTLINE(readability-identifier-naming)
+inline void the_graph_is_too_large_so_raise_the_cmake_variable_ETCH_MAX_NODES() {}
+}  // namespace etch::detail::advice
+
+namespace etch::detail::dsl {
+
+using NodeId = int;
+
+/// The most nodes in one graph, dead ones included. The compilers' own limits are set to hold this
+/// many.
+inline constexpr int max_nodes = ETCH_MAX_NODES;
+
+/// Node 0 stands for a missing operand, and for a derivative that is zero.
+inline constexpr NodeId no_node = 0;
+
+/// The most operands that a node holds itself. Only a call can have more.
+inline constexpr int max_arity = 3;
+
+struct Node {
+  Opcode op;
+  DType type;
+  ListId shape;
+  Index attribute;                 // its parameters; see parameters.hpp
+  NodeId operands[max_arity + 1];  // the first ones, and then `no_node`
+  int list = 0;                    // if there are more: where `Nodes::lists` has all of them
+};
+
+/// Nodes, each after its operands.
+struct Nodes {
+  Vector<Node> nodes{1};
+  Vector<NodeId> lists{1};
+
+  /// They end in `no_node`, and are valid until a node is added.
+  [[nodiscard]] constexpr const NodeId* operands_of(const Node& node) const {
+    return node.list == 0 ? node.operands : lists.data + node.list;
+  }
+
+  constexpr void set_operands(Node& node, const NodeId* operands, int count) {
+    for (int k = 0; k < max_arity; ++k) node.operands[k] = k < count ? operands[k] : no_node;
+    node.list = count > max_arity ? lists.size : 0;
+    for (int k = 0; count > max_arity && k <= count; ++k)
+      lists.push(k < count ? operands[k] : no_node);
+  }
+};
+
+/// Something of the tracer's that must last as long as the graph.
+struct Attachment {
+  Attachment* next;
+};
+
+class Graph : public Nodes {
+ public:
+  WordPool pool;
+  Vector<Index> requirements;  // pairs of a name and the size that it must have
+  Vector<Index> nonempty;      // shapes of one run-time extent that must not be 0
+  Vector<Index> spellings;     // a name, then its text with a closing 0; for messages
+  Attachment* attachments = nullptr;
+  int attachment_count = 0;
+
+  /// The node with these contents. A duplicate has the same operands, so each node is filed under
+  /// one of them and only that short list is searched: cheaper than hashing, when constant
+  /// evaluated.
+  constexpr NodeId add(const Node& node) {
+    NodeId key = node.operands[0];
+    if (node.operands[1] != no_node && nodes.data[key].shape == empty_list) key = node.operands[1];
+    const NodeId newest = links_.data[key].newest;
+    for (NodeId id = newest; id != no_node; id = links_.data[id].next) {
+      const Node& other = nodes.data[id];
+      if (other.attribute == node.attribute && other.operands[0] == node.operands[0] &&
+          other.op == node.op && other.operands[1] == node.operands[1] &&
+          other.operands[2] == node.operands[2] && other.shape == node.shape &&
+          other.type == node.type) {
+        return id;
+      }
+    }
+    if (nodes.size >= max_nodes)
+      advice::the_graph_is_too_large_so_raise_the_cmake_variable_ETCH_MAX_NODES();
+    links_.data[key].newest = nodes.size;
+    links_.push({no_node, newest});
+    nodes.push(node);
+    return nodes.size - 1;
+  }
+
+  /// `node` with these operands. If they are more than a node holds, it is not shared.
+  constexpr NodeId add_call(Node node, const NodeId* operands, int count) {
+    set_operands(node, operands, count);
+    return node.list == 0 ? add(node) : add_unique(node);
+  }
+
+  /// A node that is shared with no other.
+  constexpr NodeId add_unique(const Node& node) {
+    links_.push({no_node, no_node});
+    nodes.push(node);
+    return nodes.size - 1;
+  }
+
+  constexpr void require(NameId name, Index size) {
+    requirements.push(name);
+    requirements.push(size);
+  }
+
+  constexpr void require_elements(const Dim& dim) {
+    if (!dim.is_static()) nonempty.push(pool.intern({1, {dim}}));
+  }
+
+  constexpr void spell(NameId name, const char* text) {
+    for (int i = 0; i < spelled_.size; ++i) {
+      if (spelled_.data[i] == name) return;
+    }
+    spelled_.push(name);
+    spellings.push(name);
+    for (; *text != 0; ++text) spellings.push(*text);
+    spellings.push(0);
+  }
+
+ private:
+  struct Link {
+    NodeId newest;  // of the nodes filed under this one
+    NodeId next;    // in the list that this one is filed in
+  };
+
+  Vector<Link> links_{1};
+  Vector<NameId> spelled_;
+};
+
+/// A node of a graph. Rules and formulas are ordinary arithmetic on these.
+struct Value {
+  Graph* graph;
+  NodeId id;
+
+  [[nodiscard]] constexpr const Node& node() const { return graph->nodes.data[id]; }
+  [[nodiscard]] constexpr DType type() const { return graph->nodes.data[id].type; }
+  [[nodiscard]] constexpr ListId shape_id() const { return graph->nodes.data[id].shape; }
+  [[nodiscard]] constexpr Index attribute() const { return graph->nodes.data[id].attribute; }
+  [[nodiscard]] constexpr Opcode op() const { return graph->nodes.data[id].op; }
+  /// `no_node` for the one after the last.
+  [[nodiscard]] constexpr Value operand(int k) const {
+    const Node& own = graph->nodes.data[id];
+    return {graph, own.list == 0 ? own.operands[k] : graph->lists.data[own.list + k]};
+  }
+  [[nodiscard]] constexpr Shape shape() const {
+    return read_shape(graph->pool.words.data, shape_id());
+  }
+  [[nodiscard]] constexpr int rank() const {
+    return static_cast<int>(graph->pool.words.data[shape_id()] / 3);
+  }
+  [[nodiscard]] constexpr ListId intern(const Shape& shape) const {
+    return graph->pool.intern(shape);
+  }
+};
+
+/// A node with the element type of its first operand.
+constexpr Value emit(Opcode op, ListId shape, Index attribute, Value a, Value b = {}) {
+  return {a.graph, a.graph->add({op, a.type(), shape, attribute, {a.id, b.id, no_node}})};
+}
+
+}  // namespace etch::detail::dsl

@@ -1,0 +1,50 @@
+// A fused group as a function without branches. Each instruction is one integer, so that the whole
+// function can be a template's arguments; it holds no extents, so equal groups share one.
+#pragma once
+
+#include <etch/dsl/graph/opcodes.hpp>
+#include <etch/kernels/config.hpp>
+#include <etch/kernels/dtype.hpp>
+
+namespace etch::detail::dsl {
+
+/// The limits of one group.
+inline constexpr int max_group_operands = 24;
+inline constexpr int max_group_members = 48;
+inline constexpr int max_group_reductions = 4;
+inline constexpr int max_instructions = max_group_members + max_group_operands;
+
+/// Whether a function of this many instructions is just a load and a reduced store. The back ends
+/// have kernels for that already.
+constexpr bool only_reduces(Index instructions) { return instructions == 2; }
+
+enum class Action : std::uint8_t {
+  load,     // operand `a`, at the current position
+  uniform,  // operand `a`, which is a scalar
+  compute,  // `op` on the results of instructions `a`, `b` and `c`
+  store,    // the result of instruction `b` to operand `a`, through the reduction `op` if it is one
+};
+
+struct Instruction {
+  Action action;
+  Opcode op;
+  DType type;
+  int arity;
+  int a;
+  int b;
+  int c;
+};
+
+constexpr Index encode(const Instruction& i) {
+  return static_cast<Index>(i.action) | Index{i.op} << 4 | static_cast<Index>(i.type) << 12 |
+         Index{i.arity} << 16 | Index{i.a} << 20 | Index{i.b} << 28 | Index{i.c} << 36;
+}
+
+constexpr Instruction decode_instruction(Index code) {
+  return {static_cast<Action>(code & 15),      static_cast<Opcode>(code >> 4 & 255),
+          static_cast<DType>(code >> 12 & 15), static_cast<int>(code >> 16 & 15),
+          static_cast<int>(code >> 20 & 255),  static_cast<int>(code >> 28 & 255),
+          static_cast<int>(code >> 36 & 255)};
+}
+
+}  // namespace etch::detail::dsl

@@ -1,0 +1,56 @@
+// The primitives that keep a value and change its derivative. No plan holds them.
+#pragma once
+
+#include <etch/dsl/primitives/arithmetic.hpp>
+
+namespace etch::detail::dsl {
+
+/// What a transform differentiates in. It is never shared, so other uses of the same value, such
+/// as captures, count as constants.
+struct Variable : Primitive<Kind::alias, Derivative::both> {
+  static constexpr const char* name = "variable";
+  static constexpr Linear linear = Linear::in_first;
+  static constexpr Value tangent(Value /*y*/, int /*k*/, Value d) { return d; }
+  static constexpr Value transpose(Value /*y*/, int /*k*/, Value d) { return d; }
+};
+
+constexpr Value variable(Value x) {
+  return {x.graph, x.graph->add_unique({opcode<Variable>, x.type(), x.shape_id(), 0, {x.id}})};
+}
+
+struct StopGradient : Primitive<Kind::alias, Derivative::none> {
+  static constexpr const char* name = "stop_gradient";
+  static constexpr Linear linear = Linear::in_first;
+};
+
+constexpr Value stop_gradient(Value x) { return emit(opcode<StopGradient>, x.shape_id(), 0, x); }
+
+/// For a function whose value and derivatives are each best computed by another formula. It is
+/// operand 0, with the derivative of operand 1, times operand 2 if there is one.
+struct Surrogate : Primitive<Kind::alias, Derivative::both> {
+  static constexpr const char* name = "surrogate";
+  static constexpr Value tangent(Value y, int k, Value d) {
+    if (k != 1) return {};
+    return y.operand(2).id == no_node ? d : d * y.operand(2);
+  }
+  static constexpr Value transpose(Value y, int k, Value d) { return tangent(y, k, d); }
+};
+
+/// A function of each element of `x`. Its higher derivatives are those of `slope`.
+constexpr Value with_slope(Value x, Value slope, Value value) {
+  const Node node{opcode<Surrogate>, value.type(), value.shape_id(), 0,
+                  {stop_gradient(value).id, x.id, slope.id}};
+  return {x.graph, x.graph->add(node)};
+}
+
+/// Of `formula`, only what its derivatives need is ever run.
+constexpr Value with_derivatives_of(Value formula, Value value) {
+  return with_slope(formula, {}, value);
+}
+
+/// (value, rule, arguments...). The rule is a user's, as a region.
+struct CustomRule : Primitive<Kind::alias, Derivative::region> {
+  static constexpr const char* name = "custom_jvp";
+};
+
+}  // namespace etch::detail::dsl

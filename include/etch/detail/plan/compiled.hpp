@@ -1,0 +1,112 @@
+// Has the C++ compiler trace a source, plan it, and instantiate the plan's kernels.
+//
+// A source is a type with `trace(dsl::Function&)`, and a `capacity` in words that its plan will
+// probably fit. Plans travel as static members: as template arguments they make huge symbols.
+#pragma once
+
+#include <etch/detail/plan/fused.hpp>
+#include <etch/detail/plan/runner.hpp>
+#include <etch/dsl/passes/compile.hpp>
+#include <etch/kernels/host/tile.hpp>
+
+namespace etch::detail {
+
+static_assert(dsl::max_group_operands <= max_operands &&
+              dsl::max_group_reductions <= max_reductions);
+
+template <int Capacity>
+struct Words {
+  int size;  // if this passes the capacity, the words were not written
+  Index data[Capacity];
+};
+
+constexpr int write_plan(void (*trace)(dsl::Function&), Index* words, int capacity) {
+  dsl::Function function;
+  trace(function);
+  free_recipes(function.graph.attachments, function.graph.attachment_count);
+  dsl::compile(function);
+  const int size = function.graph.pool.words.size;
+  const Index* from = function.graph.pool.words.data;
+  for (int i = 0; i < size && size <= capacity; ++i) words[i] = from[i];
+  return size;
+}
+
+template <int Capacity>
+constexpr Words<Capacity> make_plan(void (*trace)(dsl::Function&)) {
+  Words<Capacity> words{};
+  words.size = write_plan(trace, words.data, Capacity);
+  return words;
+}
+
+template <class Source>
+ETCH_LOCAL inline constexpr auto draft = make_plan<Source::capacity>(Source::trace);
+
+/// The draft without its spare room; or, if it did not fit, a second attempt.
+template <class Source>
+constexpr auto exact_plan() {
+  constexpr int size = draft<Source>.size;
+  Words<size> words{size, {}};
+  if (size > Source::capacity) write_plan(Source::trace, words.data, size);
+  const Index* from = draft<Source>.data;
+  for (int i = 0; i < size && size <= Source::capacity; ++i) words.data[i] = from[i];
+  return words;
+}
+
+template <class Source>
+ETCH_LOCAL inline constexpr auto plan_words = exact_plan<Source>();
+
+template <class Source>
+ETCH_LOCAL inline constexpr dsl::PlanView plan_of{plan_words<Source>.data, plan_words<Source>.size};
+
+template <class Source, Index List, int... Numbers>
+auto fused_function(std::integer_sequence<int, Numbers...> numbers)
+    -> FusedFunction<decltype(numbers), plan_words<Source>.data[List + 1 + Numbers]...>;
+
+/// A list of instructions as a type. Equal lists give one type, whatever plan they are in.
+template <class Source, Index List>
+using FusedOf = decltype(fused_function<Source, List>(
+    std::make_integer_sequence<int, static_cast<int>(plan_words<Source>.data[List])>{}));
+
+template <>
+struct Lowering<Host> {
+  static constexpr Placement placement(Host executor) {
+    return {.threads = executor.threads, .direct_convolution = executor.direct_convolution};
+  }
+
+  /// The host has an entry for each function.
+  static constexpr dsl::Section entries = dsl::Section::functions;
+
+  template <class Source, Index List, bool Compiled>
+  static constexpr const void* entry() {
+    if constexpr (Compiled) {
+      return &host::common_clones<host::TileLoop<FusedOf<Source, List>>, host::Tile>;
+    } else {
+      return nullptr;
+    }
+  }
+};
+
+template <class Source, class Executor, class Numbers>
+struct KernelTable;
+
+/// What the executor instantiates for each pair of its section of the plan.
+template <class Source, class Executor, std::size_t... K>
+struct KernelTable<Source, Executor, std::index_sequence<K...>> {
+  static constexpr const Index* pairs = plan_of<Source>.section(Lowering<Executor>::entries).data();
+  ETCH_LOCAL static constexpr const void* table[] = {
+      Lowering<Executor>::template entry<Source, pairs[2 * K], (pairs[2 * K + 1] != 0)>()...,
+      nullptr};
+};
+
+template <class Source>
+ETCH_LOCAL inline std::uint64_t plan_serial = 0;
+
+template <class Source, class Executor = Host>
+ETCH_LOCAL inline constexpr CompiledPlan compiled{
+    plan_of<Source>,
+    KernelTable<
+        Source, Executor,
+        std::make_index_sequence<plan_of<Source>.section(Lowering<Executor>::entries).size() / 2>>::table,
+    &plan_serial<Source>};
+
+}  // namespace etch::detail

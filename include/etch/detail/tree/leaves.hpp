@@ -1,0 +1,128 @@
+// A tree as a flat list of its tensors, so that the code which handles them is not a template.
+#pragma once
+
+#include <etch/detail/tree/tree.hpp>
+
+namespace etch::detail {
+
+struct LeafRef {
+  Handle* handle;
+  const TensorInfo* info;
+  bool state;
+  bool unsized;  // it takes the sizes of its run-time extents when it is first used
+
+  [[nodiscard]] constexpr bool is_parameter() const { return !state && is_floating(info->type); }
+};
+
+using LeafSpan = std::span<const LeafRef>;
+
+/// While tracing: takes the graph from the first leaf that is a node of it, if any is.
+constexpr bool find_graph(LeafSpan leaves, dsl::Graph*& graph) {
+  for (const LeafRef& leaf : leaves) {
+    if (leaf.handle->node == dsl::no_node) continue;
+    graph = leaf.handle->graph;
+    return true;
+  }
+  return false;
+}
+
+/// A module's constructor may give its tensors other values.
+constexpr void set_to_zeros(LeafSpan leaves) {
+  for (const LeafRef& leaf : leaves) leaf.handle->replace({});
+}
+
+struct LeafCollector {
+  LeafRef* next;
+  bool unsized = false;
+
+  template <class T>
+  constexpr void operator()(Key /*key*/, const T& tree) {
+    if constexpr (is_tensor<T>) {
+      // Whoever holds a const tree only reads through its leaves.
+      *next++ = {const_cast<Handle*>(&Access::handle(tree)), &info_for<T>(), is_state<T>, unsized};
+    } else if constexpr (requires { T::etch_starts_unsized; }) {
+      LeafCollector inner{next, true};
+      for_each_child(inner, tree);
+      next = inner.next;
+    } else {
+      for_each_child(*this, tree);
+    }
+  }
+};
+
+template <class... Trees>
+inline constexpr int leaf_count = (TreeTraits<std::remove_cvref_t<Trees>>::leaves + ... + 0);
+
+template <int Count>
+struct Leaves {
+  LeafRef refs[Count + 1] = {};
+
+  template <class... Trees>
+  constexpr explicit Leaves(const Trees&... trees) {
+    [[maybe_unused]] LeafCollector collector{refs};
+    (collector({}, trees), ...);
+  }
+
+  [[nodiscard]] constexpr std::span<const LeafRef> all() const { return {refs, Count}; }
+};
+
+template <class... Trees>
+Leaves(const Trees&...) -> Leaves<leaf_count<Trees...>>;
+
+/// What a value is kept as: tensors for expressions, and values for references.
+template <class T>
+struct Own {
+  using Type = T;
+};
+
+template <class T>
+using Owned = typename Own<std::remove_cvref_t<T>>::Type;
+
+template <class Ops, class T, auto... E>
+struct Own<Lazy<Ops, T, E...>> {
+  using Type = Tensor<T, E...>;
+};
+template <class... Ts>
+struct Own<std::tuple<Ts...>> {
+  using Type = std::tuple<Owned<Ts>...>;
+};
+template <class A, class B>
+struct Own<std::pair<A, B>> {
+  using Type = std::pair<Owned<A>, Owned<B>>;
+};
+template <class T, std::size_t N>
+struct Own<std::array<T, N>> {
+  using Type = std::array<Owned<T>, N>;
+};
+
+/// Whether assigning through a value of this type reaches someone else's tree: it is a reference,
+/// or a tuple of such.
+template <class T>
+inline constexpr bool refers_to_writable =
+    std::is_lvalue_reference_v<T> && !std::is_const_v<std::remove_reference_t<T>>;
+template <class... Ts>
+inline constexpr bool refers_to_writable<std::tuple<Ts...>> = (refers_to_writable<Ts> && ...);
+template <class... Ts>
+inline constexpr bool refers_to_writable<const std::tuple<Ts...>&> =
+    (refers_to_writable<Ts> && ...);
+template <class A, class B>
+inline constexpr bool refers_to_writable<std::pair<A, B>> =
+    refers_to_writable<A> && refers_to_writable<B>;
+
+/// A value as `Target`, which differs from its type at most as `Owned` does, either way round. A
+/// result with references refers into `source`.
+template <class Target, class Source>
+constexpr decltype(auto) recast(Source& source) {
+  using T = std::remove_cvref_t<Target>;
+  if constexpr (std::is_same_v<T, std::remove_cv_t<Source>>) {
+    return (source);
+  } else if constexpr (is_tuple<T> || is_array<T>) {
+    return [&]<std::size_t... K>(std::index_sequence<K...>) {
+      return T{recast<std::tuple_element_t<K, T>>(std::get<K>(source))...};
+    }(std::make_index_sequence<std::tuple_size_v<T>>{});
+  } else {
+    return T(source);
+  }
+}
+
+}  // namespace etch::detail

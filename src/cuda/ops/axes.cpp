@@ -1,0 +1,65 @@
+// The ops that work along one axis, or look up indices.
+#include <etch/kernels/cuda/axis.hpp>
+
+#include "families.hpp"
+
+namespace etch::detail::cuda::ops {
+namespace {
+
+LauncherPointer find_maxima(const Program& program, const Step& step) {
+  const auto run = [&c = context_of(program), type = operand_type(program, step)](
+                       const AxisShape& lines, Operands x, const Workspace& w) {
+    argmax(c, type, lines, x[0], x[1], w.scratch);
+  };
+  return launcher_of(step, lines_of<dsl::Argmax>, run, argmax_scratch_bytes);
+}
+
+LauncherPointer accumulate(const Program& program, const Step& step) {
+  const bool reversed = program.parameters<dsl::Cumsum>(step.works[0]).reversed;
+  const auto run = [&c = context_of(program), type = operand_type(program, step), reversed](
+                       const AxisShape& lines, Operands x, const Workspace& w) {
+    cumsum(c, type, lines, reversed, x[0], x[1], w.scratch);
+  };
+  return launcher_of(step, lines_of<dsl::Cumsum>, run,
+                     [](const AxisShape&) { return cumsum_scratch_bytes; });
+}
+
+LauncherPointer look_up(const Program& program, const Step& step) {
+  const auto run = [&c = context_of(program), type = operand_type(program, step)](
+                       const Lookup& shape, Operands x, const Workspace&) {
+    gather(c, type, shape, x[0], x[1], x[2]);
+  };
+  return launcher_of(step, lookup_of, run);
+}
+
+LauncherPointer scatter(const Program& program, const Step& step) {
+  const auto run = [&c = context_of(program), type = operand_type(program, step)](
+                       const Lookup& shape, Operands x, const Workspace& w) {
+    scatter_add(c, type, shape, x[0], x[1], x[2], w.scratch);
+  };
+  return launcher_of(step, lookup_of, run, scatter_scratch_bytes);
+}
+
+LauncherPointer check_index(const Program& program, const Step& step) {
+  const auto run = [&c = context_of(program)](const IndexCheck& shape, Operands x,
+                                              const Workspace&) {
+    check_indices(c, x[0], shape.count, shape.limit, static_cast<int>(shape.role), x[1]);
+  };
+  return launcher_of(step, index_check_of, run);
+}
+
+constexpr Kernel entries[] = {
+    {opcode<dsl::Argmax>, AllTypes::has, all_row_major, find_maxima},
+    {opcode<dsl::Cumsum>, AllTypes::has, row_major_in_place, accumulate},
+    {opcode<dsl::Gather>, AllTypes::has, all_row_major, look_up},
+    {opcode<dsl::TakeRows>, AllTypes::has, all_row_major, look_up},
+    {opcode<dsl::ScatterAdd>, RealTypes::has, all_row_major, scatter},
+    {opcode<dsl::AddRows>, RealTypes::has, all_row_major, scatter},
+    {opcode<dsl::CheckIndex>, TypeSet<DType::i64>::has, row_major_check, check_index},
+};
+
+}  // namespace
+
+std::span<const Kernel> axes() { return entries; }
+
+}  // namespace etch::detail::cuda::ops

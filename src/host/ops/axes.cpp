@@ -1,0 +1,66 @@
+// The ops that work along one axis, or look up indices.
+#include <etch/kernels/host/axis.hpp>
+#include <etch/kernels/host/rows.hpp>
+
+#include "families.hpp"
+
+namespace etch::detail::host_ops {
+namespace {
+
+LauncherPointer argmax(const Program& program, const Step& step) {
+  const DType type = operand_type(program, step);
+  return launcher_of(step, lines_of<dsl::Argmax>,
+                     [=](const AxisShape& lines, Operands x, const Workspace& w) {
+                       host::argmax(type, lines, x[0], x[1], w.threads);
+                     });
+}
+
+LauncherPointer cumsum(const Program& program, const Step& step) {
+  const DType type = operand_type(program, step);
+  const bool reversed = program.parameters<dsl::Cumsum>(step.works[0]).reversed;
+  return launcher_of(step, lines_of<dsl::Cumsum>,
+                     [=](const AxisShape& lines, Operands x, const Workspace& w) {
+                       host::cumsum(type, lines, reversed, x[0], x[1], w.threads);
+                     });
+}
+
+template <auto Run>
+LauncherPointer along_axis(const Program& program, const Step& step) {
+  const DType type = operand_type(program, step);
+  return launcher_of(step, lookup_of, [=](const Lookup& l, Operands x, const Workspace& w) {
+    Run(type, l.table, l.picks, x[0], x[1], x[2], w.threads);
+  });
+}
+
+template <bool Adds>
+LauncherPointer rows(const Program& program, const Step& step) {
+  return real_launcher(program, step, lookup_of,
+                       []<class T>(T, const Lookup& l, Operands x, const Workspace& w) {
+                         (Adds ? host::Rows<T>::add : host::Rows<T>::take)(
+                             {l.table.size, l.width, l.picks}, x[0], x[1], x[2], w.threads);
+                       });
+}
+
+/// The schedule puts every check before the first write to an argument, so it can throw at once.
+LauncherPointer check_index(const Program& /*program*/, const Step& step) {
+  return launcher_of(step, index_check_of, [](const IndexCheck& c, Operands x, const Workspace&) {
+    const auto outside = host::clamp_indices(x[0], c.count, c.limit, x[1]);
+    if (outside) throw_bad_index(*outside, c.limit, c.role);
+  });
+}
+
+constexpr Kernel entries[] = {
+    {opcode<dsl::Argmax>, AllTypes::has, all_row_major, argmax},
+    {opcode<dsl::Cumsum>, AllTypes::has, row_major_in_place, cumsum},
+    {opcode<dsl::Gather>, AllTypes::has, all_row_major, along_axis<host::gather>},
+    {opcode<dsl::ScatterAdd>, RealTypes::has, all_row_major, along_axis<host::scatter_add>},
+    {opcode<dsl::TakeRows>, RealTypes::has, all_row_major, rows<false>},
+    {opcode<dsl::AddRows>, RealTypes::has, all_row_major, rows<true>},
+    {opcode<dsl::CheckIndex>, TypeSet<DType::i64>::has, row_major_check, check_index},
+};
+
+}  // namespace
+
+std::span<const Kernel> axes() { return entries; }
+
+}  // namespace etch::detail::host_ops

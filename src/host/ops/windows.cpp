@@ -1,0 +1,76 @@
+// The window ops without weights.
+#include <etch/kernels/host/map_axis.hpp>
+#include <etch/kernels/host/pool.hpp>
+#include <etch/kernels/host/unfold.hpp>
+
+#include "families.hpp"
+
+namespace etch::detail::host_ops {
+namespace {
+
+LauncherPointer max_pool(const Program& program, const Step& step) {
+  return real_launcher(program, step, max_pool_window_of,
+                       []<class T>(T, const Window& window, Operands x, const Workspace& w) {
+                         host::MaxPool<T>::choose(window, x[0], x[2], x[1], w.threads);
+                       });
+}
+
+LauncherPointer pool_pick(const Program& program, const Step& step) {
+  return real_launcher(program, step, window_of<dsl::PoolPick>,
+                       []<class T>(T, const Window& window, Operands x, const Workspace& w) {
+                         host::MaxPool<T>::pick(window, x[0], x[1], x[2], w.threads);
+                       });
+}
+
+LauncherPointer pool_place(const Program& program, const Step& step) {
+  return real_launcher(program, step, window_of<dsl::PoolPlace>,
+                       []<class T>(T, const Window& window, Operands x, const Workspace& w) {
+                         host::MaxPool<T>::place(window, x[0], x[1], x[2], w.threads);
+                       });
+}
+
+LauncherPointer unfold(const Program& program, const Step& step) {
+  return real_launcher(program, step, window_of<dsl::Unfold>,
+                       []<class T>(T, const Window& window, Operands x, const Workspace& w) {
+                         host::Columns<T>::unfold(window, x[0], x[1], w.threads);
+                       });
+}
+
+LauncherPointer fold(const Program& program, const Step& step) {
+  return real_launcher(program, step, window_of<dsl::Fold>,
+                       []<class T>(T, const Window& window, Operands x, const Workspace& w) {
+                         host::Columns<T>::fold(window, x[0], x[1], w.threads);
+                       });
+}
+
+LauncherPointer map_axis(const Program& program, const Step& step) {
+  return real_launcher(program, step, mapped_lines_of,
+                       []<class T>(T, const MappedLines& m, Operands x, const Workspace& w) {
+                         host::map_axis<T>(m.map, m.transposed, m.outer, m.inner, x[0], x[1],
+                                           w.threads);
+                       });
+}
+
+Contract map_contract(const Program& /*program*/, const dsl::Node& /*node*/) {
+  return {.first = {Order::dense}, .results = Order::dense};
+}
+
+constexpr Kernel entries[] = {
+    {opcode<dsl::MaxPool>, RealTypes::has, pool_contract, max_pool},
+    {opcode<dsl::PoolPick>, RealTypes::has, pool_contract, pool_pick},
+    {opcode<dsl::PoolPlace>, RealTypes::has, pool_contract, pool_place},
+    {opcode<dsl::Unfold>, RealTypes::has, all_row_major, unfold},
+    {opcode<dsl::Fold>, RealTypes::has, all_row_major, fold},
+    {opcode<dsl::MapAxis>, RealTypes::has, map_contract, map_axis},
+    {opcode<dsl::UnmapAxis>, RealTypes::has, map_contract, map_axis},
+};
+
+}  // namespace
+
+Contract pool_contract(const Program& /*program*/, const dsl::Node& /*node*/) {
+  return {{Order::channels_last}, {Order::channels_last}, Order::channels_last};
+}
+
+std::span<const Kernel> windows() { return entries; }
+
+}  // namespace etch::detail::host_ops

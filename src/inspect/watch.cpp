@@ -1,0 +1,89 @@
+// Seeing inside an execution: its plan, the trace, and the check for NaNs and infinities.
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <cstdio>
+#include <ostream>
+
+#include "../environment.hpp"
+#include "../run/execution.hpp"
+#include "text.hpp"
+
+namespace etch {
+namespace detail {
+
+Watch Watch::from_environment() { return {is_set("ETCH_TRACE"), is_set("ETCH_CHECK_FINITE")}; }
+
+Plan Execution::describe() const {
+  Plan plan{{}, arena_.bytes(), scratch_bytes_, dot_text(geometry())};
+  for (std::size_t s = frozen_steps_; s < program_.steps.size(); ++s) {
+    plan.kernels.push_back(step_text(geometry(), s));
+  }
+  return plan;
+}
+
+/// It reads the whole of each array's buffer.
+Execution::NonFinite Execution::scan(const std::vector<ArrayId>& arrays) const {
+  NonFinite found;
+  for (const ArrayId array : arrays) {
+    const BufferId buffer = program_.arrays[array].buffer;
+    with_type(program_.node_of(array).type, [&]<class T>(T) {
+      std::vector<Number> copy(static_cast<std::size_t>(ceil_div(bytes_[buffer], sizeof(Number))));
+      program_.backend.read(reinterpret_cast<std::byte*>(copy.data()), base_of(buffer), bytes_[buffer]);
+      const std::span values(reinterpret_cast<const T*>(copy.data()),
+                             static_cast<std::size_t>(bytes_[buffer]) / sizeof(T));
+      for (const T value : values) {
+        found.nan = found.nan || std::isnan(static_cast<double>(value));
+        found.infinity = found.infinity || std::isinf(static_cast<double>(value));
+      }
+    });
+  }
+  return found;
+}
+
+void Execution::run_watched(std::size_t s) {
+  const Step& step = program_.steps[s];
+  const auto label = [&] {
+    return (step.frozen ? "frozen kernel " + std::to_string(s)
+                        : "kernel " + std::to_string(s - frozen_steps_));
+  };
+  const std::vector<BufferId> earlier = program_.prerequisites(step);
+  std::vector<ArrayId> inputs;
+  for (const Work& work : step.works) {
+    std::ranges::copy_if(work.inputs, std::back_inserter(inputs), [&](ArrayId input) {
+      return std::ranges::count(earlier, program_.arrays[input].buffer) > 0;
+    });
+  }
+  const NonFinite read = watch_.finite ? scan(inputs) : NonFinite{};
+
+  program_.backend.wait();
+  const auto start = std::chrono::steady_clock::now();
+  launch(*launchers_[s], s);
+  program_.backend.wait();
+  const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
+  if (watch_.trace) {
+    std::fprintf(stderr, "etch: %9.4f ms  %s: %s\n", time.count(), label().c_str(),
+                 step_text(geometry(), s).c_str());
+  }
+
+  if (!watch_.finite) return;
+  // An infinity that was given, as in a mask, is not a fault until it turns into a NaN.
+  const NonFinite made = scan(lasting_outputs(program_, s));
+  if (!made.nan && (!made.infinity || read.infinity)) return;
+  const char* what = !made.nan  ? " made an infinity: "
+                     : read.nan ? " passed on a NaN from an argument: "
+                                : " made a NaN: ";
+  throw Error("ETCH_CHECK_FINITE: " + label() + what + step_text(geometry(), s));
+}
+
+}  // namespace detail
+
+std::ostream& operator<<(std::ostream& stream, const Plan& plan) {
+  for (std::size_t k = 0; k < plan.kernels.size(); ++k) {
+    stream << "kernel " << k << ": " << plan.kernels[k] << '\n';
+  }
+  return stream << plan.kernels.size() << " kernels, " << plan.arena_bytes << " bytes of arena, "
+                << plan.scratch_bytes << " of scratch\n";
+}
+
+}  // namespace etch

@@ -1,0 +1,75 @@
+// The mean of a bucket of arrays across processes. The core knows only this much of MPI.
+#pragma once
+
+#include <etch/error.hpp>
+#include <etch/kernels/dtype.hpp>
+#include <span>
+
+#include "../program/program.hpp"
+
+namespace etch::detail {
+
+/// An error that every process throws together.
+class SharedError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Whether a plan holds a mean across processes.
+bool has_exchange(dsl::PlanView plan);
+
+class Peers {
+ public:
+  /// Set while there is an `mpi::World`.
+  static inline Peers* current = nullptr;
+
+  /// Throws if there is none.
+  static Peers& required();
+
+  /// How often this thread has met the other processes.
+  static inline thread_local Index rounds_begun = 0;
+
+  /// Makes a call for which the other processes wait, so that if it throws, they throw too. With a
+  /// `plan`, they wait only if that has an exchange.
+  template <class F>
+  static void report_failure_of(const F& call, const dsl::PlanView* plan = nullptr) {
+    const Index before = rounds_begun;
+    try {
+      call();
+    } catch (const SharedError&) {
+      throw;
+    } catch (const std::exception& error) {
+      if ((plan == nullptr || has_exchange(*plan)) && current != nullptr)
+        current->report(error, rounds_begun > before);
+      throw;
+    }
+  }
+
+  Peers() = default;
+  Peers(const Peers&) = delete;
+  Peers& operator=(const Peers&) = delete;
+  virtual ~Peers() = default;
+
+  /// Writes the weighted mean of each array. The arrays of `from` and `to` may be the same.
+  virtual void average(DType type, double weight, std::span<const Index> counts,
+                       const std::byte* const* from, std::byte* const* to) = 0;
+
+  /// Tells the others that a call has thrown: before its first exchange, or else `midway`.
+  virtual void report(const std::exception& error, bool midway) = 0;
+};
+
+/// A step's inputs are the weight and then the arrays, and its outputs their means. All their
+/// extents are static.
+struct Bucket {
+  DType type = DType::f32;
+  std::vector<Index> counts;
+};
+
+Bucket bucket_of(const Program& program, const Work& work);
+
+/// A mean may take the memory of its array. An exchange fails if another process has.
+inline Contract exchange_contract(const Program& /*program*/, const dsl::Node& /*node*/) {
+  return {.overwrites = 1, .may_fail = true};
+}
+
+}  // namespace etch::detail

@@ -1,0 +1,137 @@
+// Reading, writing and filling a tensor's elements on the host.
+#include <algorithm>
+#include <cstring>
+#include <etch/kernels/host/copy.hpp>
+#include <etch/kernels/host/parallel.hpp>
+#include <etch/kernels/host/random_fill.hpp>
+#include <etch/nn/init.hpp>
+
+#include "counting.hpp"
+#include "storage.hpp"
+
+namespace etch::detail {
+namespace {
+
+Index bytes_of(const Handle& handle, const TensorInfo& info) {
+  return element_count(info, handle.sizes) * size_of(info.type);
+}
+
+/// With no sizes given, a lone run-time extent follows from the number of elements.
+void find_sizes(Handle& handle, const TensorInfo& info, const Sizes& sizes, Index count) {
+  take_sizes(info, sizes, handle.sizes);
+  if (info.name_count == 1 && sizes.begin() == sizes.end()) {
+    // The count rises with the size, so search for the first size that holds enough.
+    Index& size = handle.sizes[0];
+    Index high = 1;
+    const auto holds = [&](Index candidate) { return element_count(info, &candidate) >= count; };
+    while (high < (Index{1} << 40) && !holds(high)) high *= 2;
+    while (size < high) {
+      const Index middle = size + (high - size) / 2;
+      if (holds(middle)) {
+        high = middle;
+      } else {
+        size = middle + 1;
+      }
+    }
+  }
+}
+
+}  // namespace
+
+bool Handle::is_unsized() const {
+  return storage == nullptr && borrowed == Borrowed::nothing &&
+         std::ranges::all_of(sizes, [](Index size) { return size == 0; });
+}
+
+const void* read_data(const Handle& handle, const TensorInfo& info) {
+  if (handle.storage != nullptr) return handle.storage->for_reading();
+  if (handle.has_number) return &handle.number;
+  return shared_zeros(bytes_of(handle, info));
+}
+
+void* fresh_data(Handle& handle, const TensorInfo& info) {
+  const Index bytes = info.shape.rank == 0 ? 0 : bytes_of(handle, info);
+  release(std::exchange(handle.storage, bytes == 0 ? nullptr : allocate_storage(bytes)));
+  handle.has_number = info.shape.rank == 0;
+  handle.mark = dsl::reached;
+  return bytes == 0 ? static_cast<void*>(&handle.number) : handle.storage->memory();
+}
+
+void* write_data(Handle& handle, const TensorInfo& info) {
+  handle.mark = dsl::reached;
+  if (handle.storage != nullptr && !handle.storage->is_shared())
+    return handle.storage->for_changing();
+  const Handle old = handle;
+  const void* elements = read_data(old, info);
+  return std::memcpy(fresh_data(handle, info), elements,
+                     static_cast<std::size_t>(bytes_of(handle, info)));
+}
+
+void* lend_data(Handle& handle, const TensorInfo& info) {
+  void* elements = write_data(handle, info);
+  if (handle.storage != nullptr) {
+    handle.storage->lent_bytes = bytes_of(handle, info);
+    handle.storage->lent_on_host = true;
+  }
+  return elements;
+}
+
+void borrow_data(Handle& handle, const TensorInfo& info, const Sizes& sizes, const void* data,
+                 Index count, Borrowed borrowed) {
+  find_sizes(handle, info, sizes, count);
+  const Index needed = element_count(info, handle.sizes);
+  if (sizes.begin() == sizes.end() ? needed != count : needed > count) {
+    throw_bad_count("view", info, handle.sizes, count);
+  }
+  // An empty span may have no address, and kernels are never given a null one.
+  handle.number.address =
+      static_cast<std::byte*>(const_cast<void*>(needed > 0 ? data : shared_zeros(0)));
+  handle.borrowed = needed > 0 ? borrowed : Borrowed::host_memory;
+}
+
+void own_data(Handle& handle, const TensorInfo& info) {
+  if (handle.borrowed == Borrowed::device_memory) {
+    throw Error("device_view: it cannot become a Tensor; pass it to a jit object with Cuda{}");
+  }
+  const std::byte* elements = handle.number.address;
+  handle.borrowed = Borrowed::nothing;
+  std::memcpy(fresh_data(handle, info), elements, static_cast<std::size_t>(bytes_of(handle, info)));
+}
+
+void assign_data(Handle& handle, const TensorInfo& info, const Sizes& sizes, const void* data,
+                 Index count) {
+  find_sizes(handle, info, sizes, count);
+  if (element_count(info, handle.sizes) != count)
+    throw_bad_count("Tensor", info, handle.sizes, count);
+  void* elements = fresh_data(handle, info);
+  if (count > 0) std::memcpy(elements, data, static_cast<std::size_t>(bytes_of(handle, info)));
+}
+
+void fill_data(Handle& handle, const TensorInfo& info, const Number& element) {
+  host::copy_matrix(fresh_data(handle, info), {}, &element, {0, 0}, 1,
+                    element_count(info, handle.sizes), size_of(info.type));
+}
+
+void count_data(Handle& handle, const TensorInfo& info) {
+  count_up(info.type, fresh_data(handle, info), element_count(info, handle.sizes));
+}
+
+void draw_data(Handle& handle, const TensorInfo& info, Distribution distribution, Rng& rng) {
+  host::random_fill(info.type, distribution, rng.seed.item(), rng.draws.item(),
+                    fresh_data(handle, info), element_count(info, handle.sizes),
+                    host::default_threads());
+  rng.draws = rng.draws.item() + 1;
+}
+
+void draw_weights(Handle& handle, const TensorInfo& info, double fan_in, Rng& rng) {
+  draw_data(handle, info, Distribution::uniform, rng);
+  const double bound = fan_in > 0 ? 1 / std::sqrt(fan_in) : 0;
+  with_type(info.type, [&]<class T>(T) {
+    const std::span elements(static_cast<T*>(write_data(handle, info)),
+                             static_cast<std::size_t>(element_count(info, handle.sizes)));
+    for (T& element : elements)
+      element = static_cast<T>((2 * static_cast<double>(element) - 1) * bound);
+  });
+}
+
+}  // namespace etch::detail
