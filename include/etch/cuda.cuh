@@ -24,15 +24,56 @@ struct Cuda {
   static bool available() { return detail::cuda::has_device(); }
 };
 
+namespace detail::cuda {
+
+template <bool Batched, class Spelled, class... Stages>
+struct KernelOf;
+
+/// It spells each function's type anew. nvcc would otherwise name its kernel by `FusedOf`, and so by
+/// a lambda that it cannot spell.
+template <bool Batched, class... Spelled, int... Numbers, Index... Codes, class... Rest>
+struct KernelOf<Batched, TypeList<Spelled...>,
+                FusedFunction<std::integer_sequence<int, Numbers...>, Codes...>, Rest...>
+    : KernelOf<Batched,
+               TypeList<Spelled..., FusedFunction<std::integer_sequence<int, Numbers...>, Codes...>>,
+               Rest...> {};
+
+template <class... Stages>
+struct KernelOf<false, TypeList<Stages...>> {
+  static constexpr const LoopKernel* value = &loop_kernel<Stages...>;
+};
+
+template <class Function>
+struct KernelOf<true, TypeList<Function>> {
+  static constexpr const LoopKernel* value = &batched_loop_kernel<Function>;
+};
+
+template <class Source, Index List, bool Batched, int... K>
+constexpr const void* kernel_of(std::integer_sequence<int, K...> /*stages*/) {
+  if constexpr (sizeof...(K) == 1 &&
+                dsl::only_reduces(plan_words<Source>.data[plan_words<Source>.data[List + 1]])) {
+    return nullptr;
+  } else {
+    return KernelOf<Batched, TypeList<>,
+                    FusedOf<Source, plan_words<Source>.data[List + 1 + K]>...>::value;
+  }
+}
+
+}  // namespace detail::cuda
+
 template <>
 struct detail::Lowering<Cuda> {
   static constexpr Placement placement(Cuda executor) {
     return {1, cuda::make_instance, executor.device, executor.stream, executor.tf32};
   }
 
-  template <class Function, bool Large>
-  static constexpr const void* kernel() {
-    return &cuda::loop_kernel<Function>;
+  /// A device has an entry for each kernel, with all its stages.
+  static constexpr dsl::Section entries = dsl::Section::kernels;
+
+  template <class Source, Index List, bool Batched>
+  static constexpr const void* entry() {
+    constexpr auto stages = static_cast<int>(plan_words<Source>.data[List]);
+    return cuda::kernel_of<Source, List, Batched>(std::make_integer_sequence<int, stages>{});
   }
 };
 

@@ -58,8 +58,10 @@ constexpr void trace_custom(Y& y, dsl::Graph* graph, const F& f, const Rule& rul
     ends.push(leaves.refs[k].handle->node);
     linear_in.push(leaves.refs[k].handle->node);
   }
+  ++graph->open_transforms;
   const Y slope = std::apply(
       [&](const P&... all) { return Y(rule(arguments..., std::as_const(y), all...)); }, tangents);
+  --graph->open_transforms;
   ends.push(value(Leaves<1>(slope).refs[0]).id);
   if (linear_in.size > 0 && !dsl::Linearity(graph, linear_in).holds_for(ends.data[ends.size - 1]))
     advice::the_rule_of_custom_jvp_must_be_linear_in_its_tangents();

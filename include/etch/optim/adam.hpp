@@ -64,41 +64,31 @@ struct AdamFamily {
   /// does not count for it.
   template <class Parameters>
   constexpr void step(Parameters&& parameters, const Owned<Module>& gradients) {
+    constexpr int count = leaf_count<Module>;
+    const Leaves<count> slopes(gradients);
     steps += 1;
-    if (Each<bool> skips; find_unreached(Leaves<leaf_count<Module>>(gradients).all(),
-                                         Access::handle(skips), info_for<Each<bool>>())) {
+    if (Each<bool> skips; find_unreached(slopes.all(), Access::handle(skips), info_for<Each<bool>>()))
       skipped_steps += cast<std::int64_t>(skips);
-    }
     const Each<double> counts = maximum(cast<double>(steps - skipped_steps), 1);
     const Each<double> step_sizes = lr / (1 - pow(betas[0], counts));
     const Each<double> unbias = rsqrt(1 - pow(betas[1], counts));
-    const Scalar<double> rate1 = 1 - betas[0];  // in double, since 1 - 0.999F is off by 1e-5
-    const Scalar<double> rate2 = 1 - betas[1];
-    Index position = -1;
-    // NOLINTNEXTLINE(performance-unnecessary-value-param): Adam adds its decay to the copy.
-    const auto update = [&]<class X>(X& parameter, X gradient, X& mean, X& mean_square) {
-      using T = typename X::Element;
-      ++position;
-      const Update change(Access::handle(parameter), Access::handle(gradient));
-      if (!change.may_apply()) return;
-      change.size(Access::handle(mean));
-      change.size(Access::handle(mean_square));
-      if constexpr (std::is_same_v<Options, optim::AdamWOptions>) {
-        change.assign<X>(parameter, parameter * cast<T>(1 - lr * weight_decay));
-      } else {
-        gradient = compute<dsl::add_scaled>(gradient, cast<T>(weight_decay), parameter);
-      }
-      change.assign(mean,
-                    compute<dsl::next_mean>(mean, gradient, cast<T>(betas[0]), cast<T>(rate1)));
-      change.assign(mean_square, compute<dsl::next_mean_square>(mean_square, gradient,
-                                                                cast<T>(betas[1]), cast<T>(rate2)));
-      change.assign(parameter, compute<dsl::adam_step>(
-                                   parameter, mean, mean_square,
-                                   element_at(eval(cast<T>(step_sizes)), position),
-                                   element_at(eval(cast<T>(unbias)), position), cast<T>(eps)));
-    };
+    constexpr bool decoupled = std::is_same_v<Options, optim::AdamWOptions>;
+    Scalar<double> decay = weight_decay;
+    if constexpr (decoupled) decay = 1 - lr * weight_decay;
     if constexpr (decltype(check_step<Module, Parameters>())::value) {
-      for_each_parameter(update, parameters, gradients, exp_avg, exp_avg_sq);
+      const Leaves<count> own(parameters);
+      const Leaves<count> means(exp_avg);
+      const Leaves<count> mean_squares(exp_avg_sq);
+      const LeafRef* const trees[] = {own.refs, means.refs, mean_squares.refs};
+      const auto update = [&]<class T>(T) {
+        const auto as_element = [](const Scalar<double>& x) { return eval(cast<T>(x)); };
+        // The rates are taken in double, since 1 - 0.999F is off by 1e-5.
+        update_parameters<dsl::AdamRule<decoupled>, T>(
+            trees, slopes.all(), as_element(decay), as_element(betas[0]), as_element(1 - betas[0]),
+            as_element(betas[1]), as_element(1 - betas[1]), as_element(eps),
+            eval(cast<T>(step_sizes)), eval(cast<T>(unbias)));
+      };
+      for_each_parameter_type<Owned<Module>>(update, RealTypes{});
     }
   }
 };

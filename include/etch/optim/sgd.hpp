@@ -41,18 +41,17 @@ struct SGD {
   template <class Parameters>
   constexpr void step(Parameters&& parameters, const detail::Owned<Module>& gradients) {
     using namespace detail;
-    const auto update = [&]<class X>(X& parameter, const X& gradient, X& velocity) {
-      using T = typename X::Element;
-      const Update change(Access::handle(parameter), Access::handle(gradient));
-      if (!change.may_apply()) return;
-      change.size(Access::handle(velocity));
-      const X slope = compute<dsl::add_scaled>(gradient, cast<T>(weight_decay), parameter);
-      change.assign(velocity, compute<dsl::next_velocity>(velocity, slope, cast<T>(momentum)));
-      change.assign(parameter, compute<dsl::sgd_step>(parameter, slope, velocity, cast<T>(lr),
-                                                      cast<T>(momentum), nesterov));
-    };
     if constexpr (decltype(check_step<Module, Parameters>())::value) {
-      for_each_parameter(update, parameters, gradients, momentum_buffer);
+      constexpr int count = leaf_count<Module>;
+      const Leaves<count> own(parameters);
+      const Leaves<count> velocities(momentum_buffer);
+      const LeafRef* const trees[] = {own.refs, velocities.refs};
+      const auto update = [&]<class T>(T) {
+        update_parameters<dsl::SgdRule, T>(trees, Leaves<count>(gradients).all(), eval(cast<T>(lr)),
+                                           eval(cast<T>(momentum)), eval(cast<T>(weight_decay)),
+                                           nesterov);
+      };
+      for_each_parameter_type<Owned<Module>>(update, RealTypes{});
     }
   }
 };

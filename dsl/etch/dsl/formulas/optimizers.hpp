@@ -14,30 +14,53 @@ constexpr Value add_scaled(Value x, Value factor, Value y) {
   return select(is_off(factor), x, x + factor * y);
 }
 
-/// Without a momentum, the velocity stays as it was.
-constexpr Value next_velocity(Value velocity, Value gradient, Value momentum) {
-  return select(is_off(momentum), velocity, gradient + momentum * velocity);
-}
+// A rule changes its `tensors`: a parameter, and then the optimizer's state for it. `numbers` are
+// the hyperparameters, in the order in which it names them.
 
-constexpr Value sgd_step(Value parameter, Value gradient, Value velocity, Value lr, Value momentum,
-                         Value nesterov) {
-  const Value with_momentum = select(nesterov, gradient + momentum * velocity, velocity);
-  return parameter - lr * select(is_off(momentum), gradient, with_momentum);
-}
+struct SgdRule {
+  static constexpr int tensor_count = 2;
 
-// In both averages, `rate` is 1 - `beta`, taken before either is rounded to a float.
+  static constexpr void apply(Value* tensors, Value gradient, const Value* numbers) {
+    Value& parameter = tensors[0];
+    Value& velocity = tensors[1];
+    const Value lr = numbers[0];
+    const Value momentum = numbers[1];
+    const Value weight_decay = numbers[2];
+    const Value nesterov = numbers[3];
 
-constexpr Value next_mean(Value mean, Value gradient, Value beta, Value rate) {
-  return select(is_off(beta), gradient, mean + rate * (gradient - mean));
-}
+    gradient = add_scaled(gradient, weight_decay, parameter);
+    const Value plain = is_off(momentum);  // then the velocity stays as it was
+    velocity = select(plain, velocity, gradient + momentum * velocity);
+    const Value with_momentum = select(nesterov, gradient + momentum * velocity, velocity);
+    parameter = parameter - lr * select(plain, gradient, with_momentum);
+  }
+};
 
-constexpr Value next_mean_square(Value mean_square, Value gradient, Value beta, Value rate) {
-  return add_scaled(rate * gradient * gradient, beta, mean_square);
-}
+/// If `Decoupled`, `decay` is what the parameter is multiplied by. Each `rate` is 1 - `beta`, taken
+/// before either was rounded to a float.
+template <bool Decoupled>
+struct AdamRule {
+  static constexpr int tensor_count = 3;
 
-constexpr Value adam_step(Value parameter, Value mean, Value mean_square, Value step_size,
-                          Value unbias, Value eps) {
-  return parameter - step_size * mean / (unary<Sqrt>(mean_square) * unbias + eps);
-}
+  static constexpr void apply(Value* tensors, Value gradient, const Value* numbers) {
+    Value& parameter = tensors[0];
+    Value& mean = tensors[1];
+    Value& mean_square = tensors[2];
+    const Value decay = numbers[0];
+    const Value beta1 = numbers[1];
+    const Value rate1 = numbers[2];
+    const Value beta2 = numbers[3];
+    const Value rate2 = numbers[4];
+    const Value eps = numbers[5];
+    const Value step_size = numbers[6];
+    const Value unbias = numbers[7];
+
+    if (Decoupled) parameter = parameter * decay;
+    if (!Decoupled) gradient = add_scaled(gradient, decay, parameter);
+    mean = select(is_off(beta1), gradient, mean + rate1 * (gradient - mean));
+    mean_square = add_scaled(rate2 * gradient * gradient, beta2, mean_square);
+    parameter = parameter - step_size * mean / (unary<Sqrt>(mean_square) * unbias + eps);
+  }
+};
 
 }  // namespace etch::detail::dsl

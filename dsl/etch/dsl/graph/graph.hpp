@@ -34,9 +34,10 @@ struct Node {
   Opcode op;
   DType type;
   ListId shape;
-  Index attribute;                 // its parameters; see parameters.hpp
-  NodeId operands[max_arity + 1];  // the first ones, and then `no_node`
-  int list = 0;                    // if there are more: where `Nodes::lists` has all of them
+  Index attribute;  // its parameters; see parameters.hpp
+  /// The first operands, and then `no_node`. If there are more, the last of these is instead where
+  /// `Nodes::lists` has them all.
+  NodeId operands[max_arity + 1];
 };
 
 /// Nodes, each after its operands.
@@ -46,12 +47,12 @@ struct Nodes {
 
   /// They end in `no_node`, and are valid until a node is added.
   [[nodiscard]] constexpr const NodeId* operands_of(const Node& node) const {
-    return node.list == 0 ? node.operands : lists.data + node.list;
+    return node.operands[max_arity] == 0 ? node.operands : lists.data + node.operands[max_arity];
   }
 
   constexpr void set_operands(Node& node, const NodeId* operands, int count) {
     for (int k = 0; k < max_arity; ++k) node.operands[k] = k < count ? operands[k] : no_node;
-    node.list = count > max_arity ? lists.size : 0;
+    node.operands[max_arity] = count > max_arity ? lists.size : 0;
     for (int k = 0; count > max_arity && k <= count; ++k)
       lists.push(k < count ? operands[k] : no_node);
   }
@@ -70,6 +71,7 @@ class Graph : public Nodes {
   Vector<Index> spellings;     // a name, then its text with a closing 0; for messages
   Attachment* attachments = nullptr;
   int attachment_count = 0;
+  int open_transforms = 0;  // those that may yet differentiate what is being added
 
   /// The node with these contents. A duplicate has the same operands, so each node is filed under
   /// one of them and only that short list is searched: cheaper than hashing, when constant
@@ -98,7 +100,7 @@ class Graph : public Nodes {
   /// `node` with these operands. If they are more than a node holds, it is not shared.
   constexpr NodeId add_call(Node node, const NodeId* operands, int count) {
     set_operands(node, operands, count);
-    return node.list == 0 ? add(node) : add_unique(node);
+    return node.operands[max_arity] == 0 ? add(node) : add_unique(node);
   }
 
   /// A node that is shared with no other.
@@ -117,7 +119,7 @@ class Graph : public Nodes {
     if (!dim.is_static()) nonempty.push(pool.intern({1, {dim}}));
   }
 
-  constexpr void spell(NameId name, const char* text) {
+  constexpr void spell(NameId name, const auto* text) {
     for (int i = 0; i < spelled_.size; ++i) {
       if (spelled_.data[i] == name) return;
     }
@@ -150,7 +152,7 @@ struct Value {
   /// `no_node` for the one after the last.
   [[nodiscard]] constexpr Value operand(int k) const {
     const Node& own = graph->nodes.data[id];
-    return {graph, own.list == 0 ? own.operands[k] : graph->lists.data[own.list + k]};
+    return {graph, own.operands[max_arity] == 0 ? own.operands[k] : graph->lists.data[own.operands[max_arity] + k]};
   }
   [[nodiscard]] constexpr Shape shape() const {
     return read_shape(graph->pool.words.data, shape_id());

@@ -32,6 +32,10 @@ class Vector {
     data = larger;
   }
 
+  constexpr void reserve_more(int count) {
+    if (size + count > capacity_) reserve(size + count + 3 * size);
+  }
+
  private:
   static constexpr int spare = 32;
 

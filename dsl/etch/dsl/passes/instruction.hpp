@@ -35,9 +35,9 @@ struct Instruction {
   int c;
 };
 
-constexpr Index encode(const Instruction& i) {
-  return static_cast<Index>(i.action) | Index{i.op} << 4 | static_cast<Index>(i.type) << 12 |
-         Index{i.arity} << 16 | Index{i.a} << 20 | Index{i.b} << 28 | Index{i.c} << 36;
+constexpr Index encode(Action action, Index op, DType type, Index arity, Index a, Index b, Index c) {
+  return static_cast<Index>(action) | op << 4 | static_cast<Index>(type) << 12 | arity << 16 |
+         a << 20 | b << 28 | c << 36;
 }
 
 constexpr Instruction decode_instruction(Index code) {

@@ -42,10 +42,12 @@ struct GroupRecord {
 
 constexpr void write_node(Index* words, const Node& node) {
   words[0] = node.op | static_cast<Index>(node.type) << 8 | Index{node.shape} << 12 |
-             Index{node.list} << 38;
+             Index{node.operands[max_arity]} << 38;
   words[1] = node.operands[0] | Index{node.operands[1]} << 21 | Index{node.operands[2]} << 42;
   words[2] = node.attribute;
 }
+
+constexpr Opcode read_opcode(const Index* words) { return static_cast<Opcode>(words[0] & 255); }
 
 constexpr Node read_node(const Index* words) {
   constexpr Index id_mask = (1 << 21) - 1;
@@ -55,8 +57,8 @@ constexpr Node read_node(const Index* words) {
           static_cast<ListId>(words[0] >> 12 & ((1 << 26) - 1)),
           words[2],
           {static_cast<NodeId>(words[1] & id_mask), static_cast<NodeId>(words[1] >> 21 & id_mask),
-           static_cast<NodeId>(words[1] >> 42)},
-          static_cast<int>(words[0] >> 38)};
+           static_cast<NodeId>(words[1] >> 42),
+          static_cast<int>(words[0] >> 38)}};
 }
 
 struct PlanView {

@@ -32,7 +32,7 @@ class Pruned : public Nodes {
       const NodeId id = stack[depth];
       const Node& node = old[id];
       const Kind kind = kinds[node.op];
-      const NodeId* operand = node.list == 0 ? node.operands : graph_.lists.data + node.list;
+      const NodeId* operand = node.operands[max_arity] == 0 ? node.operands : graph_.lists.data + node.operands[max_arity];
       if (kind == Kind::alias && numbers[*operand] != no_node) {
         numbers[id] = numbers[*operand];
         --depth;
@@ -56,8 +56,8 @@ class Pruned : public Nodes {
             from.type,
             from.shape,
             from.attribute,
-            {numbers[from.operands[0]], numbers[from.operands[1]], numbers[from.operands[2]]},
-            from.list == 0 ? 0 : keep_list(from)};
+            {numbers[from.operands[0]], numbers[from.operands[1]], numbers[from.operands[2]],
+ from.operands[max_arity] == 0 ? 0 : keep_list(from)}};
       } while (kind == Kind::kernel && ++next < graph_.nodes.size &&
                kinds[old[next].op] == Kind::result);
     }

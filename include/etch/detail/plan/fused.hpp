@@ -1,4 +1,4 @@
-// Turns a group's program back into a type: the function that a fused kernel runs per element.
+// Turns a group's instructions back into a type: the function that a loop runs per element.
 #pragma once
 
 #include <etch/dsl/passes/instruction.hpp>
@@ -17,7 +17,7 @@ ETCH_KERNEL V& register_at(Register<Number, V>& held) {
   return held.value;
 }
 
-/// One instruction. Kernels share these instantiations, since they do not depend on the program.
+/// One instruction. Kernels share these instantiations, since they do not depend on the function.
 template <Index Code>
 struct Instruction {
   static constexpr dsl::Instruction parts = dsl::decode_instruction(Code);
@@ -27,6 +27,8 @@ struct Instruction {
   static constexpr int b = parts.arity > 1 ? parts.b : a;
   static constexpr int c = parts.arity > 2 ? parts.c : a;
   using Element = TypeOf<parts.type>;
+  static_assert(std::is_same_v<Element, typename ElementType<parts.type>::Computed>,
+                "a type that is not computed as it is stored needs converting loads and stores");
 
   template <class Position, class Result>
   ETCH_KERNEL static void load_uniform(const Position& at, Result& result) {

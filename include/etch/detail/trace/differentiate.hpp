@@ -2,6 +2,7 @@
 #pragma once
 
 #include <etch/detail/trace/call.hpp>
+#include <etch/detail/trace/inline_plan.hpp>
 #include <etch/dsl/transforms/autodiff.hpp>
 
 namespace etch::detail {
@@ -25,6 +26,7 @@ class Differentiation {
       advice::pass_the_transform_an_argument_that_comes_from_an_argument_of_jit();
     }
     first_ = graph_->nodes.size;
+    ++graph_->open_transforms;
     for (const LeafRef& leaf : part) {
       if (leaf.is_parameter()) leaf.handle->become(dsl::variable(value(leaf)));
       variables_.push(leaf.is_parameter() ? leaf.handle->node : dsl::no_node);
@@ -41,6 +43,7 @@ class Differentiation {
 
   /// `gradients` has the structure of the part, and starts as zeros.
   constexpr void reverse(LeafSpan outputs, LeafSpan cotangents, LeafSpan gradients) {
+    --graph_->open_transforms;
     dsl::Sweep sweep(graph_, first_, graph_->nodes.size, variables_.data, variables_.size);
     for (std::size_t k = 0; k < outputs.size(); ++k) {
       if (is_floating(outputs[k].info->type)) sweep.seed(value(outputs[k]), value(cotangents[k]));
@@ -56,6 +59,7 @@ class Differentiation {
 
   /// `results` has the structure of the outputs, and starts as zeros.
   constexpr void forward(LeafSpan tangents, LeafSpan outputs, LeafSpan results) {
+    --graph_->open_transforms;
     dsl::Sweep sweep(graph_, first_, graph_->nodes.size, variables_.data, variables_.size);
     for (int k = 0; k < variables_.size; ++k) {
       if (variables_.data[k] == dsl::no_node) continue;
@@ -165,15 +169,24 @@ ETCH_LOCAL constexpr Transformed<M, Part, ValueOf<F, X, Rest...>, X> transform(c
                                                                                const Seed& seed,
                                                                                X& x,
                                                                                Rest&... rest) {
-  if (__builtin_is_constant_evaluated()) return differentiate<M, Part>(f, seed, x, rest...);
+  using Result = Transformed<M, Part, ValueOf<F, X, Rest...>, X>;
   if constexpr (Captureless<F> && (Tree<Rest> && ...)) {
     using Source = Call<Differentiated<M, Part, F>, 0, const Seed, X, Rest...>;
-    return run_with_handles<Transformed<M, Part, ValueOf<F, X, Rest...>, X>>(
-        RunOnce{&compiled<Source>}, seed, x, rest...);
-  } else {
+    if (!__builtin_is_constant_evaluated())
+      return run_with_handles<Result>(RunOnce{&compiled<Source>}, seed, x, rest...);
+    const Leaves<leaf_count<Seed, X, Rest...>> inputs(seed, x, rest...);
+    dsl::Graph* graph = nullptr;
+    if (find_graph(inputs.all(), graph) &&
+        can_inline(plan_of<Source>, *graph, inputs.all(), leaf_count<Seed, X>)) {
+      Result result;
+      PlanInliner(plan_of<Source>, graph).run(inputs.all(), Leaves<leaf_count<Result>>(result).all());
+      return duplicate(result);
+    }
+  } else if (!__builtin_is_constant_evaluated()) {
     advice::pass_captures_as_arguments();
     return {};
   }
+  return differentiate<M, Part>(f, seed, x, rest...);
 }
 
 }  // namespace etch::detail

@@ -1,4 +1,4 @@
-// What the optimizers share.
+// What the optimizers share. An update is instantiated for each element type, and not for each shape.
 #pragma once
 
 #include <etch/detail/tree/leaves.hpp>
@@ -17,60 +17,32 @@ constexpr auto check_step() {
   return std::bool_constant<(same && writable)>{};
 }
 
-template <class T>
+/// The parameters of a tree, or only those with elements of type `Only`.
+template <class T, class Only = void>
 constexpr int count_parameters() {
   if constexpr (is_tensor<T>) {
-    return !is_state<T> && std::is_floating_point_v<typename T::Element> ? 1 : 0;
+    using Element = typename T::Element;
+    const bool wanted = std::is_void_v<Only> || std::is_same_v<Element, Only>;
+    return wanted && !is_state<T> && is_floating(dtype_of<Element>) ? 1 : 0;
   } else {
     const int each = []<class... Children>(TypeList<Children...>) {
-      return (count_parameters<Children>() + ... + 0);
+      return (count_parameters<Children, Only>() + ... + 0);
     }(child_types<T>());
     if constexpr (is_array<T>) return each * static_cast<int>(std::tuple_size_v<T>);
     return each;
   }
 }
 
-/// A formula of the optimizers, whose result has the type of its first operand.
-template <auto Formula, class X, class... Operands>
-constexpr X compute(const X& first, const Operands&... operands) {
-  return make(CheckedLike<X, ShapeOf<X>, Formula>{}, first, operands...);
+template <class Module, DType Type, class F>
+constexpr void visit_parameter_type(const F& f) {
+  if constexpr (count_parameters<Module, TypeOf<Type>>() > 0) f(TypeOf<Type>{});
 }
 
-/// Changes the tensors that belong to one parameter, unless its gradient is marked as unreached.
-class Update {
- public:
-  constexpr Update(const Handle& parameter, const Handle& gradient)
-      : parameter_(&parameter), graph_(gradient.graph), mark_(gradient.current_mark()) {}
-
-  /// False if the gradient is already known to be unreached.
-  [[nodiscard]] constexpr bool may_apply() const { return mark_ != dsl::unreached; }
-
-  /// Gives state that has not been used yet the parameter's sizes. Under `jit`, the call does.
-  constexpr void size(Handle& state) const {
-    if (__builtin_is_constant_evaluated() || !state.is_unsized()) return;
-    for (int k = 0; k < max_names; ++k) state.sizes[k] = parameter_->sizes[k];
-  }
-
-  template <class X>
-  constexpr void assign(X& target, const X& value) const {
-    assign(Access::handle(target), Access::handle(value), info_for<X>());
-  }
-
- private:
-  constexpr void assign(Handle& target, const Handle& value, const TensorInfo& info) const {
-    if (mark_ == dsl::reached) {
-      target = value;
-      return;
-    }
-    const Index mark = mark_;
-    target.become(dsl::select(dsl::marks_hold(graph_, &mark, 1, dsl::empty_list),
-                              value_of(graph_, target, info), value_of(graph_, value, info)));
-  }
-
-  const Handle* parameter_;
-  dsl::Graph* graph_;
-  dsl::Mark mark_;
-};
+/// Calls `f` with a zero of each element type that the module's parameters have.
+template <class Module, class F, DType... Types>
+constexpr void for_each_parameter_type(const F& f, TypeSet<Types...> /*types*/) {
+  (visit_parameter_type<Module, Types>(f), ...);
+}
 
 /// Gives `flags` a bool for each parameter of `gradients`: whether it is unreached. False, and
 /// nothing is set, if none can be.
@@ -94,23 +66,121 @@ constexpr bool find_unreached(LeafSpan gradients, Handle& flags, const TensorInf
   return any;
 }
 
+/// An update of one parameter, as a function of its tensors, its gradient and the hyperparameters.
+/// Outside `jit`, every shape runs as one long axis.
+template <class Rule, class T, class... Numbers>
+struct Update {
+  static constexpr int tensor_count = Rule::tensor_count;
+  static constexpr int count = tensor_count + 1 + sizeof...(Numbers);
+  static constexpr int capacity = 1024;
+
+  static constexpr void trace(dsl::Function& function) {
+    LeafReader inputs(function);
+    dsl::Value values[count];
+    compute(inputs, info_for<Tensor<T, length>>(), values);
+    for (int k = 0; k < tensor_count; ++k) function.updates.data[k] = values[k].id;
+  }
+
+  /// While tracing. `leaves` are the inputs, and `tensors` what is assigned.
+  static constexpr void record(Handle* const* tensors, const Handle* leaves,
+                               const TensorInfo& info) {
+    const Handle* traced = leaves;
+    while (traced != leaves + count && traced->node == dsl::no_node) ++traced;
+    if (traced == leaves + count) {
+      record_constants(tensors, leaves, std::make_integer_sequence<int, tensor_count>{});
+      return;
+    }
+    dsl::Graph* graph = traced->graph;
+    LeafReader reader(graph, leaves);
+    dsl::Value values[count];
+    compute(reader, info, values);
+    const Index mark = leaves[tensor_count].current_mark();
+    for (int k = 0; k < tensor_count; ++k) {
+      if (mark != dsl::reached) {
+        values[k] = dsl::select(dsl::marks_hold(graph, &mark, 1, dsl::empty_list),
+                                value_of(graph, leaves[k], info), values[k]);
+      }
+      tensors[k]->become(values[k]);
+    }
+  }
+
+ private:
+  static constexpr void compute(LeafReader& reader, const TensorInfo& info, dsl::Value* values) {
+    int k = 0;
+    while (k <= tensor_count) values[k++] = reader.next(info);
+    ((values[k++] = reader.next(info_of<Numbers, Extents<>>)), ...);
+    Rule::apply(values, values[tensor_count], values + tensor_count + 1);
+  }
+
+  template <int K>
+  static constexpr dsl::Value emit(LeafReader& reader) {
+    dsl::Value values[count];
+    compute(reader, *reader.result_info, values);
+    return values[K];
+  }
+
+  template <int... K>
+  static constexpr void record_constants(Handle* const* tensors, const Handle* leaves,
+                                         std::integer_sequence<int, K...> /*numbers*/) {
+    (detail::record(*tensors[K], emit<K>, leaves, count), ...);
+  }
+};
+
+/// Outside `jit`: runs the plan of an `Update`. State that has no sizes yet takes the parameter's.
+void run_update(const CompiledPlan& plan, const TensorInfo& info, std::span<Handle* const> tensors,
+                const Handle& gradient, std::span<const Handle> numbers);
+
 template <class X>
 constexpr dsl::Value emit_element(LeafReader& reader) {
   const dsl::Value all = reader.next(info_for<X>());
-  const Index k = reader.next_leaf().number.i64;
-  return dsl::reshape_to(dsl::slice(all, {4, {0, k, k + 1, 1}}), dsl::empty_list);
+  const dsl::Stripe stripe{0, dsl::fixed(reader.next_leaf().number.i64), 1};
+  return dsl::reshape_to(dsl::emit<dsl::Slice>(all.intern({1, {dsl::fixed(1)}}), stripe, all),
+                         dsl::empty_list);
 }
 
-/// One element of a vector. Unlike `slice`, it makes no new type for each position.
-template <class T, int Count>
-constexpr Scalar<T> element_at(const Tensor<T, Count>& vector, Index k) {
-  if (!__builtin_is_constant_evaluated()) return vector(k);
-  Scalar<T> element;
-  Handles<2> leaves;
-  leaves.handles[0] = Access::handle(vector);
-  leaves.handles[1].set_number(k);
-  record(Access::handle(element), emit_element<Tensor<T, Count>>, leaves.handles, 2);
-  return element;
+/// Sets `number` to a hyperparameter: a scalar, or element `position` of a vector.
+template <class T, auto... Count>
+constexpr void take_number(Handle& number, const Tensor<T, Count...>& given, Index position) {
+  if constexpr (sizeof...(Count) == 0) {
+    number = Access::handle(given);
+  } else if (__builtin_is_constant_evaluated()) {
+    Handles<2> leaves;
+    leaves.handles[0] = Access::handle(given);
+    leaves.handles[1].set_number(position);
+    record(number, emit_element<Tensor<T, Count...>>, leaves.handles, 2);
+  } else {
+    number.set_number(given(position));
+  }
+}
+
+/// Applies a rule to each parameter with elements of type `T`, unless its gradient is marked as
+/// unreached. `trees` are the parameters and then the optimizer's state. A vector among the
+/// `numbers` has an element for each parameter.
+template <class Rule, class T, class... Numbers>
+ETCH_LOCAL constexpr void update_parameters(const LeafRef* const* trees, LeafSpan gradients,
+                                            const Numbers&... numbers) {
+  using Source = Update<Rule, T, typename Numbers::Element...>;
+  constexpr int tensor_count = Rule::tensor_count;
+  Index position = -1;
+  for (std::size_t k = 0; k < gradients.size(); ++k) {
+    const LeafRef& gradient = gradients[k];
+    if (!gradient.is_parameter()) continue;
+    ++position;
+    if (gradient.info->type != dtype_of<T> || gradient.handle->mark == dsl::unreached) continue;
+    Handle* tensors[tensor_count] = {};
+    for (int t = 0; t < tensor_count; ++t) tensors[t] = trees[t][k].handle;
+    Handles<Source::count> leaves;
+    Handle* next = leaves.handles + tensor_count + 1;
+    (take_number(*next++, numbers, position), ...);
+    if (__builtin_is_constant_evaluated()) {
+      for (int t = 0; t < tensor_count; ++t) leaves.handles[t] = *tensors[t];
+      leaves.handles[tensor_count] = *gradient.handle;
+      Source::record(tensors, leaves.handles, *gradient.info);
+    } else {
+      run_update(compiled<Source>, *gradient.info, tensors, *gradient.handle,
+                 {leaves.handles + tensor_count + 1, next});
+    }
+  }
 }
 
 }  // namespace etch::detail

@@ -36,11 +36,12 @@ constexpr dsl::Value value_of(dsl::Graph* graph, const Contents& handle, const T
 class LeafReader {
  public:
   dsl::Graph* graph;
+  const TensorInfo* result_info = nullptr;  // only for a recipe
 
   constexpr LeafReader(dsl::Graph* target, const Handle* leaves)
       : graph(target), from_(From::handles), handles_(leaves) {}
-  constexpr LeafReader(dsl::Graph* target, const Recipe& recipe)
-      : graph(target), from_(From::recipe), contents_(recipe.leaves) {}
+  constexpr LeafReader(dsl::Graph* target, const Recipe& recipe, const TensorInfo& info)
+      : graph(target), result_info(&info), from_(From::recipe), contents_(recipe.leaves) {}
   constexpr explicit LeafReader(dsl::Function& function)
       : graph(&function.graph), from_(From::inputs), function_(&function) {}
 
@@ -73,7 +74,7 @@ constexpr dsl::Value value_of(dsl::Graph* graph, const Contents& handle, const T
     return info.shape.rank == 0 ? constant : dsl::broadcast(constant, constant.intern(info.shape));
   }
   if (handle.recipe->node == dsl::no_node) {
-    LeafReader leaves(graph, *handle.recipe);
+    LeafReader leaves(graph, *handle.recipe, info);
     handle.recipe->node = dsl::reshape(handle.recipe->emit(leaves), info.shape).id;
     handle.recipe->next = graph->attachments;
     graph->attachments = handle.recipe;
