@@ -3,8 +3,8 @@
 
 #include <concepts>
 #include <etch/detail/expression/braces.hpp>
-#include <etch/detail/expression/expression.hpp>
 #include <etch/detail/expression/numbers.hpp>
+#include <etch/detail/expression/statement.hpp>
 #include <iosfwd>
 #include <span>
 
@@ -117,7 +117,7 @@ class Tensor : public detail::ExpressionBase {
       if constexpr (std::is_base_of_v<From, X>) {
         handle_ = detail::Access::handle(x);
       } else {
-        detail::evaluate<detail::Access::Tree<X>>(handle_, detail::Access::handles(x));
+        detail::evaluate<detail::Access::Tree<X>, detail::Access::Tree<From>>(handle_, detail::Access::handles(x));
       }
       if constexpr (!std::is_same_v<From, Tensor>) {
         detail::convert(handle_, detail::info_for<From>(), info(),
@@ -206,9 +206,10 @@ constexpr detail::Access::Value<X> eval(const X& x, E executor = {}) {
   if constexpr (std::is_base_of_v<detail::Access::Value<X>, X>) {
     return x;
   } else {
-    detail::Access::Value<X> result;
-    detail::evaluate<detail::Access::Tree<X>>(detail::Access::handle(result),
-                                              detail::Access::handles(x), executor);
+    using detail::Access;
+    Access::Value<X> result;
+    detail::evaluate<Access::Tree<X>, Access::Tree<Access::Value<X>>>(Access::handle(result),
+                                                                      Access::handles(x), executor);
     return result;
   }
 }

@@ -29,10 +29,10 @@ std::optional<AxisOrder> axes_of(Order order, int rank) {
 /// A stage of a fused kernel, as the plan has it.
 struct Stage {
   dsl::GroupRecord record;
-  std::span<const Index> operands;  // pairs of a node and a shape
+  std::span<const Index> operands;
 
-  [[nodiscard]] NodeId node(Index k) const {
-    return static_cast<NodeId>(operands[2 * static_cast<std::size_t>(k)]);
+  [[nodiscard]] NodeId node(int k) const {
+    return dsl::GroupOperand::node(operands[static_cast<std::size_t>(k)]);
   }
 };
 
@@ -84,15 +84,14 @@ class StepMaker {
   void read_groups() {
     std::span<const Index> words = program_.plan.section(dsl::Section::groups);
     for (NodeId maker = dsl::no_node; !words.empty();) {
-      const dsl::GroupRecord record{words[0], words[1], words[2], words[3],
-                                    words[4], words[5], words[6]};
-      const Index count = record.inputs + record.outputs;
-      const Stage stage{record,
-                        words.subspan(dsl::GroupRecord::words, 2 * static_cast<std::size_t>(count))};
+      const auto record =
+          std::bit_cast<dsl::GroupRecord>(dsl::WordsOf<dsl::GroupRecord>{{words[0], words[1]}});
+      const int count = record.inputs + record.outputs;
+      const Stage stage{record, words.subspan(2, static_cast<std::size_t>(count))};
       if (record.stage == 0) maker = stage.node(count - 1);
-      for (Index k = record.inputs; k < count; ++k) fact(stage.node(k)).maker = maker;
+      for (int k = record.inputs; k < count; ++k) fact(stage.node(k)).maker = maker;
       fact(maker).stages.push_back(stage);
-      words = words.subspan(dsl::GroupRecord::words + stage.operands.size());
+      words = words.subspan(2 + stage.operands.size());
     }
   }
 
@@ -156,7 +155,7 @@ class StepMaker {
     if (fact(maker).kernel != nullptr)
       read.assign(program_.operands(maker).begin(), program_.operands(maker).end());
     for (const Stage& stage : fact(maker).stages) {
-      for (Index k = 0; k < stage.record.inputs; ++k) read.push_back(stage.node(k));
+      for (int k = 0; k < stage.record.inputs; ++k) read.push_back(stage.node(k));
     }
     while (!read.empty()) {
       const NodeId id = read.back();
@@ -181,7 +180,9 @@ class StepMaker {
       const bool alike = fact(id).kernel != nullptr
                              ? layout(input).rank == own.rank
                              : std::ranges::equal(layout(input).extents(), own.extents());
-      if (alike && !layout(input).is_broadcast()) return layout(input).order();
+      if (!alike || layout(input).is_broadcast()) continue;
+      // Nominal strides may have wrapped around, so comparing them is safer than sorting them.
+      return layout(input).is_dense(row_major) ? row_major : layout(input).order();
     }
     return row_major;
   }
@@ -283,15 +284,14 @@ class StepMaker {
     for (const Stage& stage : fact(maker).stages) {
       const dsl::GroupRecord& record = stage.record;
       Work work{.function = record.function,
-                .space = static_cast<dsl::ListId>(record.space),
-                .reduced_axes = static_cast<dsl::AxisSet>(record.reduced_axes)};
-      for (Index k = 0; k < record.inputs; ++k) work.inputs.push_back(array_of(stage.node(k)));
-      for (Index k = record.inputs; k < record.inputs + record.outputs; ++k) {
+                .space = record.space,
+                .reduced_axes = record.reduced_axes};
+      for (int k = 0; k < record.inputs; ++k) work.inputs.push_back(array_of(stage.node(k)));
+      for (int k = record.inputs; k < record.inputs + record.outputs; ++k) {
         const NodeId id = stage.node(k);
         work.outputs.push_back(fact(id).array.emplace(add_buffer(id, free_order(id, work.inputs))));
       }
-      for (std::size_t k = 1; k < stage.operands.size(); k += 2)
-        work.frames.push_back(static_cast<dsl::ListId>(stage.operands[k]));
+      for (const Index word : stage.operands) work.frames.push_back(dsl::GroupOperand::frame(word));
       step.works.push_back(std::move(work));
       step.fused_kernel = record.kernel;
     }

@@ -1,8 +1,9 @@
 // Who owns an instance and its memory: a `jit` object, or else the calling thread.
 #include <pthread.h>
 
+#include <algorithm>
 #include <atomic>
-#include <etch/detail/expression/expression.hpp>
+#include <etch/detail/expression/statement.hpp>
 #include <unordered_map>
 
 #include "../host/instance.hpp"
@@ -47,6 +48,21 @@ std::uint64_t serial_of(const CompiledPlan& plan) {
   return serial;
 }
 
+/// Gives a handle the sizes of a type in which some static extents have names, or the reverse.
+void translate_sizes(Handle& handle, const TensorInfo& from, const TensorInfo& to) {
+  Index sizes[max_names + 1] = {};  // the last is for names that `to` lacks
+  const auto size_of_name = [&](dsl::NameId name) -> Index& {
+    const int k = to.find(name);
+    return sizes[k < to.name_count ? k : max_names];
+  };
+  for (int k = 0; k < from.name_count; ++k) size_of_name(from.names[k]->id) = handle.sizes[k];
+  for (int axis = 0; axis < from.shape.rank; ++axis) {
+    if (from.shape.dims[axis].is_static())
+      size_of_name(to.shape.dims[axis].names) = from.shape.dims[axis].offset;
+  }
+  std::copy_n(sizes, max_names, handle.sizes);
+}
+
 /// What a thread keeps from one statement to the next.
 class Statements {
  public:
@@ -72,6 +88,23 @@ class Statements {
     for (int k = 0; k < count; ++k)
       inputs_.push_back(const_cast<Handle*>(leaves + k));  // only read
     return inputs_.data();
+  }
+
+  void run_erased(const CompiledPlan& plan, const Placement& placement, const Handle* leaves,
+                  int count, const Erasure* types, Handle& result) {
+    std::vector<Handle> erased = std::move(spare_handles_);  // dropped if the call throws
+    erased.resize(static_cast<std::size_t>(count));
+    for (int k = 0; k < count; ++k) {
+      Handle& handle = erased[static_cast<std::size_t>(k)];
+      retain(leaves[k].storage);
+      handle.replace(leaves[k]);
+      translate_sizes(handle, *types[k].own, *types[k].erased);
+    }
+    Handle* const results[] = {&result};
+    run(plan, placement, list(erased.data(), count), results);
+    translate_sizes(result, *types[count].erased, *types[count].own);
+    erased.clear();
+    spare_handles_ = std::move(erased);
   }
 
   void run(const CompiledPlan& plan, const Placement& placement, Handle* const* inputs,
@@ -113,6 +146,7 @@ class Statements {
   Block memory_;
   std::unordered_map<std::uint64_t, HostInstance> instances_[2];
   std::vector<Handle*> inputs_;
+  std::vector<Handle> spare_handles_;
 };
 
 /// Never 0, and greater in a forked child than in its parent.
@@ -198,10 +232,15 @@ void run_once(const CompiledPlan& plan, const Placement& placement, Handle* cons
 }
 
 void run_statement(const CompiledPlan& plan, const Placement& placement, const Handle* leaves,
-                   int count, Handle& result) {
-  Handle* const results[] = {&result};
+                   int count, Handle* const* results) {
   Statements::use(
       [&](Statements& own) { own.run(plan, placement, own.list(leaves, count), results); });
+}
+
+void run_erased_statement(const CompiledPlan& plan, const Placement& placement, const Handle* leaves,
+                          int count, const Erasure* types, Handle& result) {
+  Statements::use(
+      [&](Statements& own) { own.run_erased(plan, placement, leaves, count, types, result); });
 }
 
 }  // namespace etch::detail

@@ -39,18 +39,18 @@ template <class Options, class Mode, auto... E, class X, class Mean, class Varia
           class B>
 constexpr auto apply_batch_norm(Extents<E...> /*checked*/, const X& input, Mean& running_mean,
                                 Variance& running_var, const W& weight, const B& bias) {
-  using Normalise = CheckedLike<X, Extents<E...>, dsl::normalise, Options>;
+  using Normalise = CheckedForAnyExtents<X, Extents<E...>, dsl::normalise, Options>;
   if constexpr (!Extents<E...>::valid || !Trains<Mode>) {
     return make(Normalise{}, input, running_mean, running_var, weight, bias);
   } else {
     using Each = ShapeOf<W>;
     const Spec<X> x = eval(input);
-    const Spec<W> centre = make(CheckedLike<X, Each, dsl::batch_mean, Each>{}, x);
-    const Spec<W> spread = make(CheckedLike<X, Each, dsl::batch_variance, Options>{}, x, centre);
+    const Spec<W> centre = make(CheckedForAnyExtents<X, Each, dsl::batch_mean>{}, x);
+    const Spec<W> spread = make(CheckedForAnyExtents<X, Each, dsl::batch_variance, Options>{}, x, centre);
     running_mean =
-        make(CheckedLike<X, Each, dsl::running_mean, Options>{}, running_mean, x, centre);
+        make(CheckedForAnyExtents<X, Each, dsl::running_mean, Options>{}, running_mean, x, centre);
     running_var =
-        make(CheckedLike<X, Each, dsl::running_variance, Options>{}, running_var, x, spread);
+        make(CheckedForAnyExtents<X, Each, dsl::running_variance, Options>{}, running_var, x, spread);
     return make(Normalise{}, x, centre, spread, weight, bias);
   }
 }
@@ -62,7 +62,7 @@ constexpr auto check_layer_norm() {
   constexpr bool fit = Rule::avoids(ShapeError::mismatch) && have_one_shape<Weight, Bias...>;
   static_assert(Rule::avoids(ShapeError::option), "layer_norm: it takes Size and Eps, each once");
   static_assert(fit, "layer_norm: Size, the weight and the bias must be the input's last extents");
-  return CheckedLike<Input, ResultShape<Rule, Types, std::bool_constant<fit>>,
+  return CheckedForAnyExtents<Input, ResultShape<Rule, Types, std::bool_constant<fit>>,
                      by_bias<Bias...>(dsl::layer_norm, dsl::scaled_layer_norm), Options>{};
 }
 
@@ -72,7 +72,7 @@ constexpr auto check_layer_norm() {
   using Rule = Infer<dsl::bare_layer_norm_rule, ShapeOf<Input>, Options>;
   static_assert(Rule::avoids(ShapeError::option), "layer_norm: it takes Size and Eps, each once");
   static_assert(Rule::avoids(ShapeError::mismatch), "layer_norm: Size must be the input's last extents");
-  return CheckedLike<Input, ResultShape<Rule, Types>, dsl::bare_layer_norm, Options>{};
+  return CheckedForAnyExtents<Input, ResultShape<Rule, Types>, dsl::bare_layer_norm, Options>{};
 }
 
 template <class Options, class Input, class... Affine>

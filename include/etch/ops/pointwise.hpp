@@ -20,7 +20,7 @@ constexpr auto check_where() {
   constexpr bool fit = !Chooses::value || !Types::value || Rule::avoids(ShapeError::broadcast);
   static_assert(fit,
                 "where: the shapes do not broadcast; from the end, extents must agree or be 1");
-  return Checked<Formula<dsl::select>, T, T, ResultShape<Rule, Chooses, Types>>{};
+  return Checked<AnyExtents<dsl::select>, T, T, ResultShape<Rule, Chooses, Types>>{};
 }
 
 template <class X, class... Options>
@@ -28,7 +28,7 @@ constexpr auto check_gelu() {
   using Types = decltype(check_elements<Domain::real, X>());
   constexpr bool known = SettingsOf<Options...>::value.only(option::approximate);
   static_assert(known, "gelu: the only option is TanhApproximation");
-  return CheckedLike<X, ResultShape<Stretch<ShapeOf<X>>, Types>, dsl::gelu,
+  return CheckedForAnyExtents<X, ResultShape<Stretch<ShapeOf<X>>, Types>, dsl::gelu,
                      SettingsOf<Options...>>{};
 }
 
@@ -225,7 +225,7 @@ constexpr auto cast(const X& x) {
   static_assert(known, "cast: elements are float, double, int32_t, int64_t, uint8_t or bool");
   using To = std::conditional_t<known, T, float>;
   using Shape = std::conditional_t<known, ShapeOf<X>, InvalidExtents>;
-  return make(Checked<Formula<cast_to<To>>, To, To, Shape>{}, x);
+  return make(Checked<AnyExtents<cast_to<To>>, To, To, Shape>{}, x);
 }
 
 }  // namespace etch

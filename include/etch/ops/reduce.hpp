@@ -39,7 +39,9 @@ constexpr auto check_reduction() {
   using Result = std::conditional_t<Op == Statistic::argmax, std::int64_t,
                                     std::conditional_t<Op == Statistic::sum, SumElement<T>, T>>;
   using Shape = ResultShape<Rule, Types>;
-  return Checked<Formula<dsl::statistic<Op>, Axes, Shape>, T, Result, Shape>{};
+  // An extreme's error would list the names that stand for static extents.
+  using Function = std::conditional_t<real || Op == Statistic::sum, AnyExtents<dsl::statistic<Op>, Axes>, Formula<dsl::statistic<Op>, Axes>>;
+  return Checked<Function, T, Result, Shape>{};
 }
 
 /// For ops that keep the shape.
@@ -49,7 +51,7 @@ constexpr auto check_axes() {
   using Rule = Infer<dsl::along_axes_rule, ShapeOf<X>, Ints<Axes...>>;
   static_assert(Rule::avoids(ShapeError::axis), "etch: the axis is out of range");
   static_assert(Rule::avoids(ShapeError::repeated_axis), "etch: an axis is named twice");
-  return Checked<Formula<Op, Ints<Axes...>>, Result, Result, ResultShape<Rule, Types>>{};
+  return Checked<AnyExtents<Op, Ints<Axes...>>, Result, Result, ResultShape<Rule, Types>>{};
 }
 
 }  // namespace detail

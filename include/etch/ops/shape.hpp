@@ -101,6 +101,8 @@ constexpr dsl::Outcome concat_rule(const dsl::Numbers& axis, const Shapes&... pa
 
 template <int Axis>
 struct Concatenate {
+  static constexpr bool takes_any_extents = false;
+
   template <std::size_t... K>
   static constexpr dsl::Value call(const dsl::Value* parts, std::index_sequence<K...> /*k*/) {
     return dsl::concat(Ints<Axis>::value, parts, sizeof...(K));
@@ -131,6 +133,8 @@ constexpr dsl::Outcome stack_rule(const dsl::Shape& first, const Shapes&... rest
 
 template <int Axis>
 struct Stack {
+  static constexpr bool takes_any_extents = false;
+
   template <std::size_t... K>
   static constexpr dsl::Value call(const dsl::Value* parts, std::index_sequence<K...> /*k*/) {
     const dsl::Shape layer = dsl::unsqueeze_rule(parts[0].shape(), Ints<Axis>::value).shape;

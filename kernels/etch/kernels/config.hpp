@@ -7,6 +7,9 @@
 /// Always inlined, so that the code takes the instruction set of the kernel that calls it.
 #define ETCH_INLINE [[gnu::always_inline]] inline
 
+/// Never inlined. A model would otherwise have a copy for each tensor, which is slow to compile.
+#define ETCH_OUTLINED [[gnu::noinline]]
+
 /// Marks a function of elements: one definition for scalars and for packs of them. nvcc lets device
 /// code call what is constexpr, and unlike with `__device__`, does not then object to the packs.
 #if defined(__CUDACC__)

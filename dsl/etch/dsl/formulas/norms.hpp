@@ -45,8 +45,8 @@ constexpr Value inverse_deviation(Value x, Value spread, const Settings& setting
 
 constexpr Value batch_average(Value x) { return mean_or_zero(x, batch_axes(x)); }
 
-constexpr Value batch_mean(Value x, const Shape& channels) {
-  return reshape(centre_of(x, batch_average), channels);
+constexpr Value batch_mean(Value x) {
+  return reshape(centre_of(x, batch_average), {1, {x.shape().dims[1]}});
 }
 
 /// The biased variance about a mean that is already known.

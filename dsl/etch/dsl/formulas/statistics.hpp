@@ -94,9 +94,10 @@ constexpr Value statistic_along(Statistic kind, Value x, AxisSet axes, Index cor
 }
 
 template <Statistic Which>
-constexpr Value statistic(Value x, const Settings& settings, const Shape& result) {
-  return reshape(statistic_along(Which, x, axis_set(x.rank(), settings.axes), settings.correction),
-                 result);
+constexpr Value statistic(Value x, const Settings& settings) {
+  const AxisSet axes = axis_set(x.rank(), settings.axes);
+  return reshape(statistic_along(Which, x, axes, settings.correction),
+                 reduced_shape(x.shape(), axes, settings.has(option::keep_dims)));
 }
 
 }  // namespace etch::detail::dsl

@@ -13,6 +13,12 @@ struct Function {
   Vector<Index> marks;  // these two as in `Section`
   Vector<Index> unsized;
   int frozen_inputs = 0;  // the leading ones
+  bool is_small = false;  // whether it has few elements, though its extents do not show that
+
+  constexpr Function() = default;
+
+  /// The plan is written straight into `buffer`, for as long as it fits.
+  constexpr Function(Index* buffer, int capacity) : graph(buffer, capacity) {}
 
   constexpr Value add_input(DType type, const Shape& shape) {
     const NodeId id =

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <etch/dsl/graph/opcodes.hpp>
+#include <etch/dsl/graph/table.hpp>
 #include <etch/dsl/graph/word_pool.hpp>
 #include <etch/kernels/dtype.hpp>
 
@@ -36,26 +37,8 @@ struct Node {
   ListId shape;
   Index attribute;  // its parameters; see parameters.hpp
   /// The first operands, and then `no_node`. If there are more, the last of these is instead where
-  /// `Nodes::lists` has them all.
+  /// `Graph::lists` has them all.
   NodeId operands[max_arity + 1];
-};
-
-/// Nodes, each after its operands.
-struct Nodes {
-  Vector<Node> nodes{1};
-  Vector<NodeId> lists{1};
-
-  /// They end in `no_node`, and are valid until a node is added.
-  [[nodiscard]] constexpr const NodeId* operands_of(const Node& node) const {
-    return node.operands[max_arity] == 0 ? node.operands : lists.data + node.operands[max_arity];
-  }
-
-  constexpr void set_operands(Node& node, const NodeId* operands, int count) {
-    for (int k = 0; k < max_arity; ++k) node.operands[k] = k < count ? operands[k] : no_node;
-    node.operands[max_arity] = count > max_arity ? lists.size : 0;
-    for (int k = 0; count > max_arity && k <= count; ++k)
-      lists.push(k < count ? operands[k] : no_node);
-  }
 };
 
 /// Something of the tracer's that must last as long as the graph.
@@ -63,8 +46,10 @@ struct Attachment {
   Attachment* next;
 };
 
-class Graph : public Nodes {
+class Graph {
  public:
+  Table<Node, max_nodes> nodes;  // each after its operands
+  Vector<NodeId> lists{1};
   WordPool pool;
   Vector<Index> requirements;  // pairs of a name and the size that it must have
   Vector<Index> nonempty;      // shapes of one run-time extent that must not be 0
@@ -73,41 +58,59 @@ class Graph : public Nodes {
   int attachment_count = 0;
   int open_transforms = 0;  // those that may yet differentiate what is being added
 
+  constexpr Graph() { add_unique({}); }
+  constexpr Graph(Index* buffer, int capacity) : pool(buffer, capacity) { add_unique({}); }
+
+  /// They end in `no_node`, and are valid until a node is added.
+  [[nodiscard]] constexpr const NodeId* operands_of(const Node& node) const {
+    return node.operands[max_arity] == 0 ? node.operands : lists.data + node.operands[max_arity];
+  }
+
   /// The node with these contents. A duplicate has the same operands, so each node is filed under
   /// one of them and only that short list is searched: cheaper than hashing, when constant
   /// evaluated.
-  constexpr NodeId add(const Node& node) {
-    NodeId key = node.operands[0];
-    if (node.operands[1] != no_node && nodes.data[key].shape == empty_list) key = node.operands[1];
-    const NodeId newest = links_.data[key].newest;
+  constexpr NodeId add(Node node) {
+    // The newer operand has had less time to gather readers.
+    const NodeId key = node.operands[0] > node.operands[1] ? node.operands[0] : node.operands[1];
+    const int bucket = key == no_node ? static_cast<int>(static_cast<std::uint64_t>(node.attribute) % sources) : 0;
+    const NodeId newest = key == no_node ? newest_source_[bucket] : links_.data[key].newest;
     for (NodeId id = newest; id != no_node; id = links_.data[id].next) {
-      const Node& other = nodes.data[id];
-      if (other.attribute == node.attribute && other.operands[0] == node.operands[0] &&
-          other.op == node.op && other.operands[1] == node.operands[1] &&
+      if (nodes.data[id].op != node.op || nodes.data[id].attribute != node.attribute) continue;
+      const Node other = nodes.data[id];
+      if (other.operands[0] == node.operands[0] && other.operands[1] == node.operands[1] &&
           other.operands[2] == node.operands[2] && other.shape == node.shape &&
           other.type == node.type) {
         return id;
       }
     }
-    if (nodes.size >= max_nodes)
-      advice::the_graph_is_too_large_so_raise_the_cmake_variable_ETCH_MAX_NODES();
-    links_.data[key].newest = nodes.size;
-    links_.push({no_node, newest});
-    nodes.push(node);
-    return nodes.size - 1;
+    const NodeId id = nodes.size++;
+    if (id == max_nodes) advice::the_graph_is_too_large_so_raise_the_cmake_variable_ETCH_MAX_NODES();
+    nodes.data[id] = node;
+    links_.data[id] = {no_node, newest};
+    if (key == no_node) {
+      newest_source_[bucket] = id;
+    } else {
+      links_.data[key].newest = id;
+    }
+    return id;
   }
 
   /// `node` with these operands. If they are more than a node holds, it is not shared.
   constexpr NodeId add_call(Node node, const NodeId* operands, int count) {
-    set_operands(node, operands, count);
-    return node.operands[max_arity] == 0 ? add(node) : add_unique(node);
+    for (int k = 0; k <= max_arity; ++k) node.operands[k] = k < count ? operands[k] : no_node;
+    if (count <= max_arity) return add(node);
+    node.operands[max_arity] = lists.size;
+    for (int k = 0; k <= count; ++k) lists.push(k < count ? operands[k] : no_node);
+    return add_unique(node);
   }
 
   /// A node that is shared with no other.
   constexpr NodeId add_unique(const Node& node) {
-    links_.push({no_node, no_node});
-    nodes.push(node);
-    return nodes.size - 1;
+    const NodeId id = nodes.size++;
+    if (id == max_nodes) advice::the_graph_is_too_large_so_raise_the_cmake_variable_ETCH_MAX_NODES();
+    nodes.data[id] = node;
+    links_.data[id] = {};
+    return id;
   }
 
   constexpr void require(NameId name, Index size) {
@@ -135,7 +138,10 @@ class Graph : public Nodes {
     NodeId next;    // in the list that this one is filed in
   };
 
-  Vector<Link> links_{1};
+  static constexpr int sources = 31;
+
+  Table<Link, max_nodes> links_;
+  NodeId newest_source_[sources] = {};  // nodes without operands are filed by their attribute
   Vector<NameId> spelled_;
 };
 
@@ -151,8 +157,8 @@ struct Value {
   [[nodiscard]] constexpr Opcode op() const { return graph->nodes.data[id].op; }
   /// `no_node` for the one after the last.
   [[nodiscard]] constexpr Value operand(int k) const {
-    const Node& own = graph->nodes.data[id];
-    return {graph, own.operands[max_arity] == 0 ? own.operands[k] : graph->lists.data[own.operands[max_arity] + k]};
+    const int list = graph->nodes.data[id].operands[max_arity];
+    return {graph, list == 0 ? graph->nodes.data[id].operands[k] : graph->lists.data[list + k]};
   }
   [[nodiscard]] constexpr Shape shape() const {
     return read_shape(graph->pool.words.data, shape_id());
@@ -167,7 +173,7 @@ struct Value {
 
 /// A node with the element type of its first operand.
 constexpr Value emit(Opcode op, ListId shape, Index attribute, Value a, Value b = {}) {
-  return {a.graph, a.graph->add({op, a.type(), shape, attribute, {a.id, b.id, no_node}})};
+  return {a.graph, a.graph->add({op, a.graph->nodes.data[a.id].type, shape, attribute, {a.id, b.id}})};
 }
 
 }  // namespace etch::detail::dsl

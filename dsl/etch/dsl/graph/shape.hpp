@@ -25,6 +25,18 @@ struct Shape {
   }
 };
 
+/// A loop over at most this many elements takes too little time to be worth compiling.
+inline constexpr Index few_elements = 64;
+
+constexpr bool has_few_elements(const Shape& shape) {
+  Index count = 1;
+  for (int axis = 0; axis < shape.rank; ++axis) {
+    count *= shape.dims[axis].offset;
+    if (!shape.dims[axis].is_static() || count > few_elements) return false;
+  }
+  return true;
+}
+
 /// A shape without its axes of size 1.
 constexpr Shape squeezed(const Shape& shape) {
   Shape rest{};

@@ -10,10 +10,22 @@ class Vector {
   T* data;
   int size = 0;
 
+  constexpr Vector() : data(new T[spare]), capacity_(spare) {}
+
   /// Holds `count` zeros.
-  constexpr explicit Vector(int count = 0)
-      : data(new T[count + spare]{}), size(count), capacity_(count + spare) {}
-  constexpr ~Vector() { delete[] data; }
+  constexpr explicit Vector(int count)
+      : data(new T[count + spare]), size(count), capacity_(count + spare) {
+    T* const items = data;
+    for (int i = 0; i < count; ++i) items[i] = T{};
+  }
+
+  /// Lies in `buffer`, with what its first `count` items hold, until it outgrows that.
+  constexpr Vector(T* buffer, int count, int capacity)
+      : data(buffer), size(count), capacity_(capacity), owns_(false) {}
+
+  constexpr ~Vector() {
+    if (owns_) delete[] data;
+  }
   Vector(const Vector&) = delete;
   Vector& operator=(const Vector&) = delete;
 
@@ -25,21 +37,27 @@ class Vector {
   /// Makes room for `count` values in all.
   constexpr void reserve(int count) {
     if (count <= capacity_) return;
-    capacity_ = count;
-    T* larger = new T[count];
-    for (int i = 0; i < size; ++i) larger[i] = data[i];
-    delete[] data;
+    T* const larger = new T[count];
+    const T* const old = data;
+    for (int i = 0, end = size; i < end; ++i) larger[i] = old[i];
+    if (owns_) delete[] data;
     data = larger;
+    capacity_ = count;
+    owns_ = true;
   }
 
-  constexpr void reserve_more(int count) {
-    if (size + count > capacity_) reserve(size + count + 3 * size);
+  /// Grows by `count` values, which the caller must set, and gives the first.
+  constexpr T* extend(int count) {
+    if (size + count > capacity_) reserve(4 * size + count);
+    size += count;
+    return data + (size - count);
   }
 
  private:
   static constexpr int spare = 32;
 
   int capacity_;
+  bool owns_ = true;
 };
 
 }  // namespace etch::detail::dsl

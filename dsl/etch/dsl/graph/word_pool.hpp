@@ -24,7 +24,12 @@ constexpr Shape read_shape(const Index* words, ListId list) {
 
 class WordPool {
  public:
-  Vector<Index> words{1};
+  Vector<Index> words;
+
+  constexpr WordPool() : words(1) {}
+
+  /// `buffer` begins with a 0.
+  constexpr WordPool(Index* buffer, int capacity) : words(buffer, 1, capacity) {}
 
   /// The list with these items. Equal lists have equal ids.
   constexpr ListId intern(const Index* items, int count) {
@@ -58,8 +63,9 @@ class WordPool {
   /// A new list, without looking for an equal one.
   constexpr ListId append(const Index* items, int count) {
     const ListId list = words.size;
-    words.push(count);
-    for (int i = 0; i < count; ++i) words.push(items[i]);
+    Index* const to = words.extend(count + 1);
+    to[0] = count;
+    for (int i = 0; i < count; ++i) to[i + 1] = items[i];
     return list;
   }
 

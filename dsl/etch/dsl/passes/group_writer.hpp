@@ -3,7 +3,6 @@
 
 #include <etch/dsl/passes/merging.hpp>
 #include <etch/dsl/passes/plan.hpp>
-#include <initializer_list>
 
 namespace etch::detail::dsl {
 
@@ -14,21 +13,18 @@ class GroupWriter {
   Vector<Index> functions;
   Vector<Index> kernels;
 
-  constexpr GroupWriter(WordPool& pool, const Nodes& graph, Spaces& spaces, const Grouping& grouping)
-      : pool_(pool),
-        spaces_(spaces),
-        nodes_(graph.nodes.data),
-        places_(grouping.places.data),
-        groups_(grouping.groups.data),
-        slots_(graph.nodes.size) {
-    for (GroupId number = 1; number < grouping.groups.size; ++number) {
-      if (groups_[number].kernel != number) continue;
-      const Spaces::Size size = spaces.size(groups_[number].space);
-      sizes_.push(size);
+  /// If `all_small`, no function is worth compiling.
+  constexpr GroupWriter(WordPool& pool, Fusion& fusion, bool all_small)
+      : pool_(pool), f_(fusion), all_small_(all_small) {
+    for (NodeId id = 0, end = f_.nodes.size; id < end; ++id) slots_.data[id] = {};
+    records.reserve(2 * f_.groups.size + f_.reads.size + f_.nodes.size);
+    for (GroupId number = 1; number < f_.groups.size; ++number) {
+      if (f_.groups.data[number].kernel != number) continue;
+      const Spaces::Size size = f_.spaces.size(f_.groups.data[number].space);
       if (size.weight > largest_.weight) largest_ = size;
     }
-    for (GroupId number = grouping.groups.size - 1; number > no_group; --number) {
-      if (groups_[number].kernel == number) write_kernel(number, sizes_.data[--sizes_.size]);
+    for (GroupId number = f_.groups.size - 1; number > no_group; --number) {
+      if (f_.groups.data[number].kernel == number) write_kernel(number);
     }
   }
 
@@ -42,144 +38,147 @@ class GroupWriter {
 
   /// Whether a loop takes so little of a call's time that the host may interpret it.
   [[nodiscard]] constexpr bool is_minor(const Spaces::Size& size) const {
-    return (size.names == 0 && size.weight <= 64) ||
+    return all_small_ || (size.names == 0 && size.weight <= few_elements) ||
            (size.weight * 256 <= largest_.weight && (size.names == 0 || size.names == largest_.names));
   }
 
   /// The number of the pair that begins with `list`. A new one ends in 0.
-  static constexpr int find_pair(Vector<Index>& pairs, ListId list) {
-    int k = 0;
-    while (k < pairs.size && pairs.data[k] != list) k += 2;
-    if (k == pairs.size) {
+  constexpr int find_pair(Vector<Index>& pairs, ListId list) {
+    int& recent = recent_pairs_[list % recent_count];
+    if (recent < pairs.size && pairs.data[recent] == list) return recent / 2;
+    for (recent = 0; recent < pairs.size && pairs.data[recent] != list;) recent += 2;
+    if (recent == pairs.size) {
       pairs.push(list);
       pairs.push(0);
     }
-    return k / 2;
+    return recent / 2;
   }
 
-  constexpr void write_kernel(GroupId first, Spaces::Size size) {
-    Index lists[max_stages] = {};
-    int headers[max_stages] = {};
+  constexpr void write_kernel(GroupId first) {
+    Index lists[max_stages];
+    int starts[max_stages];
+    GroupRecord headers[max_stages];
     int stages = 0;
-    const Group& kernel = groups_[first];
+    const Group kernel = f_.groups.data[first];
+    const Spaces::Size size = f_.spaces.size(kernel.space);
     const bool minor = is_minor(size);
-    for (GroupId stage = first; stage != no_group; stage = groups_[stage].next_stage) {
-      write_instructions(stage);
-      const ListId list = pool_.intern(code_, length_);
-      const int function = find_pair(functions, list);
-      const ListId space = groups_[stage].space;
-      const bool short_tail = space != kernel.space && spaces_.size(space).weight * 32 <= size.weight;
-      if (!minor && !short_tail && !only_reduces(length_)) functions.data[2 * function + 1] = 1;
-      lists[stages] = list;
-      headers[stages++] = records.size;
-      write_record(groups_[stage], function);
+    for (GroupId number = first; number != no_group; number = f_.groups.data[number].next_stage) {
+      const Group stage = f_.groups.data[number];
+      starts[stages] = records.size;
+      records.push(0);
+      records.push(0);  // room for the header
+      write_group(number);
+      lists[stages] = pool_.intern(code_, length_);
+      const int function = find_pair(functions, static_cast<ListId>(lists[stages]));
+      if (!minor && !only_reduces(length_) &&
+          (stage.space == kernel.space || f_.spaces.size(stage.space).weight * 32 > size.weight)) {
+        functions.data[2 * function + 1] = 1;
+      }
+      const auto byte = [](auto small) { return static_cast<std::uint8_t>(small); };
+      headers[stages++] = {0,             function,       stage.space, byte(stage.stage), byte(stage.axes),
+                           byte(inputs_), byte(operands_ - inputs_)};
     }
     const int number = find_pair(kernels, pool_.intern(lists, stages));
-    for (int k = 0; k < stages; ++k) records.data[headers[k]] = number;
+    for (int k = 0; k < stages; ++k) {
+      headers[k].kernel = number;
+      const auto words = __builtin_bit_cast(WordsOf<GroupRecord>, headers[k]);
+      records.data[starts[k]] = words.items[0];
+      records.data[starts[k] + 1] = words.items[1];
+    }
     if (number == small_loops_.size) small_loops_.push(0);
     if (kernel.axes == 0 && is_small(size) && ++small_loops_.data[number] == least_batch)
       kernels.data[2 * number + 1] = 1;
   }
 
-  /// The kernel's number is left for later.
-  constexpr void write_record(const Group& group, int function) {
-    const int count = static_cast<int>(GroupRecord::words) + 2 * operands_;
-    records.reserve_more(count);
-    Index* word = records.data + records.size;
-    records.size += count;
-    for (const Index field : {0, group.stage, function, group.space, static_cast<int>(group.axes),
-                              inputs_, operands_ - inputs_}) {
-      *word++ = field;
-    }
-    for (int k = 0; k < operands_; ++k) {
-      *word++ = operand_nodes_[k];
-      *word++ = frames_[k];
-    }
-  }
-
-  constexpr void write_instructions(GroupId number) {
+  /// Appends the group's operands to the records, and leaves its instructions in `code_`.
+  constexpr void write_group(GroupId number) {
     group_ = number;
     length_ = operands_ = 0;
     NodeId stored[max_group_operands] = {};
     int outputs = 0;
-    for (NodeId id = groups_[number].first; id != no_node; id = places_[id].next) {
+    for (NodeId id = f_.groups.data[number].first; id != no_node; id = f_.places.data[id].next) {
       compute(id);
-      if (places_[id].stored) stored[outputs++] = id;
+      if (f_.places.data[id].stored) stored[outputs++] = id;
     }
     inputs_ = operands_;
     for (int k = 0; k < outputs; ++k) {
-      const Node& node = nodes_[stored[k]];
+      const NodeId id = stored[k];
+      const Node node = f_.nodes.data[id];
       const bool reduces = kinds[node.op] == Kind::reduction;
       code_[length_++] = encode(Action::store, reduces ? node.op : 0, node.type, 0, operands_,
-                                slots_.data[stored[k]].number, 0);
-      operand_nodes_[operands_] = stored[k];
-      frames_[operands_++] = reduces ? nodes_[node.operands[0]].shape : node.shape;
+                                slots_.data[id].number, 0);
+      words_[operands_++] =
+          GroupOperand::of(id, reduces ? f_.nodes.data[node.operands[0]].shape : node.shape);
     }
+    Index* const to = records.extend(operands_);
+    for (int k = 0, count = operands_; k < count; ++k) to[k] = words_[k];
   }
 
   constexpr void compute(NodeId id) {
-    const Node& node = nodes_[id];
-    // A reduction stores its operand's value, and the loop combines what is stored.
-    if (kinds[node.op] == Kind::reduction) {
-      const int value = value_of(node.operands[0], nodes_[node.operands[0]].shape);
-      slots_.data[id] = {group_, value, any_frame};
-      return;
+    const Node node = f_.nodes.data[id];
+    const bool reduces = kinds[node.op] == Kind::reduction;
+    const ListId frame = reduces ? f_.nodes.data[node.operands[0]].shape : node.shape;
+    const GroupId group = group_;
+    int values[max_arity] = {};
+    int arity = 0;
+    for (; const NodeId operand = node.operands[arity]; ++arity) {
+      const Slot slot = slots_.data[operand];
+      const bool known = slot.group == group && (slot.frame == any_frame || slot.frame == frame);
+      values[arity] = known ? slot.number : fetch(operand, frame);
     }
-    const int arity = node.operands[2] != no_node ? 3 : node.operands[1] != no_node ? 2 : 1;
-    const int a = value_of(node.operands[0], node.shape);
-    const int b = arity > 1 ? value_of(node.operands[1], node.shape) : 0;
-    const int c = arity > 2 ? value_of(node.operands[2], node.shape) : 0;
-    slots_.data[id] = {group_, length_, any_frame};
-    code_[length_++] = encode(Action::compute, node.op, node.type, arity, a, b, c);
+    // A reduction stores its operand's value, and the loop combines what is stored.
+    slots_.data[id] = {group, reduces ? values[0] : length_, any_frame};
+    if (reduces) return;
+    code_[length_++] =
+        encode(Action::compute, node.op, node.type, arity, values[0], values[1], values[2]);
   }
 
-  constexpr int value_of(NodeId id, ListId frame) {
-    const Slot& slot = slots_.data[id];
-    if (slot.group == group_ && (slot.frame == any_frame || slot.frame == frame)) return slot.number;
-    const Place& place = places_[id];
-    if (place.repeats > 0) {
+  /// Gives the instruction that has the value of a node which is no member.
+  constexpr int fetch(NodeId id, ListId frame) {
+    if (f_.places.data[id].repeats > 0) {
       compute(id);
       return slots_.data[id].number;
     }
-    // An earlier stage's array is read as it lies. A reshape of it might need a copy in between.
-    const GroupId writer = places_[place.source].group;
-    if (writer == group_) return slots_.data[place.source].number;
-    if (writer != no_group && groups_[writer].kernel == groups_[group_].kernel &&
-        spaces_.stretched(nodes_[id].shape, frame) == 0) {
-      return value_of(place.source, nodes_[place.source].shape);
+    const ListId shape = f_.nodes.data[id].shape;
+    if (const NodeId source = f_.places.data[id].source; source != id) {
+      const GroupId writer = f_.places.data[source].group;
+      if (writer == group_) return slots_.data[source].number;
+      // An earlier stage's array is read as it lies. A reshape of it might need a copy in between.
+      if (f_.groups.data[writer].kernel == f_.groups.data[group_].kernel &&
+          f_.spaces.of(shape) == f_.spaces.of(frame)) {
+        return fetch(source, f_.nodes.data[source].shape);
+      }
     }
-    return load(id, frame);
-  }
-
-  constexpr int load(NodeId id, ListId frame) {
-    // It may have been loaded in this frame, and then in another.
-    for (int k = 0; slots_.data[id].group == group_ && k < operands_; ++k) {
-      if (operand_nodes_[k] == id && frames_[k] == frame) return loads_[k];
+    const bool uniform = shape == empty_list || f_.spaces.of(shape) == empty_list;
+    const Index word = GroupOperand::of(id, uniform ? empty_list : frame);
+    const int operand = operands_;
+    if (slots_.data[id].group == group_) {  // it has been loaded, though last in another frame
+      for (int k = 0; k < operand; ++k) {
+        if (words_[k] == word) return loads_[k];
+      }
     }
-    const Node& node = nodes_[id];
-    const bool uniform = node.shape == empty_list || spaces_.of(node.shape) == empty_list;
-    slots_.data[id] = {group_, length_, uniform ? any_frame : frame};
-    code_[length_] =
-        encode(uniform ? Action::uniform : Action::load, 0, node.type, 0, operands_, 0, 0);
-    operand_nodes_[operands_] = id;
-    loads_[operands_] = length_;
-    frames_[operands_++] = uniform ? empty_list : frame;
-    return length_++;
+    const int number = length_++;
+    slots_.data[id] = {group_, number, uniform ? any_frame : frame};
+    code_[number] = encode(uniform ? Action::uniform : Action::load, 0, f_.nodes.data[id].type, 0,
+                           operand, 0, 0);
+    loads_[operand] = number;
+    words_[operand] = word;
+    operands_ = operand + 1;
+    return number;
   }
 
   static constexpr ListId any_frame = -1;
+  static constexpr int recent_count = 251;
   /// Fewer small loops of one function do not repay a kernel for batches.
   static constexpr int least_batch = 4;
 
   WordPool& pool_;
-  Spaces& spaces_;
-  const Node* nodes_;
-  const Place* places_;
-  const Group* groups_;
-  Vector<Slot> slots_;
-  Vector<Spaces::Size> sizes_;
+  Fusion& f_;
+  Table<Slot, max_nodes> slots_;
+  bool all_small_;
   Spaces::Size largest_{};
   Vector<int> small_loops_;  // for each kernel
+  int recent_pairs_[recent_count] = {};
 
   // The group that is being written.
   GroupId group_ = no_group;
@@ -187,8 +186,7 @@ class GroupWriter {
   int operands_ = 0;
   int inputs_ = 0;
   Index code_[max_instructions] = {};
-  NodeId operand_nodes_[max_group_operands] = {};
-  ListId frames_[max_group_operands] = {};
+  Index words_[max_group_operands] = {};  // its operands
   int loads_[max_group_operands] = {};
 };
 

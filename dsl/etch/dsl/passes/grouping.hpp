@@ -9,108 +9,41 @@
 // does widening one. Such a node joins no group: each one that reads it computes it again.
 #pragma once
 
+#include <etch/dsl/passes/fusion.hpp>
 #include <etch/dsl/passes/instruction.hpp>
-#include <etch/dsl/passes/spaces.hpp>
 #include <etch/dsl/primitives/table.hpp>
 
 namespace etch::detail::dsl {
 
-using GroupId = int;
-
-inline constexpr GroupId no_group = 0;
-
-/// What fusion knows of a node.
-struct Place {
-  GroupId group;
-  NodeId next;    // the next member of its group
-  NodeId source;  // of a reshape: the node whose elements it has, which is no reshape
-  int repeats;    // if not 0, its readers compute it, with this many instructions
-  int readers;
-  bool frozen;     // it depends on frozen arguments alone
-  bool in_memory;  // some reader needs it as an array, whichever groups there are
-  bool stored;     // something outside its group reads it
-  bool assigned;   // it is an argument's new value
-
-  NodeId first_use;  // the position of the first step that reads it
-  bool indirect;     // that step reads it through other strides
-  bool shared;       // a later step reads it too
-  int last_read;     // its latest entry in `Grouping::reads`
-
-  int depth;            // of a kernel's node; see merging.hpp
-  GroupId last_reader;  // the latest group that read it element for element
-};
-
-/// A group's use of a node, which it broadcasts to `frame`.
-struct Read {
-  NodeId node;
-  ListId frame;
-  GroupId group;
-  int next;  // of the same group
-};
-
-struct Group {
-  NodeId position;
-  NodeId first;  // its members, in order
-  NodeId last;
-  ListId space;
-  AxisSet axes;  // those that it reduces
-  int first_read;
-  int reductions;
-  int instructions;  // these two are upper bounds
-  int operands;
-  bool frozen;
-  bool assigns;
-
-  // merging.hpp sets the rest.
-  GroupId kernel;  // its first stage, which has the kernel's own facts; none once it is merged
-  GroupId next_stage;
-  int stage;
-  int depth;
-  int kernel_operands;
-  bool has_reader;
-};
-
 class Grouping {
  public:
-  Vector<Place> places;
-  Vector<Group> groups{1};
-  Vector<Read> reads{1};
-  /// The nodes of the kernels and the last nodes of the groups, from the last to the first.
-  Vector<NodeId> steps;
-
-  /// It points each reshape at its source.
-  constexpr Grouping(Nodes& graph, Spaces& spaces)
-      : places(graph.nodes.size),
-        graph_(graph),
-        spaces_(spaces),
-        nodes_(graph.nodes.data),
-        end_(graph.nodes.size) {
-    count_readers();
-  }
+  constexpr explicit Grouping(Fusion& fusion) : f_(fusion) {}
 
   constexpr void mark_output(NodeId id, bool assigned) {
     if (id == no_node) return;
-    Place& place = places.data[places.data[id].source == no_node ? id : places.data[id].source];
-    place.first_use = end_;
+    Place& place = f_.places.data[f_.places.data[id].source];
+    place.first_use = f_.nodes.size;
     place.indirect = place.in_memory = place.stored = true;
     place.assigned = place.assigned || assigned;
   }
 
   /// Once the outputs and the frozen nodes are marked.
   constexpr void run() {
-    for (int k = 0; k < cheap_.size; ++k) choose_repeats(cheap_.data[k]);
-    for (NodeId id = end_ - 1; id > no_node; --id) {
-      const Kind kind = kinds[nodes_[id].op];
-      const Place& place = places.data[id];
+    for (int k = 0, count = f_.cheap.size; k < count; ++k) {
+      const NodeId id = f_.cheap.data[k];
+      if (!f_.places.data[id].in_memory && !f_.places.data[id].frozen) choose_repeats(id);
+    }
+    for (NodeId id = f_.nodes.size - 1; id > no_node; --id) {
+      const Kind kind = f_.places.data[id].kind;
       if (kind == Kind::pointwise) {
-        if (place.repeats == 0) add_pointwise(id);
+        if (f_.places.data[id].repeats == 0) add_pointwise(id);
+      } else if (kind == Kind::view) {
+        if (f_.places.data[id].source == id) read_arrays(id, f_.places.data[id].first_use);
       } else if (kind == Kind::reduction) {
         add_reduction(id);
       } else if (kind == Kind::kernel) {
-        steps.push(id);
+        f_.steps.data[f_.steps.size++] = id;
         read_arrays(id, id);
-      } else if (kind == Kind::view && place.source == no_node) {
-        read_arrays(id, place.first_use);
       }
     }
   }
@@ -118,143 +51,132 @@ class Grouping {
  private:
   static constexpr int most_repeats = 3;
 
-  constexpr void count_readers() {
-    Place* all = places.data;
-    for (NodeId id = 1; id < end_; ++id) {
-      Node& node = nodes_[id];
-      if (node.operands[0] == no_node) continue;
-      const Rules& rule = rules[node.op];
-      if (rule.only_regroups) {
-        if (all[node.operands[0]].source != no_node)
-          node.operands[0] = all[node.operands[0]].source;
-        all[id].source = node.operands[0];
-      }
-      if (rule.cheap != Cheap::never) cheap_.push(id);
-      const Kind kind = kinds[node.op];
-      const NodeId* operand = node.operands[max_arity] == 0 ? node.operands : graph_.lists.data + node.operands[max_arity];
-      for (; *operand != no_node; ++operand) {
-        ++all[*operand].readers;
-        if (kind == Kind::pointwise ? nodes_[*operand].shape != node.shape
-                                    : kind != Kind::reduction) {
-          all[*operand].in_memory = true;
-        }
-      }
-    }
-  }
-
   constexpr void choose_repeats(NodeId id) {
-    Place& place = places.data[id];
-    if (place.in_memory || place.frozen) return;
-    const Node& node = nodes_[id];
+    const Node node = f_.nodes.data[id];
     NodeId whole = node.operands[0];
     if (rules[node.op].cheap == Cheap::if_it_widens) {
-      if (place.readers < 2 || node.shape == empty_list ||
-          size_of(node.type) <= size_of(nodes_[whole].type)) {
+      if (f_.places.data[id].readers < 2 || node.shape == empty_list ||
+          size_of(node.type) <= size_of(f_.nodes.data[whole].type)) {
         return;
       }
     } else {
-      const bool first_is_whole = nodes_[whole].shape == node.shape;
-      if (first_is_whole == (nodes_[node.operands[1]].shape == node.shape)) return;
+      const bool first_is_whole = f_.nodes.data[whole].shape == node.shape;
+      if (first_is_whole == (f_.nodes.data[node.operands[1]].shape == node.shape)) return;
       if (!first_is_whole) whole = node.operands[1];
-      if (places.data[whole].readers < 2 && places.data[whole].repeats == 0) return;
+      if (f_.places.data[whole].readers < 2 && f_.places.data[whole].repeats == 0) return;
     }
-    if (places.data[whole].repeats < most_repeats) place.repeats = places.data[whole].repeats + 1;
+    const int repeats = f_.places.data[whole].repeats + 1;
+    if (repeats <= most_repeats) f_.places.data[id].repeats = repeats;
   }
 
-  constexpr void note_use(NodeId id, NodeId position, bool indirect) {
-    Place& place = places.data[places.data[id].source == no_node ? id : places.data[id].source];
-    if (position == place.first_use) {
-      if (indirect) place.indirect = true;
-      return;
-    }
-    if (place.first_use != no_node) place.shared = true;
-    if (place.first_use == no_node || position < place.first_use) {
-      place.first_use = position;
-      place.indirect = indirect;
+  constexpr void note_use(NodeId operand, NodeId position, bool indirect) {
+    const NodeId id = f_.places.data[operand].source;
+    const NodeId first_use = f_.places.data[id].first_use;
+    if (first_use != no_node && position != first_use) f_.places.data[id].shared = true;
+    if (first_use == no_node || position < first_use || (position == first_use && indirect)) {
+      f_.places.data[id].first_use = position;
+      f_.places.data[id].indirect = indirect;
     }
   }
 
   constexpr void read_arrays(NodeId id, NodeId position) {
-    for (const NodeId* operand = graph_.operands_of(nodes_[id]); *operand != no_node; ++operand)
-      note_use(*operand, position, true);
+    for (int k = 0; const NodeId operand = f_.operand(id, k); ++k) note_use(operand, position, true);
   }
 
-  constexpr void read_operands(const Node& node, ListId frame, GroupId number) {
-    Group& group = groups.data[number];
-    for (const NodeId* operand = node.operands; *operand != no_node; ++operand) {
-      Place& place = places.data[*operand];
-      if (place.repeats > 0) {
-        ++group.instructions;
-        read_operands(nodes_[*operand], frame, number);
-        continue;
+  constexpr void add_read(NodeId id, ListId frame, GroupId group) {
+    const int number = f_.reads.size++;
+    f_.reads.data[number] = {id, frame, group, f_.groups.data[group].first_read};
+    f_.groups.data[group].first_read = f_.places.data[id].last_read = number;
+  }
+
+  /// Gives the number of operands that this adds to the group, at most.
+  constexpr int read_operands(NodeId id, ListId frame, GroupId group, NodeId position,
+                              bool repeated) {
+    int added = 0;
+    for (int k = 0; const NodeId operand = f_.nodes.data[id].operands[k]; ++k) {
+      const Kind kind = f_.places.data[operand].kind;
+      if (kind == Kind::pointwise && !f_.places.data[operand].in_memory) {
+        if (f_.places.data[operand].repeats > 0) {
+          ++f_.groups.data[group].instructions;
+          added += read_operands(operand, frame, group, position, true);
+          continue;
+        }
+        // The commonest operand needs no record, unless it then fails to join.
+        if (!repeated && f_.places.data[operand].readers == 1) {
+          f_.places.data[operand].first_use = position;
+          ++added;
+          continue;
+        }
       }
-      const Read& last = reads.data[place.last_read];
-      if (last.group == number && last.frame == frame) continue;
-      place.last_read = reads.size;
-      reads.push({*operand, frame, number, group.first_read});
-      group.first_read = place.last_read;
-      ++group.operands;
-      note_use(*operand, group.position, false);
+      const int last = f_.places.data[operand].last_read;
+      if (f_.reads.data[last].group == group && f_.reads.data[last].frame == frame) continue;
+      add_read(operand, frame, group);
+      ++added;
+      if (kind == Kind::pointwise || kind == Kind::view) note_use(operand, position, false);
     }
+    return added;
   }
 
-  /// Whether the group can take the node. If so, its space is split as finely as the node's shape.
-  constexpr bool admit(Group& group, const Node& node, const Place& place) {
-    const int repeats = places.data[node.operands[0]].repeats +
-                        places.data[node.operands[1]].repeats +
-                        places.data[node.operands[2]].repeats;  // each takes one more operand
-    if (group.instructions + repeats >= max_group_members ||
-        group.operands + max_arity + repeats >= max_group_operands || group.frozen != place.frozen) {
-      return false;
-    }
-    if (node.shape == group.space) return true;
-    const ListId space = spaces_.of(node.shape);
+  [[nodiscard]] constexpr bool has_room(GroupId group, NodeId id) const {
+    const int members = max_group_members - f_.groups.data[group].instructions;
+    const int operands = max_group_operands - max_arity - f_.groups.data[group].operands;
+    const int room = members < operands ? members : operands;
+    if (room > max_arity * most_repeats) return true;
+    int repeats = 0;  // each takes one more instruction and one more operand
+    for (int k = 0; const NodeId operand = f_.nodes.data[id].operands[k]; ++k)
+      repeats += f_.places.data[operand].repeats;
+    return room > repeats;
+  }
+
+  /// Whether a shape has the group's elements. If so, the group's space is split as finely.
+  constexpr bool adapt_space(GroupId number, ListId shape) {
+    const ListId space = f_.spaces.of(shape);
+    if (space == f_.groups.data[number].space) return true;
+    Group& group = f_.groups.data[number];
     AxisSet unused = 0;
-    if (space == group.space || spaces_.splits(space, group.space, unused)) return true;
-    if (!spaces_.splits(group.space, space, group.axes)) return false;
+    if (f_.spaces.splits(space, group.space, unused)) return true;
+    if (!f_.spaces.splits(group.space, space, group.axes)) return false;
     group.space = space;
     return true;
   }
 
-  constexpr GroupId start_group(NodeId id, ListId space, AxisSet axes) {
-    Place& place = places.data[id];
-    place.group = groups.size;
-    groups.push({id, id, id, space, axes, 0, axes == 0 ? 0 : 1, 1, 1, place.frozen, place.assigned,
-                 no_group, no_group, 0, 0, 0, false});
-    steps.push(id);
-    return place.group;
+  constexpr void start_group(NodeId id, ListId frame, AxisSet axes) {
+    const GroupId group = f_.places.data[id].group = f_.groups.size++;
+    f_.groups.data[group] = {id, id, id, f_.spaces.of(frame), axes, 0, axes == 0 ? 0 : 1, 1, 0,
+                             f_.places.data[id].frozen, f_.places.data[id].assigned,
+                             no_group, no_group, 0, 0, 0, false};
+    f_.steps.data[f_.steps.size++] = id;
+    const int operands = 1 + read_operands(id, frame, group, id, false);
+    f_.groups.data[group].operands = operands;
   }
 
   constexpr void add_pointwise(NodeId id) {
-    const Node& node = nodes_[id];
-    Place& place = places.data[id];
-    GroupId number = place.indirect ? no_group : places.data[place.first_use].group;
-    if (number != no_group && admit(groups.data[number], node, place)) {
-      Group& group = groups.data[number];
-      place.group = number;
-      place.next = group.first;
-      group.first = id;
-      ++group.instructions;
-      if (!place.shared) --group.operands;  // it is no longer loaded, and need not be stored
-      if (place.assigned) group.assigns = true;
-    } else {
-      number = start_group(id, spaces_.of(node.shape), 0);
+    const Place place = f_.places.data[id];
+    const ListId shape = f_.nodes.data[id].shape;
+    const GroupId group = place.indirect ? no_group : f_.places.data[place.first_use].group;
+    if (group == no_group || f_.groups.data[group].frozen != place.frozen ||
+        !has_room(group, id) ||
+        (shape != f_.groups.data[group].space && !adapt_space(group, shape))) {
+      if (place.last_read == 0 && !place.in_memory) add_read(id, shape, group);
+      start_group(id, shape, 0);
+      return;
     }
-    read_operands(node, node.shape, number);
+    f_.places.data[id].group = group;
+    f_.places.data[id].next = f_.groups.data[group].first;
+    f_.groups.data[group].first = id;
+    ++f_.groups.data[group].instructions;
+    if (place.assigned) f_.groups.data[group].assigns = true;
+    const int added = read_operands(id, shape, group, place.first_use, false);
+    // It is no longer loaded. If others read it too, it is stored.
+    f_.groups.data[group].operands += place.shared ? added : added - 1;
   }
 
   constexpr void add_reduction(NodeId id) {
-    const Node& node = nodes_[id];
-    const ListId frame = nodes_[node.operands[0]].shape;
-    read_operands(node, frame,
-                  start_group(id, spaces_.of(frame), spaces_.stretched(node.shape, frame)));
+    const ListId frame = f_.nodes.data[f_.nodes.data[id].operands[0]].shape;
+    start_group(id, frame, f_.spaces.stretched(f_.nodes.data[id].shape, frame));
   }
 
-  const Nodes& graph_;
-  Spaces& spaces_;
-  Node* nodes_;
-  NodeId end_;
-  Vector<NodeId> cheap_;
+  Fusion& f_;
 };
 
 }  // namespace etch::detail::dsl

@@ -12,7 +12,8 @@
 // group joins only a kernel that is deeper than its other inputs, or that nothing reads yet.
 #pragma once
 
-#include <etch/dsl/passes/grouping.hpp>
+#include <etch/dsl/passes/fusion.hpp>
+#include <etch/dsl/passes/instruction.hpp>
 #include <etch/kernels/loop_shape.hpp>
 
 namespace etch::detail::dsl {
@@ -25,23 +26,17 @@ constexpr bool is_small(const Spaces::Size& size) {
 class Merging {
  public:
   /// `assignments` is the number of arguments that the function assigns.
-  constexpr Merging(const Nodes& graph, Spaces& spaces, Grouping& grouping, int assignments)
-      : graph_(graph),
-        spaces_(spaces),
-        steps_(grouping.steps),
-        nodes_(graph.nodes.data),
-        places_(grouping.places.data),
-        groups_(grouping.groups.data),
-        reads_(grouping.reads.data),
-        batches_assignments_(assignments >= many_assignments) {}
+  constexpr Merging(Fusion& fusion, int assignments)
+      : f_(fusion), batches_assignments_(assignments >= many_assignments) {}
 
   constexpr void run() {
-    for (int k = steps_.size - 1; k >= 0; --k) {
-      const NodeId id = steps_.data[k];
-      if (places_[id].group == no_group) {
-        places_[id].depth = 1 + read_operands(id);
+    for (int k = f_.steps.size - 1; k >= 0; --k) {
+      const NodeId id = f_.steps.data[k];
+      if (const GroupId group = f_.places.data[id].group; group != no_group) {
+        place(group);
       } else {
-        place(places_[id].group);
+        const int depth = 1 + read_operands(id);
+        f_.places.data[id].depth = depth;
       }
     }
   }
@@ -56,181 +51,198 @@ class Merging {
   struct Input {
     NodeId node;
     ListId frame;
-    NodeId source;   // the node, or else what it is a reshape of
+    NodeId source;
     GroupId writer;  // of the source
+    GroupId kernel;  // of the writer
     int depth;
+    bool whole;  // it is read element for element
   };
 
   /// Notes that a node is read from memory, and gives the depth of what writes it.
   constexpr int read_array(NodeId id) {
-    Place& place = places_[id];
-    if (place.group != no_group) {
-      Group& kernel = groups_[groups_[place.group].kernel];
-      place.stored = kernel.has_reader = true;
-      return kernel.depth;
+    if (const GroupId writer = f_.places.data[id].group; writer != no_group) {
+      const GroupId kernel = f_.groups.data[writer].kernel;
+      f_.places.data[id].stored = f_.groups.data[kernel].has_reader = true;
+      return f_.groups.data[kernel].depth;
     }
-    const Kind kind = kinds[nodes_[id].op];
-    return kind == Kind::view || kind == Kind::result ? read_operands(id) : place.depth;
+    const Kind kind = f_.places.data[id].kind;
+    return kind == Kind::view || kind == Kind::result ? read_operands(id) : f_.places.data[id].depth;
   }
 
   constexpr int read_operands(NodeId id) {
     int deepest = 0;
-    for (const NodeId* operand = graph_.operands_of(nodes_[id]); *operand != no_node; ++operand) {
-      if (const int depth = read_array(*operand); depth > deepest) deepest = depth;
+    for (int k = 0; const NodeId operand = f_.operand(id, k); ++k) {
+      if (const int depth = read_array(operand); depth > deepest) deepest = depth;
     }
     return deepest;
   }
 
+  /// Scalars that no step writes are left out, unless the group is a scalar too.
   constexpr void collect_inputs(GroupId number) {
-    count_ = 0;
-    for (int r = groups_[number].first_read; r != 0; r = reads_[r].next) {
-      const NodeId node = reads_[r].node;
-      const NodeId source = places_[node].source == no_node ? node : places_[node].source;
-      const GroupId writer = places_[source].group;
+    int count = 0;
+    for (int r = group_.first_read; r != 0;) {
+      const Read read = f_.reads.data[r];
+      r = read.next;
+      const NodeId source = f_.places.data[read.node].source;
+      const GroupId writer = f_.places.data[source].group;
       if (writer == number) continue;
-      const int depth = writer != no_group                       ? groups_[groups_[writer].kernel].depth
-                        : nodes_[source].operands[0] == no_node ? 0
-                                                                : read_array(source);
-      inputs_[count_++] = {node, reads_[r].frame, source, writer, depth};
+      const GroupId kernel = f_.groups.data[writer].kernel;
+      const int depth = writer != no_group                              ? f_.groups.data[kernel].depth
+                        : f_.nodes.data[source].operands[0] == no_node ? 0
+                                                                       : read_array(source);
+      const ListId shape = f_.nodes.data[read.node].shape;
+      if (depth == 0 && shape == empty_list && group_.space != empty_list) continue;
+      const bool whole =
+          shape == read.frame || (shape == empty_list ? group_.space == empty_list
+                                                      : f_.spaces.of(shape) == f_.spaces.of(read.frame));
+      inputs_[count++] = {read.node, read.frame, source, writer, kernel, depth, whole};
     }
-  }
-
-  [[nodiscard]] constexpr bool is_whole(const Input& input) {
-    const ListId shape = nodes_[input.node].shape;
-    return shape == input.frame ||
-           (shape == empty_list ? spaces_.of(input.frame) == empty_list
-                                : spaces_.stretched(shape, input.frame) == 0);
+    count_ = count;
   }
 
   constexpr void place(GroupId number) {
-    Group& group = groups_[number];
+    group_ = f_.groups.data[number];
     collect_inputs(number);
     const bool stays =
-        group.assigns && batches_assignments_ && is_small(spaces_.size(group.space));
-    GroupId home = stays ? no_group : find_sibling(group);
+        group_.assigns && batches_assignments_ && is_small(f_.spaces.size(group_.space));
+    GroupId home = stays ? no_group : find_sibling();
     if (home != no_group) {
-      merge(group, home);
-    } else if (home = number; stays || !add_as_stage(group, number)) {
-      group.kernel = number;
-      group.kernel_operands = group.operands;
+      merge_into(home);
+    } else {
+      home = number;
+      if (stays || !add_as_stage(number)) {
+        f_.groups.data[number].kernel = number;
+        f_.groups.data[number].kernel_operands = group_.operands;
+      }
     }
-    const GroupId kernel = groups_[home].kernel;
-    int deepest = 0;
-    for (const Input* input = inputs_; input != inputs_ + count_; ++input) {
-      if (is_whole(*input)) places_[input->source].last_reader = home;
-      if (input->writer != no_group && input->writer != home) places_[input->source].stored = true;
-      const GroupId writer = groups_[input->writer].kernel;
-      if (writer == kernel) continue;
-      groups_[writer].has_reader = true;
-      if (input->depth > deepest) deepest = input->depth;
+    const GroupId kernel = f_.groups.data[home].kernel;
+    int depth = f_.groups.data[kernel].depth;
+    for (int k = 0, count = count_; k < count; ++k) {
+      const Input input = inputs_[k];
+      if (input.whole) f_.places.data[input.source].last_reader = home;
+      if (input.writer != no_group && input.writer != home)
+        f_.places.data[input.source].stored = true;
+      if (input.kernel == kernel) continue;
+      if (input.kernel != no_group) f_.groups.data[input.kernel].has_reader = true;
+      if (input.depth >= depth) depth = input.depth + 1;
     }
-    if (deepest >= groups_[kernel].depth) groups_[kernel].depth = deepest + 1;
+    f_.groups.data[kernel].depth = depth > 0 ? depth : 1;
   }
 
   /// Whether each element of the current group reads this input only in its own row of the kernel.
-  [[nodiscard]] constexpr bool stays_in_row(const Input& input, const Group& group,
-                                            const Group& kernel) {
-    const bool per_row = kinds[nodes_[input.source].op] == Kind::reduction ||
-                         groups_[input.writer].space != kernel.space;
-    if (group.space != kernel.space) return per_row && is_whole(input);
-    if (!per_row) return is_whole(input);
-    return spaces_.of(input.frame) == kernel.space &&
-           spaces_.stretched(nodes_[input.node].shape, input.frame) == kernel.axes;
+  [[nodiscard]] constexpr bool stays_in_row(Input input) {
+    const ListId space = f_.groups.data[input.kernel].space;
+    const bool per_row = f_.places.data[input.source].kind == Kind::reduction ||
+                         f_.groups.data[input.writer].space != space;
+    if (group_.space != space) return per_row && input.whole;
+    if (!per_row) return input.whole;
+    return f_.spaces.of(input.frame) == space &&
+           f_.spaces.stretched(f_.nodes.data[input.node].shape, input.frame) ==
+               f_.groups.data[input.kernel].axes;
   }
 
   /// Whether the current group can run as this stage of a kernel.
-  [[nodiscard]] constexpr bool can_run_in(const Group& group, GroupId number, int stage) {
-    const Group& kernel = groups_[number];
-    if (group.frozen != kernel.frozen ||
-        kernel.kernel_operands + group.operands > max_staged_operands) {
+  [[nodiscard]] constexpr bool can_run_in(GroupId number, int stage) {
+    const Group kernel = f_.groups.data[number];
+    if (group_.frozen != kernel.frozen ||
+        kernel.kernel_operands + group_.operands > max_staged_operands) {
       return false;
     }
-    for (const Input* input = inputs_; input != inputs_ + count_; ++input) {
-      const Group& writer = groups_[input->writer];
-      if (writer.kernel != number) {
-        if (input->depth >= kernel.depth && kernel.has_reader) return false;
-      } else if (writer.stage > stage || !stays_in_row(*input, group, kernel) ||
-                 (writer.stage == stage && kinds[nodes_[input->source].op] == Kind::reduction)) {
-        return false;
+    for (int k = 0, count = count_; k < count; ++k) {
+      if (inputs_[k].kernel != number) {
+        if (kernel.has_reader && inputs_[k].depth >= kernel.depth) return false;
+        continue;
       }
+      const int written_in = f_.groups.data[inputs_[k].writer].stage;
+      const bool reduced = f_.places.data[inputs_[k].source].kind == Kind::reduction;
+      if (written_in > stage || (written_in == stage && reduced) || !stays_in_row(inputs_[k]))
+        return false;
     }
     return true;
   }
 
-  [[nodiscard]] constexpr bool can_merge(const Group& group, const Group& other) {
-    if (other.space != group.space || other.instructions + group.instructions > max_group_members ||
-        other.operands + group.operands > max_group_operands ||
-        other.reductions + group.reductions > max_group_reductions) {
+  /// The other group has the current one's space.
+  [[nodiscard]] constexpr bool can_merge_into(GroupId number) {
+    const Group other = f_.groups.data[number];
+    if (other.instructions + group_.instructions > max_group_members ||
+        other.operands + group_.operands > max_group_operands ||
+        other.reductions + group_.reductions > max_group_reductions) {
       return false;
     }
-    const Group& kernel = groups_[other.kernel];
-    const bool reduces_alike = kernel.axes == 0 || (group.axes == kernel.axes && group.space == kernel.space);
-    return (group.axes == 0 || reduces_alike) && can_run_in(group, other.kernel, other.stage);
+    const AxisSet axes = f_.groups.data[other.kernel].axes;
+    const bool reduces_alike =
+        group_.axes == 0 || axes == 0 ||
+        (group_.axes == axes && group_.space == f_.groups.data[other.kernel].space);
+    return reduces_alike && can_run_in(other.kernel, other.stage);
   }
 
-  constexpr GroupId find_sibling(const Group& group) {
-    for (const Input* input = inputs_; input != inputs_ + count_; ++input) {
-      for (GroupId stage = input->writer; stage != no_group; stage = groups_[stage].next_stage) {
-        if (can_merge(group, groups_[stage])) return stage;
+  constexpr GroupId find_sibling() {
+    const ListId space = group_.space;
+    for (int k = 0, count = count_; k < count; ++k) {
+      for (GroupId stage = inputs_[k].writer; stage != no_group;
+           stage = f_.groups.data[stage].next_stage) {
+        if (f_.groups.data[stage].space == space && can_merge_into(stage)) return stage;
       }
-      const GroupId reader = places_[input->source].last_reader;
-      if (reader != no_group && is_whole(*input) && can_merge(group, groups_[reader])) return reader;
+      if (!inputs_[k].whole) continue;
+      const GroupId reader = f_.places.data[inputs_[k].source].last_reader;
+      if (reader != no_group && f_.groups.data[reader].space == space && can_merge_into(reader))
+        return reader;
     }
     return no_group;
   }
 
-  constexpr void merge(const Group& group, GroupId number) {
-    Group& other = groups_[number];
-    for (NodeId id = group.first; id != no_node; id = places_[id].next) places_[id].group = number;
-    places_[other.last].next = group.first;
-    other.last = group.last;
-    other.axes |= group.axes;
-    other.reductions += group.reductions;
-    other.instructions += group.instructions;
-    other.operands += group.operands;
-    groups_[other.kernel].kernel_operands += group.operands;
+  constexpr void merge_into(GroupId number) {
+    for (NodeId id = group_.first; id != no_node; id = f_.places.data[id].next)
+      f_.places.data[id].group = number;
+    Group& other = f_.groups.data[number];
+    f_.places.data[other.last].next = group_.first;
+    other.last = group_.last;
+    other.axes |= group_.axes;
+    other.reductions += group_.reductions;
+    other.instructions += group_.instructions;
+    other.operands += group_.operands;
+    f_.groups.data[other.kernel].kernel_operands += group_.operands;
   }
 
   /// Whether a kernel's rows are worth a second stage. They must be short enough for the cache, and
   /// the first axis must not be reduced, since a batch of images would then be one row.
-  [[nodiscard]] constexpr bool keeps_rows_in_cache(const Group& kernel) {
-    const AxisSet all = (1U << spaces_.rank(kernel.space)) - 1;
-    const Spaces::Size row = spaces_.size(spaces_.without(kernel.space, all & ~kernel.axes));
-    if (row.weight > longest_row) return false;
-    return !contains(kernel.axes, 0) || (all == 1 && row.names == 0);
+  [[nodiscard]] constexpr bool keeps_rows_in_cache(ListId space, AxisSet axes) {
+    const AxisSet all = (1U << f_.spaces.rank(space)) - 1;
+    if (contains(axes, 0) && all != 1) return false;
+    const Spaces::Size row = f_.spaces.size(f_.spaces.without(space, all & ~axes));
+    return row.weight <= longest_row && (all != 1 || row.names == 0);
   }
 
-  /// Only the kernel of its deepest input from a reduction can take it.
-  constexpr bool add_as_stage(Group& group, GroupId own) {
+  /// Of the reducing kernels that the current group reads, only the deepest may be able to take it.
+  constexpr bool add_as_stage(GroupId own) {
     GroupId number = no_group;
-    for (const Input* input = inputs_; input != inputs_ + count_; ++input) {
-      const GroupId writer = groups_[input->writer].kernel;
-      if (groups_[writer].axes != 0 && groups_[writer].depth > groups_[number].depth) number = writer;
+    for (int k = 0, count = count_, depth = 0; k < count; ++k) {
+      if (inputs_[k].depth <= depth || f_.groups.data[inputs_[k].kernel].axes == 0) continue;
+      number = inputs_[k].kernel;
+      depth = inputs_[k].depth;
     }
     if (number == no_group) return false;
-    Group& kernel = groups_[number];
-    const bool suits = group.space == kernel.space
-                           ? (group.axes == 0 || group.axes == kernel.axes) && keeps_rows_in_cache(kernel)
-                           : group.axes == 0 && group.space == spaces_.without(kernel.space, kernel.axes);
+    const ListId space = f_.groups.data[number].space;
+    const AxisSet axes = f_.groups.data[number].axes;
+    const bool suits =
+        group_.space == space
+            ? (group_.axes == 0 || group_.axes == axes) && keeps_rows_in_cache(space, axes)
+            : group_.axes == 0 && group_.space == f_.spaces.without(space, axes);
+    if (!suits) return false;
     GroupId last = number;
-    while (groups_[last].next_stage != no_group) last = groups_[last].next_stage;
-    const int stage = groups_[last].stage + 1;
-    if (!suits || stage == max_stages || !can_run_in(group, number, stage)) return false;
-    groups_[last].next_stage = own;
-    group.kernel = number;
-    group.stage = stage;
-    kernel.kernel_operands += group.operands;
+    while (f_.groups.data[last].next_stage != no_group) last = f_.groups.data[last].next_stage;
+    const int stage = f_.groups.data[last].stage + 1;
+    if (stage == max_stages || !can_run_in(number, stage)) return false;
+    f_.groups.data[last].next_stage = own;
+    f_.groups.data[own].kernel = number;
+    f_.groups.data[own].stage = stage;
+    f_.groups.data[number].kernel_operands += group_.operands;
     return true;
   }
 
-  const Nodes& graph_;
-  Spaces& spaces_;
-  const Vector<NodeId>& steps_;
-  const Node* nodes_;
-  Place* places_;
-  Group* groups_;
-  const Read* reads_;
+  Fusion& f_;
   bool batches_assignments_;
+  Group group_{};  // the current one, as grouping left it
   Input inputs_[max_group_operands] = {};
   int count_ = 0;
 };

@@ -10,7 +10,7 @@ namespace etch::detail::dsl {
 /// The parts of a plan. Its last words say where the list of each begins.
 enum class Section : std::uint8_t {
   nodes,         // three words each; the arguments' tensors come first, from node 1
-  lists,         // as in `Nodes`
+  lists,         // as in `Graph`
   results,       // a node for each tensor that is returned
   updates,       // for each argument's tensor, its new node, or no_node if it is not assigned
   groups,        // a `GroupRecord` for each; the stages of one kernel follow each other
@@ -26,25 +26,30 @@ enum class Section : std::uint8_t {
 
 inline constexpr int section_count = 13;
 
-/// How a group begins in the plan. Two words follow for each input and then each output: its node,
-/// and the shape that it is broadcast to, which has the elements of `space` in the same order.
+/// How a group begins in the plan. A `GroupOperand` follows for each input, and then each output.
 struct GroupRecord {
-  static constexpr std::size_t words = 7;
-
-  Index kernel;
-  Index stage;
-  Index function;
-  Index space;
-  Index reduced_axes;
-  Index inputs;
-  Index outputs;
+  int kernel;
+  int function;
+  ListId space;
+  std::uint8_t stage;
+  std::uint8_t reduced_axes;
+  std::uint8_t inputs;
+  std::uint8_t outputs;
 };
 
-constexpr void write_node(Index* words, const Node& node) {
-  words[0] = node.op | static_cast<Index>(node.type) << 8 | Index{node.shape} << 12 |
+/// A node in the low half of a word. The high half is the shape that it is broadcast to, which has
+/// the elements of the group's space in the same order.
+struct GroupOperand {
+  static constexpr Index of(NodeId node, ListId frame) { return node | Index{frame} << 32; }
+  static constexpr NodeId node(Index word) { return static_cast<NodeId>(word & 0xffffffff); }
+  static constexpr ListId frame(Index word) { return static_cast<ListId>(word >> 32); }
+};
+
+constexpr void write_node(Index* words, int at, Node node) {
+  words[at] = node.op | static_cast<Index>(node.type) << 8 | Index{node.shape} << 12 |
              Index{node.operands[max_arity]} << 38;
-  words[1] = node.operands[0] | Index{node.operands[1]} << 21 | Index{node.operands[2]} << 42;
-  words[2] = node.attribute;
+  words[at + 1] = node.operands[0] | Index{node.operands[1]} << 21 | Index{node.operands[2]} << 42;
+  words[at + 2] = node.attribute;
 }
 
 constexpr Opcode read_opcode(const Index* words) { return static_cast<Opcode>(words[0] & 255); }
@@ -52,13 +57,14 @@ constexpr Opcode read_opcode(const Index* words) { return static_cast<Opcode>(wo
 constexpr Node read_node(const Index* words) {
   constexpr Index id_mask = (1 << 21) - 1;
   static_assert(max_nodes <= id_mask, "ETCH_MAX_NODES is too large");
-  return {static_cast<Opcode>(words[0] & 255),
-          static_cast<DType>(words[0] >> 8 & 15),
-          static_cast<ListId>(words[0] >> 12 & ((1 << 26) - 1)),
+  const Index head = words[0];
+  const Index operands = words[1];
+  return {static_cast<Opcode>(head & 255),
+          static_cast<DType>(head >> 8 & 15),
+          static_cast<ListId>(head >> 12 & ((1 << 26) - 1)),
           words[2],
-          {static_cast<NodeId>(words[1] & id_mask), static_cast<NodeId>(words[1] >> 21 & id_mask),
-           static_cast<NodeId>(words[1] >> 42),
-          static_cast<int>(words[0] >> 38)}};
+          {static_cast<NodeId>(operands & id_mask), static_cast<NodeId>(operands >> 21 & id_mask),
+           static_cast<NodeId>(operands >> 42), static_cast<int>(head >> 38)}};
 }
 
 struct PlanView {

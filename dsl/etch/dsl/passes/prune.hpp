@@ -1,9 +1,11 @@
-// Drops dead nodes and aliases, and numbers the rest by a walk from the outputs.
+// Drops dead nodes and aliases, numbers the rest by a walk from the outputs, and counts their
+// readers.
 //
 // The numbering depends only on the graph's structure. Two compilers that evaluate a call's
 // arguments in different orders, as nvcc's front end and its host compiler may, get the same plan.
 #pragma once
 
+#include <etch/dsl/passes/fusion.hpp>
 #include <etch/dsl/primitives/table.hpp>
 
 namespace etch::detail::advice {
@@ -14,68 +16,96 @@ inline void a_value_that_a_derivative_rule_computed_is_used_outside_it() {}
 
 namespace etch::detail::dsl {
 
-class Pruned : public Nodes {
+class Pruning {
  public:
-  constexpr explicit Pruned(const Graph& graph) : graph_(graph), numbers_(graph.nodes.size) {
-    nodes.reserve(graph.nodes.size);
-    stack_.reserve(graph.nodes.size);
+  constexpr Pruning(const Graph& graph, Fusion& fusion) : graph_(graph), f_(fusion) {
+    for (NodeId id = 0, end = graph.nodes.size; id < end; ++id) numbers_.data[id] = no_node;
   }
 
   /// Keeps a node and all that it needs, and gives its new number.
   constexpr NodeId keep(NodeId root) {
-    const Node* old = graph_.nodes.data;
-    NodeId* numbers = numbers_.data;
-    NodeId* stack = stack_.data;
-    if (numbers[root] != no_node) return numbers[root];
-    stack[0] = root;
-    for (int depth = 0; depth >= 0;) {
-      const NodeId id = stack[depth];
-      const Node& node = old[id];
+    path_.data[0] = root;
+    for (int depth = numbers_.data[root] == no_node ? 0 : -1; depth >= 0;) {
+      const NodeId id = path_.data[depth];
+      const Node node = graph_.nodes.data[id];
       const Kind kind = kinds[node.op];
-      const NodeId* operand = node.operands[max_arity] == 0 ? node.operands : graph_.lists.data + node.operands[max_arity];
-      if (kind == Kind::alias && numbers[*operand] != no_node) {
-        numbers[id] = numbers[*operand];
+      const NodeId a = numbers_.data[node.operands[0]];
+      NodeId missing = no_node;
+      if (a == no_node) {
+        missing = node.operands[0];
+      } else if (kind == Kind::alias) {
+        numbers_.data[id] = a;
         --depth;
         continue;
+      } else if (numbers_.data[node.operands[1]] == no_node) {
+        missing = node.operands[1];
+      } else if (numbers_.data[node.operands[2]] == no_node) {
+        missing = node.operands[2];
+      } else if (node.operands[max_arity] != 0) {
+        missing = first_missing(node);
       }
-      while (numbers[*operand] != no_node) ++operand;
-      if (*operand != no_node) {
-        stack[++depth] = *operand;
+      if (missing != no_node) {
+        path_.data[++depth] = missing;
         continue;
       }
       --depth;
       if (kind == Kind::result) continue;  // it has come with its call
-      if (kind == Kind::placeholder)
-        advice::a_value_that_a_derivative_rule_computed_is_used_outside_it();
-      NodeId next = id;
-      do {
-        const Node& from = old[next];
-        numbers[next] = nodes.size;
-        nodes.data[nodes.size++] = {
-            from.op,
-            from.type,
-            from.shape,
-            from.attribute,
-            {numbers[from.operands[0]], numbers[from.operands[1]], numbers[from.operands[2]],
- from.operands[max_arity] == 0 ? 0 : keep_list(from)}};
-      } while (kind == Kind::kernel && ++next < graph_.nodes.size &&
-               kinds[old[next].op] == Kind::result);
+      add(id, node, kind);
+      for (NodeId next = id + 1; kind == Kind::kernel && next < graph_.nodes.size &&
+                                 kinds[graph_.nodes.data[next].op] == Kind::result;
+           ++next) {
+        add(next, graph_.nodes.data[next], Kind::result);
+      }
     }
-    return numbers[root];
+    return numbers_.data[root];
   }
 
  private:
-  constexpr int keep_list(const Node& node) {
-    const int start = lists.size;
-    for (const NodeId* operand = graph_.operands_of(node); *operand != no_node; ++operand)
-      lists.push(numbers_.data[*operand]);
-    lists.push(no_node);
+  [[nodiscard]] constexpr NodeId first_missing(const Node& node) const {
+    const NodeId* operand = graph_.operands_of(node);
+    while (numbers_.data[*operand] != no_node) ++operand;
+    return *operand;
+  }
+
+  constexpr void add(NodeId old, Node node, Kind kind) {
+    if (kind == Kind::placeholder)
+      advice::a_value_that_a_derivative_rule_computed_is_used_outside_it();
+    const NodeId id = numbers_.data[old] = f_.nodes.size++;
+    NodeId source = id;
+    for (int k = 0; k < max_arity && node.operands[k] != no_node; ++k) {
+      NodeId operand = numbers_.data[node.operands[k]];
+      if (kind == Kind::view && rules[node.op].only_regroups)
+        source = operand = f_.places.data[operand].source;
+      node.operands[k] = operand;
+      ++f_.places.data[operand].readers;
+      if (kind == Kind::pointwise ? f_.nodes.data[operand].shape != node.shape
+                                  : kind != Kind::reduction) {
+        f_.places.data[operand].in_memory = true;
+      }
+    }
+    if (node.operands[max_arity] != 0) node.operands[max_arity] = add_list(old);
+    if (kind == Kind::pointwise && rules[node.op].cheap != Cheap::never)
+      f_.cheap.data[f_.cheap.size++] = id;
+    f_.nodes.data[id] = node;
+    f_.places.data[id] = {};
+    f_.places.data[id].source = source;
+    f_.places.data[id].kind = kind;
+  }
+
+  constexpr int add_list(NodeId old) {
+    const int start = f_.lists.size;
+    for (const NodeId* x = graph_.operands_of(graph_.nodes.data[old]); *x != no_node; ++x) {
+      f_.lists.push(numbers_.data[*x]);
+      f_.places.data[numbers_.data[*x]].in_memory = true;
+    }
+    f_.lists.push(no_node);
     return start;
   }
 
   const Graph& graph_;
-  Vector<NodeId> numbers_;
-  Vector<NodeId> stack_;  // a path from the root
+  Fusion& f_;
+  Table<NodeId, max_nodes> numbers_;
+  Table<NodeId, max_nodes> path_;  // from the root
 };
 
 }  // namespace etch::detail::dsl

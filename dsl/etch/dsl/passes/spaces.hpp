@@ -22,9 +22,12 @@ class Spaces {
   /// A node's shape without its axes of size 1.
   constexpr ListId of(ListId shape) {
     if (shape == empty_list) return shape;
-    Known& known = known_[shape % cached];
-    if (known.shape != shape) known = {shape, without(shape, 0)};
-    return known.space;
+    const int slot = shape % cached;
+    if (known_[slot].shape != shape) {
+      const ListId space = without(shape, 0);
+      known_[slot] = {shape, space};
+    }
+    return known_[slot].space;
   }
 
   /// The axes of a space that are left when these are reduced.
@@ -77,13 +80,16 @@ class Spaces {
     return true;
   }
 
-  [[nodiscard]] constexpr Size size(ListId space) const {
+  constexpr Size size(ListId space) {
+    const int slot = space % cached;
+    if (measured_[slot].space == space + 1) return measured_[slot].size;
     const Index* words = pool_.words.data + space;
     Size size{1, 0};
     for (int at = 1; at < words[0]; at += 3) {
       size.weight *= static_cast<double>(words[at + 2] == 0 ? words[at] : words[at + 1]);
       size.names += words[at + 2] / max_rank + words[at + 2] % max_rank;
     }
+    measured_[slot] = {space + 1, size};
     return size;
   }
 
@@ -92,14 +98,19 @@ class Spaces {
   }
 
  private:
-  static constexpr int cached = 61;
+  static constexpr int cached = 251;
   struct Known {
     ListId shape;
     ListId space;
   };
+  struct Measured {
+    ListId space;  // plus 1, so that 0 is none
+    Size size;
+  };
 
   WordPool& pool_;
   Known known_[cached] = {};
+  Measured measured_[cached] = {};
 };
 
 }  // namespace etch::detail::dsl

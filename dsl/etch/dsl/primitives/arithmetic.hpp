@@ -10,10 +10,26 @@ constexpr Value broadcast(Value x, ListId shape) {
   return emit(opcode<Broadcast>, shape, 0, x.op() == opcode<Broadcast> ? x.operand(0) : x);
 }
 
+/// Whether `part` is static and broadcasts to `whole`. It reads the shapes in place, which
+/// costs far less than making them.
+constexpr bool covers(const Index* words, ListId whole, ListId part) {
+  const Index length = words[part];
+  const Index skipped = words[whole] - length;
+  for (Index at = 1; skipped >= 0 && at < length; at += 3) {
+    if (words[part + at + 2] != 0) return false;
+    if (words[part + at] == 1) continue;
+    if (words[whole + skipped + at] != words[part + at] || words[whole + skipped + at + 2] != 0)
+      return false;
+  }
+  return skipped >= 0;
+}
+
 constexpr ListId common_shape(Graph* graph, ListId a, ListId b) {
   if (a == b || b == empty_list) return a;
   if (a == empty_list) return b;
   const Index* words = graph->pool.words.data;
+  if (covers(words, a, b)) return a;
+  if (covers(words, b, a)) return b;
   return graph->pool.intern(broadcast_rule(read_shape(words, a), read_shape(words, b)).shape);
 }
 
@@ -23,30 +39,27 @@ constexpr Value pointwise(Opcode op, DType type, Value a, Value b = {}, Value c 
   Graph* graph = a.graph;
   Node node{op, type, empty_list, 0, {a.id, b.id, c.id}};
   ListId stretched = empty_list;
-  for (NodeId& id : node.operands) {
-    if (id == no_node) break;
+  for (int k = 0; NodeId id = node.operands[k]; ++k) {
     if (graph->nodes.data[id].op == opcode<Broadcast>) {
       stretched = common_shape(graph, stretched, graph->nodes.data[id].shape);
-      id = graph->nodes.data[id].operands[0];
+      id = node.operands[k] = graph->nodes.data[id].operands[0];
     }
     const ListId shape = graph->nodes.data[id].shape;
-    if (shape != node.shape && shape != empty_list) {
-      node.shape = common_shape(graph, node.shape, shape);
-    }
+    if (shape != node.shape && shape != empty_list)
+      node.shape = node.shape == empty_list ? shape : common_shape(graph, node.shape, shape);
   }
-  const Value result{graph, graph->add(node)};
-  if (stretched == empty_list) return result;
-  return broadcast(result, common_shape(graph, node.shape, stretched));
+  if (stretched == empty_list) return {graph, graph->add(node)};
+  return broadcast({graph, graph->add(node)}, common_shape(graph, node.shape, stretched));
 }
 
 template <class Op>
 constexpr Value unary(Value x) {
-  return pointwise(opcode<Op>, x.type(), x);
+  return pointwise(opcode<Op>, x.graph->nodes.data[x.id].type, x);
 }
 
 template <class Op>
 constexpr Value binary(Value a, Value b) {
-  return pointwise(opcode<Op>, a.type(), a, b);
+  return pointwise(opcode<Op>, a.graph->nodes.data[a.id].type, a, b);
 }
 
 template <class Op>
@@ -56,7 +69,7 @@ constexpr Value predicate(Value a, Value b) {
 
 /// Whether every element is known to be 1, as in the first cotangent of a gradient.
 constexpr bool is_one(Value x) {
-  const Opcode op = x.op();
+  const Opcode op = x.graph->nodes.data[x.id].op;
   if (op == opcode<Broadcast>) return is_number(x.operand(0), 1);
   return op == opcode<Constant> && is_number(x, 1);
 }

@@ -87,7 +87,11 @@ class Sweep {
   }
 
   constexpr void add_cotangent(Value x, Value share) {
-    if (share.id != no_node) seed(x, cast(sum_to(share, x.shape_id()), x.type()));
+    if (share.id == no_node) return;
+    const Node wanted = graph_->nodes.data[x.id];
+    if (graph_->nodes.data[share.id].shape != wanted.shape) share = sum_to(share, wanted.shape);
+    if (graph_->nodes.data[share.id].type != wanted.type) share = cast(share, wanted.type);
+    seed(x, share);
   }
 
   /// The region is linear in its tangents. So a sweep over a copy of it applies it, or its
@@ -125,12 +129,14 @@ class Sweep {
   }
 
   constexpr void mark_active() {
-    const Node* nodes = graph_->nodes.data;
     for (NodeId id = first_; id < end_; ++id) {
-      const NodeId call = kinds[nodes[id].op] == Kind::result ? nodes[id].operands[0] : id;
-      if (rules[nodes[call].op].derivative == Derivative::none || !is_floating(nodes[id].type))
+      const Node node = graph_->nodes.data[id];
+      const NodeId call = kinds[node.op] == Kind::result ? node.operands[0] : id;
+      if (rules[graph_->nodes.data[call].op].derivative == Derivative::none ||
+          !is_floating(node.type)) {
         continue;
-      for (const NodeId* x = graph_->operands_of(nodes[call]); *x != no_node; ++x) {
+      }
+      for (const NodeId* x = graph_->operands_of(graph_->nodes.data[call]); *x != no_node; ++x) {
         if (*x < first_ || !slots_.data[*x - first_].active) continue;
         slots_.data[id - first_] = {true, call, no_node};
         break;

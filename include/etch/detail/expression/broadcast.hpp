@@ -32,7 +32,7 @@ constexpr auto check_pointwise() {
   using Rule = Stretch<SpecShape<Tensors>...>;
   constexpr bool fit = !Types::value || Rule::avoids(ShapeError::broadcast);
   static_assert(fit, "etch: the shapes do not broadcast; from the end, extents must agree or be 1");
-  return Checked<Formula<Op>, T, std::conditional_t<std::is_same_v<Result, Same>, T, Result>,
+  return Checked<AnyExtents<Op>, T, std::conditional_t<std::is_same_v<Result, Same>, T, Result>,
                  ResultShape<Rule, Types>>{};
 }
 

@@ -1,7 +1,6 @@
 // Lazy expressions. The tree of ops is only a type; the object is a flat array of its leaves.
 #pragma once
 
-#include <etch/detail/plan/compiled.hpp>
 #include <etch/detail/expression/extents.hpp>
 #include <etch/detail/trace/record.hpp>
 
@@ -16,20 +15,46 @@ template <class T, class Shape>
 ETCH_LOCAL inline constexpr TensorInfo info_of =
     make_info(dtype_of<T>, Shape::value, typename Shape::Tags{});
 
+template <auto... E>
+struct ExtentList {};
+
+template <auto... A, auto... B>
+ExtentList<A..., B...> operator&(ExtentList<A...>, ExtentList<B...>);
+
+// A tree of ops is made of leaves and `Apply`s. statement.hpp uses their last four members.
+
 template <class T, class Shape>
-struct Leaf {
+struct Leaf;
+
+template <class T, auto... E>
+struct Leaf<T, Extents<E...>> {
+  static constexpr const TensorInfo* info = &info_of<T, Extents<E...>>;
   static constexpr int leaves = 1;
   static constexpr int nodes = 1;
-  static constexpr dsl::Value emit(LeafReader& reader) { return reader.next(info_of<T, Shape>); }
+  static constexpr dsl::Value emit(LeafReader& reader) { return reader.next(*info); }
+
+  using AllLeaves = TypeList<Leaf>;
+  using AllExtents = ExtentList<E...>;
+  static constexpr bool takes_any_extents = info->shape.rank + info->name_count <= max_names;
+  static constexpr bool is_small = dsl::has_few_elements(info->shape);
 };
 
 /// A function of `dsl::Value`s, with the values of `Parameters` as its last arguments.
 template <auto Function, class... Parameters>
 struct Formula {
+  static constexpr bool takes_any_extents = false;
+
   template <std::size_t... K>
   static constexpr dsl::Value call(const dsl::Value* operands, std::index_sequence<K...> /*k*/) {
     return Function(operands[K]..., Parameters::value...);
   }
+};
+
+/// A formula that computes the same, and fails in no other way, if static extents of its operands
+/// become run-time ones.
+template <auto Function, class... Parameters>
+struct AnyExtents : Formula<Function, Parameters...> {
+  static constexpr bool takes_any_extents = true;
 };
 
 template <class Op, class... Children>
@@ -40,30 +65,13 @@ struct Apply {
     const dsl::Value operands[] = {Children::emit(reader)...};
     return Op::call(operands, std::index_sequence_for<Children...>{});
   }
+
+  using AllLeaves = decltype((typename Children::AllLeaves{} & ...));
+  using AllExtents = decltype((typename Children::AllExtents{} & ...));
+  static constexpr bool takes_any_extents =
+      (Op::takes_any_extents && ... && Children::takes_any_extents);
+  static constexpr bool is_small = (Children::is_small && ...);
 };
-
-/// An expression on its own, outside `jit`. Every leaf is an input, numbers too.
-template <class Tree>
-struct Statement {
-  static constexpr int capacity = 768;
-  static constexpr void trace(dsl::Function& function) {
-    LeafReader inputs(function);
-    function.results.push(Tree::emit(inputs).id);
-  }
-};
-
-void run_statement(const CompiledPlan& plan, const Placement& placement, const Handle* leaves,
-                   int count, Handle& result);
-
-template <class Tree, class E = Host>
-constexpr void evaluate(Handle& result, const Handle* leaves, E executor = {}) {
-  if (__builtin_is_constant_evaluated()) {
-    record(result, Tree::emit, leaves, Tree::leaves);
-  } else {
-    run_statement(compiled<Statement<Tree>, E>, Lowering<E>::placement(executor), leaves,
-                  Tree::leaves, result);
-  }
-}
 
 /// In constant evaluation, g++ 12 copies an array member without calling its constructors.
 template <int Count>

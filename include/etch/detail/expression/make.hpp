@@ -132,6 +132,10 @@ template <class X, class Shape, auto Function, class... Parameters>
 using CheckedLike =
     Checked<Formula<Function, Parameters...>, typename X::Element, typename X::Element, Shape>;
 
+template <class X, class Shape, auto Function, class... Parameters>
+using CheckedForAnyExtents =
+    Checked<AnyExtents<Function, Parameters...>, typename X::Element, typename X::Element, Shape>;
+
 /// Chooses between two rules or formulas, which may differ in their parameters.
 template <bool First>
 constexpr auto either(auto first, auto second) {

@@ -51,7 +51,7 @@ Index element_offset(const TensorInfo& info, const Index* sizes, const Index* in
 [[noreturn]] void throw_missing_size(const Name& missing, const Name& unused);
 
 /// Picks the tensor's own sizes from those given. The others stay 0.
-constexpr void take_sizes(const TensorInfo& info, const Sizes& given, Index* sizes) {
+ETCH_OUTLINED constexpr void take_sizes(const TensorInfo& info, const Sizes& given, Index* sizes) {
   bool found[max_names] = {};
   const NamedSize* unused = given.end();
   for (const NamedSize& size : given) {

@@ -16,19 +16,16 @@ static_assert(dsl::max_group_operands <= max_operands &&
 
 template <int Capacity>
 struct Words {
-  int size;  // if this passes the capacity, the words were not written
+  Index size;  // if this passes the capacity, the words are not all there
   Index data[Capacity];
 };
 
 constexpr int write_plan(void (*trace)(dsl::Function&), Index* words, int capacity) {
-  dsl::Function function;
+  dsl::Function function(words, capacity);
   trace(function);
   free_recipes(function.graph.attachments, function.graph.attachment_count);
   dsl::compile(function);
-  const int size = function.graph.pool.words.size;
-  const Index* from = function.graph.pool.words.data;
-  for (int i = 0; i < size && size <= capacity; ++i) words[i] = from[i];
-  return size;
+  return function.graph.pool.words.size;
 }
 
 template <int Capacity>
@@ -41,22 +38,29 @@ constexpr Words<Capacity> make_plan(void (*trace)(dsl::Function&)) {
 template <class Source>
 ETCH_LOCAL inline constexpr auto draft = make_plan<Source::capacity>(Source::trace);
 
+/// A draft as the words that it uses, and its spare room.
+template <int Size, int Capacity>
+struct CutWords {
+  Words<Size> used;
+  Index spare[Capacity - Size];
+};
+
 /// The draft without its spare room; or, if it did not fit, a second attempt.
 template <class Source>
 constexpr auto exact_plan() {
-  constexpr int size = draft<Source>.size;
-  Words<size> words{size, {}};
-  if (size > Source::capacity) write_plan(Source::trace, words.data, size);
-  const Index* from = draft<Source>.data;
-  for (int i = 0; i < size && size <= Source::capacity; ++i) words.data[i] = from[i];
-  return words;
+  constexpr int size = static_cast<int>(draft<Source>.size);
+  if constexpr (size < Source::capacity) {
+    return std::bit_cast<CutWords<size, Source::capacity>>(draft<Source>).used;
+  } else {
+    return make_plan<size>(Source::trace);
+  }
 }
 
 template <class Source>
 ETCH_LOCAL inline constexpr auto plan_words = exact_plan<Source>();
 
 template <class Source>
-ETCH_LOCAL inline constexpr dsl::PlanView plan_of{plan_words<Source>.data, plan_words<Source>.size};
+ETCH_LOCAL inline constexpr dsl::PlanView plan_of{plan_words<Source>.data, static_cast<int>(plan_words<Source>.size)};
 
 template <class Source, Index List, int... Numbers>
 auto fused_function(std::integer_sequence<int, Numbers...> numbers)

@@ -50,7 +50,7 @@ struct Contents {
 class Handle : public Contents {
  public:
   constexpr Handle() : Contents{} {}
-  constexpr Handle(const Handle& other) : Contents{other.share()} {}
+  ETCH_OUTLINED constexpr Handle(const Handle& other) : Contents{other.share()} {}
   constexpr Handle(Handle&& other) noexcept : Contents{other.take()} {}
   constexpr ~Handle() { drop(); }
 
@@ -65,7 +65,7 @@ class Handle : public Contents {
   }
 
   /// Takes over whatever `contents` owns.
-  constexpr void replace(const Contents& contents) noexcept {
+  ETCH_OUTLINED constexpr void replace(const Contents& contents) noexcept {
     drop();
     static_cast<Contents&>(*this) = contents;
   }

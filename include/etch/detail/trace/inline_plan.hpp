@@ -36,19 +36,22 @@ constexpr bool can_inline(dsl::PlanView plan, const dsl::Graph& graph, LeafSpan 
 class PlanInliner {
  public:
   constexpr PlanInliner(dsl::PlanView plan, dsl::Graph* graph)
-      : words_(plan.words), size_(plan.size), graph_(graph), copies_(plan.node_count()) {}
+      : words_(plan.words), size_(plan.size), graph_(graph) {}
 
   /// Assigns the inputs that the plan does, and gives the results their values.
   constexpr void run(LeafSpan inputs, LeafSpan results) {
     const dsl::PlanView plan{words_, size_};
     const auto count = static_cast<dsl::NodeId>(inputs.size());
+    copies_.data[0] = dsl::no_node;
     for (dsl::NodeId id = 1; id <= count; ++id) {
       const LeafRef& leaf = inputs.data()[id - 1];
       copies_.data[id] = value_of(graph_, *leaf.handle, *leaf.info).id;
     }
     const Index* nodes = plan.section(dsl::Section::nodes).data();
-    for (dsl::NodeId id = count + 1; id < copies_.size; ++id)
-      copies_.data[id] = copy(dsl::read_node(nodes + Index{3} * id));
+    for (dsl::NodeId id = count + 1, end = plan.node_count(); id < end; ++id) {
+      const dsl::NodeId own = copy(dsl::read_node(nodes + Index{3} * id));
+      copies_.data[id] = own;
+    }
     copy_conditions(plan);
 
     const Index* updates = plan.section(dsl::Section::updates).data();
@@ -74,24 +77,26 @@ class PlanInliner {
   };
 
   constexpr dsl::ListId copy_list(Index list) {
-    Known& known = known_[list % cached];
-    if (known.list != list)
-      known = {list, graph_->pool.intern(words_ + list + 1, static_cast<int>(words_[list]))};
-    return known.copy;
+    const Index slot = list % cached;
+    if (known_[slot].list != list) {
+      const dsl::ListId own = graph_->pool.intern(words_ + list + 1, static_cast<int>(words_[list]));
+      known_[slot] = {list, own};
+    }
+    return known_[slot].copy;
   }
 
-  constexpr dsl::NodeId copy(const dsl::Node& old) {
-    const dsl::NodeId* copies = copies_.data;
-    const dsl::Node node{old.op,
-                         old.type,
-                         copy_list(old.shape),
-                         dsl::rules[old.op].pooled ? copy_list(old.attribute) : old.attribute,
-                         {copies[old.operands[0]], copies[old.operands[1]], copies[old.operands[2]]}};
-    if (old.operands[dsl::max_arity] == 0) return graph_->add(node);
+  constexpr dsl::NodeId copy(dsl::Node node) {
+    node.shape = copy_list(node.shape);
+    if (dsl::rules[node.op].pooled) node.attribute = copy_list(node.attribute);
+    if (node.operands[dsl::max_arity] == 0) {
+      for (int k = 0; node.operands[k] != dsl::no_node; ++k)
+        node.operands[k] = copies_.data[node.operands[k]];
+      return graph_->add(node);
+    }
     dsl::Vector<dsl::NodeId> operands;
     const Index* lists = dsl::PlanView{words_, size_}.section(dsl::Section::lists).data();
-    for (const Index* id = lists + old.operands[dsl::max_arity]; *id != dsl::no_node; ++id)
-      operands.push(copies[*id]);
+    for (const Index* id = lists + node.operands[dsl::max_arity]; *id != dsl::no_node; ++id)
+      operands.push(copies_.data[*id]);
     return graph_->add_call(node, operands.data, operands.size);
   }
 
@@ -111,7 +116,7 @@ class PlanInliner {
   const Index* words_;
   int size_;
   dsl::Graph* graph_;
-  dsl::Vector<dsl::NodeId> copies_;
+  dsl::Table<dsl::NodeId, dsl::max_nodes> copies_;
   Known known_[cached] = {};
 };
 

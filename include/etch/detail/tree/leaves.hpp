@@ -31,24 +31,40 @@ constexpr void set_to_zeros(LeafSpan leaves) {
   for (const LeafRef& leaf : leaves) leaf.handle->replace({});
 }
 
-struct LeafCollector {
-  LeafRef* next;
-  bool unsized = false;
+template <class T>
+constexpr void collect_leaves(LeafRef*& next, bool unsized, const T& tree);
 
-  template <class T>
-  constexpr void operator()(Key /*key*/, const T& tree) {
-    if constexpr (is_tensor<T>) {
-      // Whoever holds a const tree only reads through its leaves.
-      *next++ = {const_cast<Handle*>(&Access::handle(tree)), &info_for<T>(), is_state<T>, unsized};
-    } else if constexpr (requires { T::etch_starts_unsized; }) {
-      LeafCollector inner{next, true};
-      for_each_child(inner, tree);
-      next = inner.next;
-    } else {
-      for_each_child(*this, tree);
-    }
+struct LeafCollector {
+  LeafRef*& next;
+  bool unsized;
+
+  constexpr void operator()(Key /*key*/, const auto& tree) const {
+    collect_leaves(next, unsized, tree);
   }
 };
+
+template <class T, auto... Pointers>
+ETCH_OUTLINED constexpr void collect_members([[maybe_unused]] LeafRef*& next,
+                                             [[maybe_unused]] bool unsized,
+                                             [[maybe_unused]] const T& module,
+                                             const Members<Pointers...>* /*members*/) {
+  (collect_leaves(next, unsized, module.*Pointers), ...);
+}
+
+/// Every step walks its trees several times, so modules take a way that needs no names.
+template <class T>
+constexpr void collect_leaves(LeafRef*& next, bool unsized, const T& tree) {
+  if constexpr (requires { T::etch_starts_unsized; }) unsized = true;
+  if constexpr (is_tensor<T>) {
+    // Whoever holds a const tree only reads through its leaves.
+    *next++ = {const_cast<Handle*>(&Access::handle(tree)), Access::Tree<T>::info, is_state<T>, unsized};
+  } else if constexpr (Module<T>) {
+    collect_members(next, unsized, tree, static_cast<decltype(T::etch_members())*>(nullptr));
+  } else {
+    const LeafCollector collector{next, unsized};
+    for_each_child(collector, tree);
+  }
+}
 
 template <class... Trees>
 inline constexpr int leaf_count = (TreeTraits<std::remove_cvref_t<Trees>>::leaves + ... + 0);
@@ -59,8 +75,8 @@ struct Leaves {
 
   template <class... Trees>
   constexpr explicit Leaves(const Trees&... trees) {
-    [[maybe_unused]] LeafCollector collector{refs};
-    (collector({}, trees), ...);
+    [[maybe_unused]] LeafRef* next = refs;
+    (collect_leaves(next, false, trees), ...);
   }
 
   [[nodiscard]] constexpr std::span<const LeafRef> all() const { return {refs, Count}; }

@@ -57,18 +57,26 @@ struct Members {
   const char* names[sizeof...(Pointers) + 1];
 };
 
+constexpr Key member_key(const char* const* names, int& next) {
+  const int k = next++;
+  return {names[k], *names[k] == 0 ? k : -1};
+}
+
 template <auto Pointer, class Visitor, class... Trees>
 constexpr void visit_member(Visitor& visitor, Key key, Trees&... trees) {
   visitor(key, trees.*Pointer...);
 }
 
-template <class Visitor, auto... Pointers, class... Trees>
-constexpr void visit_members(Visitor& visitor, const Members<Pointers...>& members,
-                             Trees&... trees) {
+/// Most walks are of one tree, and then need no function for each member.
+template <class Visitor, auto... Pointers, class Tree, class... Others>
+ETCH_OUTLINED constexpr void visit_members(Visitor& visitor, const Members<Pointers...>& members,
+                                           Tree& tree, Others&... others) {
   [[maybe_unused]] int k = 0;
-  ((visit_member<Pointers>(visitor, {members.names[k], *members.names[k] == 0 ? k : -1}, trees...),
-    ++k),
-   ...);
+  if constexpr (sizeof...(Others) == 0) {
+    (visitor(member_key(members.names, k), tree.*Pointers), ...);
+  } else {
+    (visit_member<Pointers>(visitor, member_key(members.names, k), tree, others...), ...);
+  }
 }
 
 template <std::size_t K, class Visitor, class... Trees>
