@@ -29,14 +29,15 @@ namespace detail::cuda {
 template <bool Batched, class Spelled, class... Stages>
 struct KernelOf;
 
-/// It spells each function's type anew. nvcc would otherwise name its kernel by `FusedOf`, and so by
-/// a lambda that it cannot spell.
+/// It spells each function's type anew. nvcc would otherwise name its kernel by `FusedOf`, and so
+/// by a lambda that it cannot spell.
 template <bool Batched, class... Spelled, int... Numbers, Index... Codes, class... Rest>
 struct KernelOf<Batched, TypeList<Spelled...>,
                 FusedFunction<std::integer_sequence<int, Numbers...>, Codes...>, Rest...>
-    : KernelOf<Batched,
-               TypeList<Spelled..., FusedFunction<std::integer_sequence<int, Numbers...>, Codes...>>,
-               Rest...> {};
+    : KernelOf<
+          Batched,
+          TypeList<Spelled..., FusedFunction<std::integer_sequence<int, Numbers...>, Codes...>>,
+          Rest...> {};
 
 template <class... Stages>
 struct KernelOf<false, TypeList<Stages...>> {

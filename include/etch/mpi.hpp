@@ -30,7 +30,7 @@ constexpr void trace_average(LeafSpan leaves, LeafSpan weight) {
     return value_of(graph, *leaf.handle, *leaf.info);
   };
   const dsl::Value share = weight.empty() ? dsl::size_or_one(graph, tag_name<Batch>.id)
-                                    : dsl::cast(value(weight[0]), DType::f64);
+                                          : dsl::cast(value(weight[0]), DType::f64);
   dsl::Vector<dsl::NodeId> tensors;
   for (const LeafRef& leaf : leaves) {
     if (!leaf.is_parameter()) continue;

@@ -33,9 +33,10 @@ using RealSetting = Setting<Kind, Member, static_cast<double>(Value)>;
 
 template <auto... Factors>
 struct FactorSetting {
-  static constexpr dsl::option::Kind etch_option = sizeof...(Factors) > 0 && sizeof...(Factors) <= max_rank
-                                              ? dsl::option::scale_factor
-                                              : dsl::option::foreign;
+  static constexpr dsl::option::Kind etch_option = sizeof...(Factors) > 0 &&
+                                                           sizeof...(Factors) <= max_rank
+                                                       ? dsl::option::scale_factor
+                                                       : dsl::option::foreign;
   static constexpr void apply(dsl::Settings& settings) {
     dsl::Reals& list = settings.scale_factor;
     ((list.items[list.count++ % max_rank] = static_cast<double>(Factors)), ...);

@@ -117,7 +117,8 @@ class Tensor : public detail::ExpressionBase {
       if constexpr (std::is_base_of_v<From, X>) {
         handle_ = detail::Access::handle(x);
       } else {
-        detail::evaluate<detail::Access::Tree<X>, detail::Access::Tree<From>>(handle_, detail::Access::handles(x));
+        detail::evaluate<detail::Access::Tree<X>, detail::Access::Tree<From>>(
+            handle_, detail::Access::handles(x));
       }
       if constexpr (!std::is_same_v<From, Tensor>) {
         detail::convert(handle_, detail::info_for<From>(), info(),

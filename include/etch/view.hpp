@@ -1,8 +1,8 @@
 // The caller's own memory as an argument of `jit`.
 #pragma once
 
-#include <etch/detail/tree/leaves.hpp>
 #include <etch/detail/expression/make.hpp>
+#include <etch/detail/tree/leaves.hpp>
 
 namespace etch {
 

@@ -79,8 +79,9 @@ Queue& Queue::of(int device, cudaStream_t stream) {
   check(cudaEventCreateWithFlags(&queue.done, cudaEventDisableTiming), "cudaEventCreate");
   check(cudaMalloc(reinterpret_cast<void**>(&queue.bad_index), sizeof(BadIndex)), "cudaMalloc");
   check(cudaMemsetAsync(queue.bad_index, 0, sizeof(BadIndex), stream), "cudaMemsetAsync");
-  check(cudaHostAlloc(reinterpret_cast<void**>(&queue.report), sizeof(BadIndex), cudaHostAllocMapped),
-        "cudaHostAlloc");
+  check(
+      cudaHostAlloc(reinterpret_cast<void**>(&queue.report), sizeof(BadIndex), cudaHostAllocMapped),
+      "cudaHostAlloc");
   *queue.report = {};
   return state.queues.emplace(id, queue).first->second;
 }

@@ -47,8 +47,7 @@ DeviceInstance::DeviceInstance(const CompiledPlan& plan, const Placement& placem
       execution_(plan, backend_),
       arguments_(execution_.program()),
       repeats_(repeats),
-      replays_(repeats && !separate_ && !execution_.is_watched() &&
-               !has_exchange(plan.plan)),
+      replays_(repeats && !separate_ && !execution_.is_watched() && !has_exchange(plan.plan)),
       buffers_(separate_ ? execution_.program().buffers.size() : 0),
       inputs_(arguments_.inputs.size()),
       results_(arguments_.results.size()) {}
@@ -75,7 +74,8 @@ void DeviceInstance::reserve_arena() {
 
 void DeviceInstance::find_aliases(Handle* const* inputs) {
   for (std::size_t i = 0; i < inputs_.size(); ++i) {
-    if (inputs[i]->borrowed == Borrowed::device_memory) check_is_on_device(*inputs[i], queue_.device);
+    if (inputs[i]->borrowed == Borrowed::device_memory)
+      check_is_on_device(*inputs[i], queue_.device);
   }
   arguments_.find_aliases(inputs, [&](std::size_t i) {
     const Handle& handle = *inputs[i];

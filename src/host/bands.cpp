@@ -54,16 +54,18 @@ class BandLauncher final : public Launcher {
 
   void run(Operands operands, const Workspace& workspace) const override {
     const Index per_line = ceil_div(space_.sizes[axis_], band_);
-    host::parallel_for(workspace.threads, lines() * per_line, [&](Index begin, Index end, int thread) {
-      const Workspace own{1, workspace.scratch + thread * host::Loop::most_scratch_per_thread};
-      for (Index band = begin; band < end; ++band) {
-        Index corner[max_rank];
-        corner[axis_] = band % per_line * band_;
-        Index line = band / per_line;
-        for (int a = axis_ - 1; a >= 0; line /= space_.sizes[a--]) corner[a] = line % space_.sizes[a];
-        run_band(operands, corner, band % per_line + 1 == per_line, own);
-      }
-    });
+    host::parallel_for(
+        workspace.threads, lines() * per_line, [&](Index begin, Index end, int thread) {
+          const Workspace own{1, workspace.scratch + thread * host::Loop::most_scratch_per_thread};
+          for (Index band = begin; band < end; ++band) {
+            Index corner[max_rank];
+            corner[axis_] = band % per_line * band_;
+            Index line = band / per_line;
+            for (int a = axis_ - 1; a >= 0; line /= space_.sizes[a--])
+              corner[a] = line % space_.sizes[a];
+            run_band(operands, corner, band % per_line + 1 == per_line, own);
+          }
+        });
   }
 
  private:
@@ -89,7 +91,8 @@ class BandLauncher final : public Launcher {
     const BufferId owner = program.owner(program.arrays[work.operand(k)].buffer);
     const auto first =
         static_cast<std::size_t>(std::ranges::find(uses_, owner, &Use::owner) - uses_.begin());
-    uses_.push_back({&work, k, owner, size_of(program.node_of(work.operand(k)).type), first, false});
+    uses_.push_back(
+        {&work, k, owner, size_of(program.node_of(work.operand(k)).type), first, false});
     uses_[first].written = uses_[first].written || k >= work.inputs.size();
   }
 

@@ -42,7 +42,8 @@ const ElementwiseKernel& elementwise_kernel(dsl::Opcode op, DType operands, DTyp
     if constexpr (Op::kind == dsl::Kind::pointwise) {
       with_type(operands, [&]<class T>(T) {
         if constexpr (std::is_same_v<Op, dsl::Cast>) {
-          found = with_type(result, []<class Result>(Result) { return kernel_of<Op, T, Result>(); });
+          found =
+              with_type(result, []<class Result>(Result) { return kernel_of<Op, T, Result>(); });
         } else if constexpr (is_in(Op::domain, dtype_of<T>)) {
           found = kernel_of<Op, T, std::conditional_t<Op::gives_bools, bool, T>>();
         }

@@ -10,10 +10,10 @@ std::byte* elements_of(const Handle& handle, Index bytes) {
   if (handle.borrowed == Borrowed::device_memory) {
     throw Error("device_view: the host cannot use a device's memory; give jit the executor Cuda{}");
   }
-  const void* data = handle.storage != nullptr      ? handle.storage->for_reading()
+  const void* data = handle.storage != nullptr              ? handle.storage->for_reading()
                      : handle.borrowed != Borrowed::nothing ? handle.number.address
-                     : handle.has_number            ? static_cast<const void*>(&handle.number)
-                                                    : shared_zeros(bytes);
+                     : handle.has_number ? static_cast<const void*>(&handle.number)
+                                         : shared_zeros(bytes);
   return static_cast<std::byte*>(const_cast<void*>(data));
 }
 

@@ -46,7 +46,8 @@ Interpreter::Interpreter(std::span<const Index> instructions) {
 }
 
 host::TileFunction Interpreter::select() {
-  for (Line& line : lines_) line.function = line.kernel != nullptr ? line.kernel->active() : nullptr;
+  for (Line& line : lines_)
+    line.function = line.kernel != nullptr ? line.kernel->active() : nullptr;
   return {run, this};
 }
 
@@ -55,8 +56,8 @@ void Interpreter::run(const host::Tile& tile) {
   alignas(64) std::byte registers[register_bytes];
   for (const Line& line : self.lines_) {
     if (line.instruction.action != Action::uniform) continue;
-    fill(registers + line.offset, tile.data[line.instruction.a], std::min(self.block_, tile.columns),
-         line.size);
+    fill(registers + line.offset, tile.data[line.instruction.a],
+         std::min(self.block_, tile.columns), line.size);
   }
   for (Index row = 0; row < tile.rows; ++row) {
     for (Index column = 0; column < tile.columns; column += self.block_)

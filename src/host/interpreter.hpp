@@ -25,8 +25,8 @@ class Interpreter {
  private:
   struct Line {
     dsl::Instruction instruction;
-    Index size;                               // of an element
-    Index offset = 0;                         // of its block among the registers
+    Index size;                                 // of an element
+    Index offset = 0;                           // of its block among the registers
     const ElementwiseKernel* kernel = nullptr;  // what it computes, or how it reduces
     ElementwiseKernel::Function function = nullptr;
   };

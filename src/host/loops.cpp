@@ -75,7 +75,8 @@ class BatchLauncher final : public Launcher {
     host::parallel_for(host::threads_for_elements(workspace.threads, elements_), std::ssize(loops_),
                        [&](Index begin, Index end, int) {
                          for (Index k = begin; k < end; ++k)
-                           loops_[static_cast<std::size_t>(k)].loop.run(operands.data + k * count, {});
+                           loops_[static_cast<std::size_t>(k)].loop.run(operands.data + k * count,
+                                                                        {});
                        });
   }
 
@@ -112,7 +113,8 @@ LauncherPointer make_batch_launcher(const Program& program, const Step& step) {
 
 EpilogueLoops::EpilogueLoops(const Program& program, const Step& step) : step_(step) {
   if (step.works.size() > 1) function_.emplace(program, step.works[1]);
-  if (step.works.size() > 2) tail_ = make_stages_launcher(program, std::span(step.works).subspan(2));
+  if (step.works.size() > 2)
+    tail_ = make_stages_launcher(program, std::span(step.works).subspan(2));
 }
 
 Index EpilogueLoops::bind(const Geometry& geometry, Index kernel_bytes) {

@@ -117,7 +117,8 @@ std::string step_text(const Geometry& geometry, std::size_t number) {
     for (const Work& work : step.works) each.push_back(work.outputs[0]);
     return text + ", " + std::to_string(each.size()) + " times:" + types(each, true);
   }
-  for (const Work& work : std::span(step.works).subspan(1)) text += " + " + ops_text(geometry, work);
+  for (const Work& work : std::span(step.works).subspan(1))
+    text += " + " + ops_text(geometry, work);
   return text + ":" + types(first.inputs, false) + " ->" +
          types(lasting_outputs(program, number), true);
 }

@@ -29,7 +29,8 @@ Execution::NonFinite Execution::scan(const std::vector<ArrayId>& arrays) const {
     const BufferId buffer = program_.arrays[array].buffer;
     with_type(program_.node_of(array).type, [&]<class T>(T) {
       std::vector<Number> copy(static_cast<std::size_t>(ceil_div(bytes_[buffer], sizeof(Number))));
-      program_.backend.read(reinterpret_cast<std::byte*>(copy.data()), base_of(buffer), bytes_[buffer]);
+      program_.backend.read(reinterpret_cast<std::byte*>(copy.data()), base_of(buffer),
+                            bytes_[buffer]);
       const std::span values(reinterpret_cast<const T*>(copy.data()),
                              static_cast<std::size_t>(bytes_[buffer]) / sizeof(T));
       for (const T value : values) {

@@ -109,12 +109,12 @@ class Backend {
 
   /// For a step of loops alone. A launcher refers to its step.
   [[nodiscard]] virtual LauncherPointer loop_launcher(const Program& program,
-                                                                const Step& step) const = 0;
+                                                      const Step& step) const = 0;
 
   /// For steps that may take turns on bands of their rows. It takes their operands in order.
   /// Null if it has none.
-  [[nodiscard]] virtual LauncherPointer band_launcher(
-      const Program& program, std::span<const Step> steps) const = 0;
+  [[nodiscard]] virtual LauncherPointer band_launcher(const Program& program,
+                                                      std::span<const Step> steps) const = 0;
 
   // These two serve the trace and the check for NaNs.
   virtual void wait() const = 0;

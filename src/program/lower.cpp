@@ -270,10 +270,10 @@ class StepMaker {
     }
     for (NodeId result = id; result < program_.plan.node_count() && fact(result).maker == id;
          ++result) {
-      const AxisOrder order = contract.results == Order::dense
-                                  ? common_order(id, array_of(operands[0]))
-                                  : axes_of(contract.results, rank(result))
-                                        .value_or(free_order(result, work.inputs));
+      const AxisOrder order =
+          contract.results == Order::dense
+              ? common_order(id, array_of(operands[0]))
+              : axes_of(contract.results, rank(result)).value_or(free_order(result, work.inputs));
       work.outputs.push_back(fact(result).array.emplace(add_buffer(result, order)));
     }
     program_.steps.push_back({{work}, fact(id).frozen});
@@ -283,9 +283,8 @@ class StepMaker {
     Step step{{}, fact(maker).frozen};
     for (const Stage& stage : fact(maker).stages) {
       const dsl::GroupRecord& record = stage.record;
-      Work work{.function = record.function,
-                .space = record.space,
-                .reduced_axes = record.reduced_axes};
+      Work work{
+          .function = record.function, .space = record.space, .reduced_axes = record.reduced_axes};
       for (int k = 0; k < record.inputs; ++k) work.inputs.push_back(array_of(stage.node(k)));
       for (int k = record.inputs; k < record.inputs + record.outputs; ++k) {
         const NodeId id = stage.node(k);

@@ -28,7 +28,9 @@ Program::Program(const CompiledPlan& source, const Backend& target)
 
 std::span<const dsl::NodeId> Program::operands(dsl::NodeId id) const {
   const dsl::Node& own = node(id);
-  const dsl::NodeId* first = own.operands[dsl::max_arity] == 0 ? own.operands : operand_lists_.data() + own.operands[dsl::max_arity];
+  const dsl::NodeId* first = own.operands[dsl::max_arity] == 0
+                                 ? own.operands
+                                 : operand_lists_.data() + own.operands[dsl::max_arity];
   const dsl::NodeId* end = first;
   while (*end != dsl::no_node) ++end;
   return {first, end};

@@ -31,7 +31,7 @@ struct Buffer {
   AxisOrder order = row_major;
   bool frozen = false;
   bool read = false;
-  bool leaves_step = false;  // whether a step after its own reads it
+  bool leaves_step = false;             // whether a step after its own reads it
   std::optional<BufferId> shares = {};  // the buffer whose memory it uses
   std::size_t first_step = 0;
   std::size_t last_step = 0;
@@ -83,8 +83,8 @@ struct MatrixAxes {
   int rows = 0;  // how many of those axes count the rows; the others count the columns
 };
 
-/// One launch. It is one work, or the stages of a fused kernel, or a kernel followed by those as its
-/// epilogue, or a batch.
+/// One launch. It is one work, or the stages of a fused kernel, or a kernel followed by those as
+/// its epilogue, or a batch.
 struct Step {
   std::vector<Work> works;
   bool frozen = false;

@@ -19,8 +19,9 @@ class Arguments {
     dsl::Names names;
     bool assigned = false;
     bool read = false;
-    bool unsized = false;     // it takes the call's sizes while it has none of its own
-    /// In this call: whether it shares memory with another argument, and one of the two is assigned.
+    bool unsized = false;  // it takes the call's sizes while it has none of its own
+    /// In this call: whether it shares memory with another argument, and one of the two is
+    /// assigned.
     bool aliased = false;
   };
 

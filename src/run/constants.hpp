@@ -7,7 +7,8 @@ namespace etch::detail {
 
 class Constants {
  public:
-  explicit Constants(const Program& program) : program_(program), offsets_(program.buffers.size()) {}
+  explicit Constants(const Program& program)
+      : program_(program), offsets_(program.buffers.size()) {}
 
   /// Computes them for a call's sizes. `bytes` has the size of each buffer.
   void fill(const Bindings& bindings, const std::vector<Index>& bytes);

@@ -67,7 +67,8 @@ bool Execution::bind(const Bindings& bindings, int threads) {
   constants_.fill(bindings_, bytes_);
   for (std::size_t s = 0; s < launchers_.size(); ++s) {
     scratch_bytes_ = std::max(scratch_bytes_, launchers_[s]->bind(geometry));
-    if (band_launchers_[s]) scratch_bytes_ = std::max(scratch_bytes_, band_launchers_[s]->bind(geometry));
+    if (band_launchers_[s])
+      scratch_bytes_ = std::max(scratch_bytes_, band_launchers_[s]->bind(geometry));
     if (const auto bytes = launchers_[s]->output_bytes()) {
       bytes_[program_.arrays[program_.steps[s].works[0].outputs[0]].buffer] = *bytes;
     }
@@ -86,7 +87,7 @@ void Execution::bind_layouts() {
       layouts_[a] = sizes.dense(program_.buffer_of(a).order);
       bytes_[array.buffer] = sizes.count() * size_of(node.type);
     } else if (const auto layout =
- view_layout(program_.plan, node, layouts_[*array.parent], bindings_)) {
+                   view_layout(program_.plan, node, layouts_[*array.parent], bindings_)) {
       layouts_[a] = *layout;
     } else {
       throw Error("reshape: with " + bindings_.text() + ", the planned strides do not hold");
@@ -100,7 +101,8 @@ bool Execution::attach(const Memory& memory) {
   if (moved) frozen_done_ = false;
   memory_ = memory;
   for (BufferId b = 0; b < bases_.size(); ++b) {
-    if (program_.buffers[b].place == Place::constant) bases_[b] = memory.constants + constants_.offset(b);
+    if (program_.buffers[b].place == Place::constant)
+      bases_[b] = memory.constants + constants_.offset(b);
     if (moved && program_.buffers[b].place == Place::arena)
       bases_[b] = memory.arena + arena_.offset(b);
   }

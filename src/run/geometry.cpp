@@ -14,7 +14,8 @@ LoopSpace space_of(const Layout& layout, dsl::AxisSet reduced_axes = 0) {
   return space;
 }
 
-LoopOperand operand_of(Role role, DType type, const Layout& layout, Reducer reducer = Reducer::none) {
+LoopOperand operand_of(Role role, DType type, const Layout& layout,
+                       Reducer reducer = Reducer::none) {
   LoopOperand operand{role, type, reducer};
   std::ranges::copy(layout.strides, operand.strides);
   return operand;
@@ -149,7 +150,8 @@ void throw_bad_index(Index index, Index limit, dsl::IndexRole role) {
 }
 
 LoopShape loop_shape_of(const Geometry& geometry, const Work& work) {
-  return arranged_loop(geometry, work, work.reduced_axes, [](const Layout& layout) { return layout; });
+  return arranged_loop(geometry, work, work.reduced_axes,
+                       [](const Layout& layout) { return layout; });
 }
 
 LoopShape epilogue_shape_of(const Geometry& geometry, const Work& work, const MatrixAxes& axes) {
@@ -163,8 +165,9 @@ Stripes stripes_of(const Geometry& geometry, const Work& work) {
   const dsl::Node& node = geometry.program.node(work.node);
   const Layout& whole = geometry.layouts[work.outputs[0]];
   const bool pads = node.op == opcode<dsl::Pad>;
-  const dsl::Stripe stripe = pads ? geometry.program.parameters<dsl::Pad>(work)
- : dsl::Stripe{geometry.program.parameters<dsl::Concat>(work), {}, 1};
+  const dsl::Stripe stripe =
+      pads ? geometry.program.parameters<dsl::Pad>(work)
+           : dsl::Stripe{geometry.program.parameters<dsl::Concat>(work), {}, 1};
   Stripes stripes;
   stripes.zeroed_bytes = pads ? whole.count() * size_of(node.type) : 0;
   Index start = geometry.bindings(stripe.start);

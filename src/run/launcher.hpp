@@ -89,9 +89,9 @@ LauncherPointer launcher_of(const Step& step, Shape (*shape_of)(const Geometry&,
 
 /// The same, where `run` first takes a zero of the result's type, one of `RealTypes`.
 template <class Shape, class Run>
-LauncherPointer real_launcher(const Program& program, const Step& step,
-                              Shape (*shape_of)(const Geometry&, const Work&), Run run,
-                              Index (*scratch_bytes)(const std::type_identity_t<Shape>&) = nullptr) {
+LauncherPointer real_launcher(
+    const Program& program, const Step& step, Shape (*shape_of)(const Geometry&, const Work&),
+    Run run, Index (*scratch_bytes)(const std::type_identity_t<Shape>&) = nullptr) {
   const auto typed = [run, type = result_type(program, step)](const Shape& shape, Operands operands,
                                                               const Workspace& workspace) {
     RealTypes::visit(type, [&](auto zero) { run(zero, shape, operands, workspace); });

@@ -237,8 +237,8 @@ void run_statement(const CompiledPlan& plan, const Placement& placement, const H
       [&](Statements& own) { own.run(plan, placement, own.list(leaves, count), results); });
 }
 
-void run_erased_statement(const CompiledPlan& plan, const Placement& placement, const Handle* leaves,
-                          int count, const Erasure* types, Handle& result) {
+void run_erased_statement(const CompiledPlan& plan, const Placement& placement,
+                          const Handle* leaves, int count, const Erasure* types, Handle& result) {
   Statements::use(
       [&](Statements& own) { own.run_erased(plan, placement, leaves, count, types, result); });
 }

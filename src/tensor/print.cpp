@@ -192,7 +192,8 @@ std::string array_text(const T* data, const Printer& printer) {
 void print(std::ostream& stream, const Handle& handle, const TensorInfo& info) {
   stream << with_type(info.type, [&]<class T>(T) {
     const auto* data = static_cast<const T*>(read_data(handle, info));
-    return info.shape.rank == 0 ? scalar_text(*data) : array_text(data, Printer(info, handle.sizes));
+    return info.shape.rank == 0 ? scalar_text(*data)
+                                : array_text(data, Printer(info, handle.sizes));
   });
 }
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <catch2/catch.hpp>
-#include <etch/dsl/transforms/autodiff.hpp>
 #include <etch/dsl/passes/compile.hpp>
+#include <etch/dsl/transforms/autodiff.hpp>
 #include <vector>
 
 using namespace etch::detail;

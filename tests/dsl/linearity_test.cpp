@@ -1,6 +1,6 @@
 #include <catch2/catch.hpp>
-#include <etch/dsl/passes/compile.hpp>
 #include <etch/dsl/formulas/activations.hpp>
+#include <etch/dsl/passes/compile.hpp>
 #include <etch/dsl/transforms/linearity.hpp>
 
 using namespace etch::detail;

@@ -1,9 +1,9 @@
 // Random functions with gradients, several results, and arguments that they assign.
 #pragma once
 
-#include <etch/dsl/transforms/autodiff.hpp>
 #include <etch/dsl/formulas/layers.hpp>
 #include <etch/dsl/formulas/pooling.hpp>
+#include <etch/dsl/transforms/autodiff.hpp>
 
 #include "evaluator.hpp"
 #include "support/dice.hpp"
@@ -52,7 +52,8 @@ class RandomGraph {
     const dsl::Value x = any();
     const dsl::Value other = find(x, [&](const dsl::Shape& shape) {
       const dsl::Outcome both = dsl::broadcast_rule(x.shape(), shape);
-      return both.error == dsl::ShapeError::none && (both.shape == x.shape() || both.shape == shape);
+      return both.error == dsl::ShapeError::none &&
+             (both.shape == x.shape() || both.shape == shape);
     });
     switch (dice_.below(x.rank() == 0 ? 4 : 12)) {
       case 0: return x + other;

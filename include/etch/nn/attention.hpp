@@ -15,8 +15,7 @@ struct MultiheadAttention {
   static constexpr bool divides = Heads > 0 && Features % Heads == 0;
   static_assert(divides, "MultiheadAttention: the heads must divide the features");
   using T = detail::LayerElement<Options...>;
-  using Settings =
-      detail::SettingsWithout<detail::element_and_bias_options, Options...>;
+  using Settings = detail::SettingsWithout<detail::element_and_bias_options, Options...>;
   using Weight = Tensor<T, 3 * Features, Features>;
   using Bias = detail::BiasOf<Tensor<T, 3 * Features>, Options...>;
   static constexpr bool biased = detail::is_tensor<Bias>;

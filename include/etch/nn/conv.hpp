@@ -21,7 +21,8 @@ struct ConvLayer {
  private:
   using Given = SettingsOf<Options...>;
   static constexpr bool known =
-      Given::value.only(dsl::conv_options | conv_layer_options | (Transposed ? option::output_padding : option::Set{}));
+      Given::value.only(dsl::conv_options | conv_layer_options |
+                        (Transposed ? option::output_padding : option::Set{}));
   static constexpr bool sized = Given::value.kernel.count == 1 || Given::value.kernel.count == Axes;
   static constexpr int groups = Given::value.groups > 0 ? static_cast<int>(Given::value.groups) : 1;
   static constexpr bool divides = In % groups == 0 && Out % groups == 0;

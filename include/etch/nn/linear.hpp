@@ -11,8 +11,7 @@ template <int In, int Out, class... Options>
 struct Linear {
  private:
   using Given = detail::SettingsOf<Options...>;
-  static constexpr bool known =
-      Given::value.only(detail::element_and_bias_options);
+  static constexpr bool known = Given::value.only(detail::element_and_bias_options);
   static_assert(known, "Linear: it takes the options NoBias and double, each once");
   using T = detail::LayerElement<Options...>;
   using Weight = Tensor<T, Out, In>;

@@ -19,8 +19,10 @@ constexpr auto check_attention() {
                          std::is_same_v<typename Mask::Element, typename Query::Element>) &&
                         ...);
   static_assert(typed, "attention: a mask has bool elements, or those of the query");
-  static_assert(Rule::avoids(ShapeError::option), "attention: it takes IsCausal and Scale, each once");
-  static_assert(Rule::avoids(ShapeError::rank), "attention: each operand is [..., length, features]");
+  static_assert(Rule::avoids(ShapeError::option),
+                "attention: it takes IsCausal and Scale, each once");
+  static_assert(Rule::avoids(ShapeError::rank),
+                "attention: each operand is [..., length, features]");
   static_assert(
       Rule::avoids(ShapeError::mismatch),
       "attention: query and key need the same features, and key and value the same length");

@@ -27,9 +27,12 @@ constexpr auto check_conv() {
       "conv: it needs an input [batch, in, spatial...] and a weight [out, in, kernel...]");
   static_assert(Rule::avoids(ShapeError::channels),
                 "conv: the input's channels are not the weight's axis 1 times the groups");
-  static_assert(Rule::avoids(ShapeError::groups), "conv: the groups do not divide the output channels");
-  static_assert(Rule::avoids(ShapeError::bias), "conv: the bias needs one element per output channel");
-  static_assert(Rule::avoids(ShapeError::window), "conv: the kernel is larger than the padded input");
+  static_assert(Rule::avoids(ShapeError::groups),
+                "conv: the groups do not divide the output channels");
+  static_assert(Rule::avoids(ShapeError::bias),
+                "conv: the bias needs one element per output channel");
+  static_assert(Rule::avoids(ShapeError::window),
+                "conv: the kernel is larger than the padded input");
   static_assert(Rule::avoids(ShapeError::runtime_extent),
                 "conv: a run-time extent needs a stride of 1, and the weight may have none");
   using Shape = ResultShape<Rule, Types>;

@@ -17,14 +17,16 @@ constexpr auto check_unfold() {
   static_assert(
       Rule::avoids(ShapeError::option),
       "unfold: it takes a kernel, Stride, Dilation and conv's padding options, each once");
-  static_assert(Rule::avoids(ShapeError::option_length), "unfold: an option needs one number or two");
+  static_assert(Rule::avoids(ShapeError::option_length),
+                "unfold: an option needs one number or two");
   static_assert(Rule::avoids(ShapeError::option_value),
                 "unfold: kernel, stride and dilation start at 1, and padding at 0");
   static_assert(Rule::avoids(ShapeError::padding),
                 "unfold: give one kind of padding, and SamePadding only with a stride of 1");
   static_assert(Rule::avoids(ShapeError::rank),
                 "unfold: it needs an input [batch, channels, height, width]");
-  static_assert(Rule::avoids(ShapeError::window), "unfold: the kernel is larger than the padded input");
+  static_assert(Rule::avoids(ShapeError::window),
+                "unfold: the kernel is larger than the padded input");
   static_assert(Rule::avoids(ShapeError::runtime_extent),
                 "unfold: a run-time extent needs a stride of 1, and only one may be shifted");
   using Shape = ResultShape<Rule, Types>;
@@ -35,7 +37,8 @@ template <class Input, class... Options>
 constexpr auto check_fold() {
   using Types = decltype(check_elements<Domain::real, Input>());
   using Rule = Infer<dsl::fold_rule, ShapeOf<Input>, SettingsOf<Options...>>;
-  static_assert(Rule::avoids(ShapeError::option), "fold: it takes Size and unfold's options, each once");
+  static_assert(Rule::avoids(ShapeError::option),
+                "fold: it takes Size and unfold's options, each once");
   static_assert(Rule::avoids(ShapeError::option_length), "fold: an option needs one number or two");
   static_assert(Rule::avoids(ShapeError::option_value),
                 "fold: Size, Kernel, Stride and Dilation start at 1, and padding at 0");
@@ -45,7 +48,8 @@ constexpr auto check_fold() {
                 "fold: it needs an input [batch, channels * taps, windows]");
   static_assert(Rule::avoids(ShapeError::channels),
                 "fold: the kernel's taps do not divide the input's axis 1");
-  static_assert(Rule::avoids(ShapeError::window), "fold: the kernel is larger than the padded Size");
+  static_assert(Rule::avoids(ShapeError::window),
+                "fold: the kernel is larger than the padded Size");
   static_assert(Rule::avoids(ShapeError::mismatch),
                 "fold: the input's axis 2 is not the number of windows in Size");
   using Shape = ResultShape<Rule, Types>;
@@ -85,7 +89,8 @@ constexpr auto check_pad() {
   static_assert(Rule::avoids(ShapeError::option),
                 "pad: it takes Padding, or PadBefore and PadAfter, and one mode");
   static_assert(Rule::avoids(ShapeError::option_length), "pad: there are more numbers than axes");
-  static_assert(Rule::avoids(ShapeError::option_value), "pad: negative padding does not go with a mode");
+  static_assert(Rule::avoids(ShapeError::option_value),
+                "pad: negative padding does not go with a mode");
   static_assert(Rule::avoids(ShapeError::padding),
                 "pad: the input is too short to crop, reflect or wrap by this much");
   return CheckedLike<Input, ResultShape<Rule, Types, std::bool_constant<fits>>,

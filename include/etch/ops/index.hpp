@@ -33,7 +33,8 @@ template <class Labels, int Classes>
 constexpr auto check_one_hot() {
   using Types = decltype(check_elements<Domain::index, Labels>());
   using Rule = Infer<dsl::one_hot_rule, ShapeOf<Labels>, Ints<Classes>>;
-  static_assert(Rule::avoids(ShapeError::option_value), "one_hot: there must be at least one class");
+  static_assert(Rule::avoids(ShapeError::option_value),
+                "one_hot: there must be at least one class");
   static_assert(Rule::avoids(ShapeError::rank), "one_hot: the result would have more than 8 axes");
   using Shape = ResultShape<Rule, Types>;
   return CheckedLike<Labels, Shape, dsl::one_hot, Shape>{};

@@ -30,7 +30,8 @@ constexpr auto check_cross_entropy() {
   static_assert(Rule::avoids(ShapeError::option),
                 "cross_entropy: it takes IgnoreIndex, LabelSmoothing and one of ReduceMean, "
                 "ReduceSum and ReduceNone");
-  static_assert(Rule::avoids(ShapeError::option_value), "cross_entropy: LabelSmoothing is from 0 to 1");
+  static_assert(Rule::avoids(ShapeError::option_value),
+                "cross_entropy: LabelSmoothing is from 0 to 1");
   static_assert(Rule::avoids(ShapeError::mismatch),
                 "cross_entropy: logits [batch, classes, ...] need a target [batch, ...]");
   return CheckedLike<Logits, ResultShape<Rule, Scores, Labels>, dsl::cross_entropy,

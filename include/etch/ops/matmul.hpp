@@ -12,7 +12,8 @@ template <class A, class B>
 constexpr auto check_matmul() {
   using Types = decltype(check_elements<Domain::real, A, B>());
   using Rule = Infer<dsl::matmul_rule, ShapeOf<A>, ShapeOf<B>>;
-  static_assert(Rule::avoids(ShapeError::rank), "matmul: an operand has no axes; use * for scalars");
+  static_assert(Rule::avoids(ShapeError::rank),
+                "matmul: an operand has no axes; use * for scalars");
   static_assert(Rule::avoids(ShapeError::mismatch), "matmul: the inner extents differ");
   static_assert(Rule::avoids(ShapeError::broadcast), "matmul: the batch axes do not broadcast");
   return CheckedLike<A, ResultShape<Rule, Types>, dsl::matmul>{};
@@ -27,7 +28,8 @@ constexpr auto check_linear() {
                 "linear: it needs an input [..., in] and a weight [out, in]");
   static_assert(Rule::avoids(ShapeError::mismatch),
                 "linear: the input's last extent is not the weight's, which is [out, in]");
-  static_assert(Rule::avoids(ShapeError::bias), "linear: the bias needs one element for each output");
+  static_assert(Rule::avoids(ShapeError::bias),
+                "linear: the bias needs one element for each output");
   return CheckedLike<Input, ResultShape<Rule, Types>,
                      by_bias<Bias...>(dsl::linear, dsl::unbiased_linear)>{};
 }

@@ -29,7 +29,8 @@ constexpr auto check_batch_norm() {
                 "batch_norm: training updates the running statistics, so they must not be const");
   static_assert(alike,
                 "batch_norm: the weight, the bias and the running statistics differ in shape");
-  static_assert(Rule::avoids(ShapeError::rank), "batch_norm: it needs an input [batch, channels, ...]");
+  static_assert(Rule::avoids(ShapeError::rank),
+                "batch_norm: it needs an input [batch, channels, ...]");
   static_assert(Rule::avoids(ShapeError::channels),
                 "batch_norm: the input's axis 1 is not the channels");
   return ResultShape<Rule, Types, std::bool_constant<(known && mode && may_train && alike)>>{};
@@ -46,11 +47,12 @@ constexpr auto apply_batch_norm(Extents<E...> /*checked*/, const X& input, Mean&
     using Each = ShapeOf<W>;
     const Spec<X> x = eval(input);
     const Spec<W> centre = make(CheckedForAnyExtents<X, Each, dsl::batch_mean>{}, x);
-    const Spec<W> spread = make(CheckedForAnyExtents<X, Each, dsl::batch_variance, Options>{}, x, centre);
+    const Spec<W> spread =
+        make(CheckedForAnyExtents<X, Each, dsl::batch_variance, Options>{}, x, centre);
     running_mean =
         make(CheckedForAnyExtents<X, Each, dsl::running_mean, Options>{}, running_mean, x, centre);
-    running_var =
-        make(CheckedForAnyExtents<X, Each, dsl::running_variance, Options>{}, running_var, x, spread);
+    running_var = make(CheckedForAnyExtents<X, Each, dsl::running_variance, Options>{}, running_var,
+                       x, spread);
     return make(Normalise{}, x, centre, spread, weight, bias);
   }
 }
@@ -63,7 +65,7 @@ constexpr auto check_layer_norm() {
   static_assert(Rule::avoids(ShapeError::option), "layer_norm: it takes Size and Eps, each once");
   static_assert(fit, "layer_norm: Size, the weight and the bias must be the input's last extents");
   return CheckedForAnyExtents<Input, ResultShape<Rule, Types, std::bool_constant<fit>>,
-                     by_bias<Bias...>(dsl::layer_norm, dsl::scaled_layer_norm), Options>{};
+                              by_bias<Bias...>(dsl::layer_norm, dsl::scaled_layer_norm), Options>{};
 }
 
 template <class Options, class Input>
@@ -71,7 +73,8 @@ constexpr auto check_layer_norm() {
   using Types = decltype(check_elements<Domain::real, Input>());
   using Rule = Infer<dsl::bare_layer_norm_rule, ShapeOf<Input>, Options>;
   static_assert(Rule::avoids(ShapeError::option), "layer_norm: it takes Size and Eps, each once");
-  static_assert(Rule::avoids(ShapeError::mismatch), "layer_norm: Size must be the input's last extents");
+  static_assert(Rule::avoids(ShapeError::mismatch),
+                "layer_norm: Size must be the input's last extents");
   return CheckedForAnyExtents<Input, ResultShape<Rule, Types>, dsl::bare_layer_norm, Options>{};
 }
 
@@ -80,10 +83,12 @@ constexpr auto check_group_norm() {
   using Types = decltype(check_elements<Domain::real, Input, Affine...>());
   using Rule = Infer<by_bias<Affine...>(dsl::group_norm_rule, dsl::bare_group_norm_rule),
                      ShapeOf<Input>, ShapeOf<Affine>..., Options>;
-  static_assert(Rule::avoids(ShapeError::option), "group_norm: it takes the number of groups, and Eps");
+  static_assert(Rule::avoids(ShapeError::option),
+                "group_norm: it takes the number of groups, and Eps");
   static_assert(Rule::avoids(ShapeError::rank),
                 "group_norm: it needs an input [batch, channels, ...] of at most 7 axes");
-  static_assert(Rule::avoids(ShapeError::groups), "group_norm: the groups do not divide the channels");
+  static_assert(Rule::avoids(ShapeError::groups),
+                "group_norm: the groups do not divide the channels");
   static_assert(Rule::avoids(ShapeError::channels),
                 "group_norm: the weight and the bias need one element per channel");
   return CheckedLike<Input, ResultShape<Rule, Types>,

@@ -29,7 +29,7 @@ constexpr auto check_gelu() {
   constexpr bool known = SettingsOf<Options...>::value.only(option::approximate);
   static_assert(known, "gelu: the only option is TanhApproximation");
   return CheckedForAnyExtents<X, ResultShape<Stretch<ShapeOf<X>>, Types>, dsl::gelu,
-                     SettingsOf<Options...>>{};
+                              SettingsOf<Options...>>{};
 }
 
 template <class T>

@@ -21,7 +21,8 @@ constexpr auto check_max_pool() {
                 "max_pool: an option needs one number, or one for each spatial axis");
   static_assert(Rule::avoids(ShapeError::option_value),
                 "max_pool: kernel, stride and dilation start at 1, and padding at 0");
-  static_assert(Rule::avoids(ShapeError::padding), "max_pool: the padding is more than half the kernel");
+  static_assert(Rule::avoids(ShapeError::padding),
+                "max_pool: the padding is more than half the kernel");
   static_assert(Rule::avoids(ShapeError::rank),
                 "max_pool: it needs an input [batch, channels, spatial...]");
   static_assert(Rule::avoids(ShapeError::window),
@@ -44,7 +45,8 @@ constexpr auto check_avg_pool() {
                 "avg_pool: an option needs one number, or one for each spatial axis");
   static_assert(Rule::avoids(ShapeError::option_value),
                 "avg_pool: kernel and stride start at 1, and padding at 0");
-  static_assert(Rule::avoids(ShapeError::padding), "avg_pool: the padding is more than half the kernel");
+  static_assert(Rule::avoids(ShapeError::padding),
+                "avg_pool: the padding is more than half the kernel");
   static_assert(Rule::avoids(ShapeError::rank),
                 "avg_pool: it needs an input [batch, channels, spatial...]");
   static_assert(Rule::avoids(ShapeError::window),
@@ -63,7 +65,8 @@ constexpr auto check_adaptive_pool() {
                 "adaptive pool: it needs an input [batch, channels, spatial...]");
   static_assert(Rule::avoids(ShapeError::option_length),
                 "adaptive pool: it needs one output size, or one for each spatial axis");
-  static_assert(Rule::avoids(ShapeError::option_value), "adaptive pool: an output size starts at 1");
+  static_assert(Rule::avoids(ShapeError::option_value),
+                "adaptive pool: an output size starts at 1");
   static_assert(Rule::avoids(ShapeError::empty), "adaptive pool: a spatial axis has no elements");
   using Shape = ResultShape<Rule, Types>;
   return CheckedLike<Input, Shape, Op, Shape>{};

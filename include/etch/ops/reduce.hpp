@@ -40,7 +40,9 @@ constexpr auto check_reduction() {
                                     std::conditional_t<Op == Statistic::sum, SumElement<T>, T>>;
   using Shape = ResultShape<Rule, Types>;
   // An extreme's error would list the names that stand for static extents.
-  using Function = std::conditional_t<real || Op == Statistic::sum, AnyExtents<dsl::statistic<Op>, Axes>, Formula<dsl::statistic<Op>, Axes>>;
+  using Function =
+      std::conditional_t<real || Op == Statistic::sum, AnyExtents<dsl::statistic<Op>, Axes>,
+                         Formula<dsl::statistic<Op>, Axes>>;
   return Checked<Function, T, Result, Shape>{};
 }
 

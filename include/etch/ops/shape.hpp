@@ -29,7 +29,8 @@ constexpr auto check_reshape() {
 template <class X, int First, int Last>
 constexpr auto check_flatten() {
   using Rule = Infer<dsl::flatten_rule, ShapeOf<X>, Ints<First, Last>>;
-  static_assert(Rule::avoids(ShapeError::axis), "flatten: the axes are out of range or out of order");
+  static_assert(Rule::avoids(ShapeError::axis),
+                "flatten: the axes are out of range or out of order");
   static_assert(Rule::avoids(ShapeError::runtime_extent),
                 "flatten: a product has at most 3 run-time extents, none of them shifted");
   return CheckedLike<X, ResultShape<Rule>, dsl::reshape, ResultShape<Rule>>{};
@@ -43,7 +44,8 @@ constexpr auto check_unflatten() {
   using Split = std::conditional_t<spelled, Extents<Parts...>, InvalidExtents>;
   using Rule = Infer<dsl::unflatten_rule, ShapeOf<X>, Ints<Axis>, Split>;
   static_assert(Rule::avoids(ShapeError::axis), "unflatten: the axis is out of range");
-  static_assert(Rule::avoids(ShapeError::rank), "unflatten: the result would have more than 8 axes");
+  static_assert(Rule::avoids(ShapeError::rank),
+                "unflatten: the result would have more than 8 axes");
   static_assert(Rule::avoids(ShapeError::mismatch),
                 "unflatten: the extents do not multiply to the axis");
   return CheckedLike<X, ResultShape<Rule>, dsl::reshape, ResultShape<Rule>>{};
@@ -53,7 +55,8 @@ template <class X, int Axis>
 constexpr auto check_unsqueeze() {
   using Rule = Infer<dsl::unsqueeze_rule, ShapeOf<X>, Ints<Axis>>;
   static_assert(Rule::avoids(ShapeError::axis), "unsqueeze: the axis is out of range");
-  static_assert(Rule::avoids(ShapeError::rank), "unsqueeze: the result would have more than 8 axes");
+  static_assert(Rule::avoids(ShapeError::rank),
+                "unsqueeze: the result would have more than 8 axes");
   return CheckedLike<X, ResultShape<Rule>, dsl::reshape, ResultShape<Rule>>{};
 }
 

@@ -39,7 +39,9 @@ bool Layout::coincides(const Layout& other) const {
 
 AxisOrder Layout::order() const {
   AxisOrder order = row_major;
-  const auto is_outside = [this](int a, int b) { return std::abs(strides[a]) > std::abs(strides[b]); };
+  const auto is_outside = [this](int a, int b) {
+    return std::abs(strides[a]) > std::abs(strides[b]);
+  };
   // By insertion, since `std::stable_sort` allocates.
   for (auto next = order.begin(); next != order.begin() + rank; ++next)
     std::rotate(std::upper_bound(order.begin(), next, *next, is_outside), next, next + 1);

@@ -47,12 +47,11 @@ LauncherPointer fold(const Program& program, const Step& step) {
 }
 
 LauncherPointer map_axis(const Program& program, const Step& step) {
-  return real_launcher(
-      program, step, mapped_lines_of,
-      [&c = context_of(program)]<class T>(T, const MappedLines& lines, Operands x,
-                                          const Workspace&) {
-        Windows<T>::map_axis(c, lines, x[0], x[1]);
-      });
+  return real_launcher(program, step, mapped_lines_of,
+                       [&c = context_of(program)]<class T>(T, const MappedLines& lines, Operands x,
+                                                           const Workspace&) {
+                         Windows<T>::map_axis(c, lines, x[0], x[1]);
+                       });
 }
 
 constexpr Kernel entries[] = {

@@ -37,7 +37,8 @@ class MatmulLauncher final : public Launcher {
 /// Frozen weights stay packed as sizes change, so the method is chosen for the nominal ones.
 template <class Op, class T>
 host::Method method_for(const Program& program, const Work& work) {
-  const Window nominal = window_of<Op>({program, program.nominal, program.nominal_layouts, 1}, work);
+  const Window nominal =
+      window_of<Op>({program, program.nominal, program.nominal_layouts, 1}, work);
   return host::choose_method(nominal,
                              HostBackend::of(program).allows_winograd && std::is_same_v<T, float>);
 }

@@ -59,7 +59,8 @@ struct Reference {
       using namespace detail::reference;
       if constexpr (is<dsl::Matmul>) matmul<T>(shape_, x[0], x[1], x[2]);
       if constexpr (is<dsl::Conv>)
-        convolution<T>(window_, planar_ ? to_channels_last<T>(window_, x[0]).data() : x[0], x[1], x[2]);
+        convolution<T>(window_, planar_ ? to_channels_last<T>(window_, x[0]).data() : x[0], x[1],
+                       x[2]);
       if constexpr (is<dsl::ConvInputGradient>) input_gradient<T>(window_, x[0], x[1], x[2]);
       if constexpr (is<dsl::ConvWeightGradient>) weight_gradient<T>(window_, x[0], x[1], x[2]);
       if constexpr (is<dsl::MaxPool>) pool_choose<T>(window_, x[0], x[2], x[1]);

@@ -14,7 +14,8 @@ constexpr WindowOptions pool_window(int rank, const Settings& settings) {
 /// `spatial.items[0]` is the number of spatial axes.
 template <option::Kind... Own>
 constexpr Outcome pool_rule(const Numbers& spatial, const Shape& input, const Settings& settings) {
-  constexpr option::Set shared = option::kernel | option::stride | option::padding | option::ceil_mode;
+  constexpr option::Set shared =
+      option::kernel | option::stride | option::padding | option::ceil_mode;
   if (!settings.only((shared | ... | Own))) return refuse(ShapeError::option);
   if (input.rank != spatial.items[0] + 2) return refuse(ShapeError::rank);
   const WindowOptions options = pool_window(input.rank, settings);

@@ -72,7 +72,8 @@ class Graph {
   constexpr NodeId add(Node node) {
     // The newer operand has had less time to gather readers.
     const NodeId key = node.operands[0] > node.operands[1] ? node.operands[0] : node.operands[1];
-    const int bucket = key == no_node ? static_cast<int>(static_cast<std::uint64_t>(node.attribute) % sources) : 0;
+    const int bucket =
+        key == no_node ? static_cast<int>(static_cast<std::uint64_t>(node.attribute) % sources) : 0;
     const NodeId newest = key == no_node ? newest_source_[bucket] : links_.data[key].newest;
     for (NodeId id = newest; id != no_node; id = links_.data[id].next) {
       if (nodes.data[id].op != node.op || nodes.data[id].attribute != node.attribute) continue;
@@ -84,7 +85,8 @@ class Graph {
       }
     }
     const NodeId id = nodes.size++;
-    if (id == max_nodes) advice::the_graph_is_too_large_so_raise_the_cmake_variable_ETCH_MAX_NODES();
+    if (id == max_nodes)
+      advice::the_graph_is_too_large_so_raise_the_cmake_variable_ETCH_MAX_NODES();
     nodes.data[id] = node;
     links_.data[id] = {no_node, newest};
     if (key == no_node) {
@@ -107,7 +109,8 @@ class Graph {
   /// A node that is shared with no other.
   constexpr NodeId add_unique(const Node& node) {
     const NodeId id = nodes.size++;
-    if (id == max_nodes) advice::the_graph_is_too_large_so_raise_the_cmake_variable_ETCH_MAX_NODES();
+    if (id == max_nodes)
+      advice::the_graph_is_too_large_so_raise_the_cmake_variable_ETCH_MAX_NODES();
     nodes.data[id] = node;
     links_.data[id] = {};
     return id;
@@ -173,7 +176,8 @@ struct Value {
 
 /// A node with the element type of its first operand.
 constexpr Value emit(Opcode op, ListId shape, Index attribute, Value a, Value b = {}) {
-  return {a.graph, a.graph->add({op, a.graph->nodes.data[a.id].type, shape, attribute, {a.id, b.id}})};
+  return {a.graph,
+          a.graph->add({op, a.graph->nodes.data[a.id].type, shape, attribute, {a.id, b.id}})};
 }
 
 }  // namespace etch::detail::dsl

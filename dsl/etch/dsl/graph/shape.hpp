@@ -156,7 +156,8 @@ constexpr Outcome broadcast_rule(const Shape& a, const Shape& b) {
   for (int axis = 0; axis < shorter.rank; ++axis) {
     Dim& dim = result.shape.dims[axis + result.shape.rank - shorter.rank];
     if (dim.is(1)) dim = shorter.dims[axis];
-    if (!shorter.dims[axis].is(1) && dim != shorter.dims[axis]) return refuse(ShapeError::broadcast);
+    if (!shorter.dims[axis].is(1) && dim != shorter.dims[axis])
+      return refuse(ShapeError::broadcast);
   }
   return result;
 }

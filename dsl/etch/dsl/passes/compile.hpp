@@ -63,8 +63,8 @@ constexpr void compile_with(Function& function, Fusion& fusion) {
   Vector<Index> operand_lists;
   for (int i = 0; i < fusion.lists.size; ++i) operand_lists.push(fusion.lists.data[i]);
   const Vector<Index>* const lists[] = {
-      &operand_lists,  &results, &updates,        &groups.records,   &groups.functions,
-      &groups.kernels, &frozen,  &function.marks, &function.unsized, &graph.requirements,
+      &operand_lists,  &results,        &updates,        &groups.records,   &groups.functions,
+      &groups.kernels, &frozen,         &function.marks, &function.unsized, &graph.requirements,
       &graph.nonempty, &graph.spellings};
   Index sections[section_count] = {write_nodes(graph.pool.words, fusion)};
   for (int k = 1; k < section_count; ++k)

@@ -39,7 +39,8 @@ class GroupWriter {
   /// Whether a loop takes so little of a call's time that the host may interpret it.
   [[nodiscard]] constexpr bool is_minor(const Spaces::Size& size) const {
     return all_small_ || (size.names == 0 && size.weight <= few_elements) ||
-           (size.weight * 256 <= largest_.weight && (size.names == 0 || size.names == largest_.names));
+           (size.weight * 256 <= largest_.weight &&
+            (size.names == 0 || size.names == largest_.names));
   }
 
   /// The number of the pair that begins with `list`. A new one ends in 0.
@@ -75,8 +76,13 @@ class GroupWriter {
         functions.data[2 * function + 1] = 1;
       }
       const auto byte = [](auto small) { return static_cast<std::uint8_t>(small); };
-      headers[stages++] = {0,             function,       stage.space, byte(stage.stage), byte(stage.axes),
-                           byte(inputs_), byte(operands_ - inputs_)};
+      headers[stages++] = {0,
+                           function,
+                           stage.space,
+                           byte(stage.stage),
+                           byte(stage.axes),
+                           byte(inputs_),
+                           byte(operands_ - inputs_)};
     }
     const int number = find_pair(kernels, pool_.intern(lists, stages));
     for (int k = 0; k < stages; ++k) {

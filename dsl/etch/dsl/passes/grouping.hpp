@@ -80,7 +80,8 @@ class Grouping {
   }
 
   constexpr void read_arrays(NodeId id, NodeId position) {
-    for (int k = 0; const NodeId operand = f_.operand(id, k); ++k) note_use(operand, position, true);
+    for (int k = 0; const NodeId operand = f_.operand(id, k); ++k)
+      note_use(operand, position, true);
   }
 
   constexpr void add_read(NodeId id, ListId frame, GroupId group) {
@@ -142,9 +143,23 @@ class Grouping {
 
   constexpr void start_group(NodeId id, ListId frame, AxisSet axes) {
     const GroupId group = f_.places.data[id].group = f_.groups.size++;
-    f_.groups.data[group] = {id, id, id, f_.spaces.of(frame), axes, 0, axes == 0 ? 0 : 1, 1, 0,
-                             f_.places.data[id].frozen, f_.places.data[id].assigned,
-                             no_group, no_group, 0, 0, 0, false};
+    f_.groups.data[group] = {id,
+                             id,
+                             id,
+                             f_.spaces.of(frame),
+                             axes,
+                             0,
+                             axes == 0 ? 0 : 1,
+                             1,
+                             0,
+                             f_.places.data[id].frozen,
+                             f_.places.data[id].assigned,
+                             no_group,
+                             no_group,
+                             0,
+                             0,
+                             0,
+                             false};
     f_.steps.data[f_.steps.size++] = id;
     const int operands = 1 + read_operands(id, frame, group, id, false);
     f_.groups.data[group].operands = operands;
@@ -154,8 +169,7 @@ class Grouping {
     const Place place = f_.places.data[id];
     const ListId shape = f_.nodes.data[id].shape;
     const GroupId group = place.indirect ? no_group : f_.places.data[place.first_use].group;
-    if (group == no_group || f_.groups.data[group].frozen != place.frozen ||
-        !has_room(group, id) ||
+    if (group == no_group || f_.groups.data[group].frozen != place.frozen || !has_room(group, id) ||
         (shape != f_.groups.data[group].space && !adapt_space(group, shape))) {
       if (place.last_read == 0 && !place.in_memory) add_read(id, shape, group);
       start_group(id, shape, 0);

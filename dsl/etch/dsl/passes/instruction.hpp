@@ -35,7 +35,8 @@ struct Instruction {
   int c;
 };
 
-constexpr Index encode(Action action, Index op, DType type, Index arity, Index a, Index b, Index c) {
+constexpr Index encode(Action action, Index op, DType type, Index arity, Index a, Index b,
+                       Index c) {
   return static_cast<Index>(action) | op << 4 | static_cast<Index>(type) << 12 | arity << 16 |
          a << 20 | b << 28 | c << 36;
 }

@@ -66,7 +66,8 @@ class Merging {
       return f_.groups.data[kernel].depth;
     }
     const Kind kind = f_.places.data[id].kind;
-    return kind == Kind::view || kind == Kind::result ? read_operands(id) : f_.places.data[id].depth;
+    return kind == Kind::view || kind == Kind::result ? read_operands(id)
+                                                      : f_.places.data[id].depth;
   }
 
   constexpr int read_operands(NodeId id) {
@@ -87,14 +88,14 @@ class Merging {
       const GroupId writer = f_.places.data[source].group;
       if (writer == number) continue;
       const GroupId kernel = f_.groups.data[writer].kernel;
-      const int depth = writer != no_group                              ? f_.groups.data[kernel].depth
+      const int depth = writer != no_group ? f_.groups.data[kernel].depth
                         : f_.nodes.data[source].operands[0] == no_node ? 0
                                                                        : read_array(source);
       const ListId shape = f_.nodes.data[read.node].shape;
       if (depth == 0 && shape == empty_list && group_.space != empty_list) continue;
-      const bool whole =
-          shape == read.frame || (shape == empty_list ? group_.space == empty_list
-                                                      : f_.spaces.of(shape) == f_.spaces.of(read.frame));
+      const bool whole = shape == read.frame ||
+                         (shape == empty_list ? group_.space == empty_list
+                                              : f_.spaces.of(shape) == f_.spaces.of(read.frame));
       inputs_[count++] = {read.node, read.frame, source, writer, kernel, depth, whole};
     }
     count_ = count;

@@ -47,7 +47,7 @@ struct GroupOperand {
 
 constexpr void write_node(Index* words, int at, Node node) {
   words[at] = node.op | static_cast<Index>(node.type) << 8 | Index{node.shape} << 12 |
-             Index{node.operands[max_arity]} << 38;
+              Index{node.operands[max_arity]} << 38;
   words[at + 1] = node.operands[0] | Index{node.operands[1]} << 21 | Index{node.operands[2]} << 42;
   words[at + 2] = node.attribute;
 }

@@ -38,7 +38,10 @@ struct Surrogate : Primitive<Kind::alias, Derivative::both> {
 
 /// A function of each element of `x`. Its higher derivatives are those of `slope`.
 constexpr Value with_slope(Value x, Value slope, Value value) {
-  const Node node{opcode<Surrogate>, value.type(), value.shape_id(), 0,
+  const Node node{opcode<Surrogate>,
+                  value.type(),
+                  value.shape_id(),
+                  0,
                   {stop_gradient(value).id, x.id, slope.id}};
   return {x.graph, x.graph->add(node)};
 }

@@ -46,7 +46,8 @@ constexpr WindowOptions conv_window(const Shape& weight, const Settings& setting
 constexpr Outcome conv_rule(const Numbers& spatial, const Shape& input, const Shape& weight,
                             const Shape& bias, const Settings& settings) {
   if (!settings.only(conv_options)) return refuse(ShapeError::option);
-  if (input.rank != spatial.items[0] + 2 || weight.rank != input.rank) return refuse(ShapeError::rank);
+  if (input.rank != spatial.items[0] + 2 || weight.rank != input.rank)
+    return refuse(ShapeError::rank);
   if (names_of(weight).count > 0) return refuse(ShapeError::runtime_extent);
   Outcome result = slide(input, conv_window(weight, settings), false);
   if (result.error != ShapeError::none) return result;
@@ -70,7 +71,8 @@ constexpr Value conv(Value x, Value weight, const Settings& settings, const Shap
 /// a stride times larger.
 constexpr WindowOptions transposed_window(const Shape& weight, Settings settings) {
   const bool same = settings.has(option::same_padding);
-  if (same && settings.has(padding_options.without(option::same_padding) | option::output_padding)) {
+  if (same &&
+      settings.has(padding_options.without(option::same_padding) | option::output_padding)) {
     return {ShapeError::padding, {}, {}};
   }
   settings.given = settings.given.without(option::same_padding);
@@ -88,7 +90,8 @@ constexpr Outcome conv_transpose_rule(const Numbers& spatial, const Shape& input
                                       const Shape& weight, const Shape& bias,
                                       const Settings& settings) {
   if (!settings.only(conv_options | option::output_padding)) return refuse(ShapeError::option);
-  if (input.rank != spatial.items[0] + 2 || weight.rank != input.rank) return refuse(ShapeError::rank);
+  if (input.rank != spatial.items[0] + 2 || weight.rank != input.rank)
+    return refuse(ShapeError::rank);
   if (names_of(weight).count > 0) return refuse(ShapeError::runtime_extent);
   const WindowOptions options = transposed_window(weight, settings);
   if (options.error != ShapeError::none) return refuse(options.error);

@@ -39,7 +39,8 @@ constexpr void all_reduce(Value weight, Vector<NodeId>& tensors) {
     const Value call{graph, graph->add_call(node, operands.data, operands.size)};
     tensors.data[first] = call.id;
     for (int r = 1; r < bucket.size; ++r)
-      tensors.data[bucket.data[r]] = add_result(call, r, type, tensor(bucket.data[r]).shape_id()).id;
+      tensors.data[bucket.data[r]] =
+          add_result(call, r, type, tensor(bucket.data[r]).shape_id()).id;
   }
 }
 

@@ -58,8 +58,7 @@ constexpr Value gather_along(Value x, Value indices, int axis, IndexRole role) {
     shape.dims[other] = wanted.dims[other];
     x = emit<Slice>(x.intern(shape), {other, fixed(0), 1}, x);
   }
-  return emit<Gather>(indices.shape_id(), axis, x,
-              checked(indices, shape.dims[axis], role));
+  return emit<Gather>(indices.shape_id(), axis, x, checked(indices, shape.dims[axis], role));
 }
 
 constexpr Value gather(Value x, Value indices, const Numbers& axes) {

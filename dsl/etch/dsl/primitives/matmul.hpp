@@ -14,7 +14,8 @@ constexpr Shape batch_of(Shape shape) {
 /// right.
 constexpr Outcome matmul_rule(const Shape& a, const Shape& b) {
   if (a.rank == 0 || b.rank == 0) return refuse(ShapeError::rank);
-  if (a.dims[a.rank - 1] != b.dims[b.rank == 1 ? 0 : b.rank - 2]) return refuse(ShapeError::mismatch);
+  if (a.dims[a.rank - 1] != b.dims[b.rank == 1 ? 0 : b.rank - 2])
+    return refuse(ShapeError::mismatch);
   Outcome result = broadcast_rule(batch_of(a), batch_of(b));
   if (a.rank > 1) result.shape.push(a.dims[a.rank - 2]);
   if (b.rank > 1) result.shape.push(b.dims[b.rank - 1]);

@@ -26,7 +26,8 @@ constexpr Outcome variance_rule(const Shape& from, const Settings& settings) {
 }
 
 constexpr Outcome reduction_rule(const Shape& from, const Settings& settings) {
-  return settings.has(option::correction) ? refuse(ShapeError::option) : variance_rule(from, settings);
+  return settings.has(option::correction) ? refuse(ShapeError::option)
+                                          : variance_rule(from, settings);
 }
 
 /// No element means no maximum.

@@ -91,7 +91,8 @@ constexpr Outcome unflatten_rule(const Shape& from, const Numbers& axes, const S
 
 constexpr Outcome permute_rule(const Shape& from, const Numbers& order) {
   if (order.count != from.rank) return refuse(ShapeError::rank);
-  if (const ShapeError error = check_axes(from, order); error != ShapeError::none) return refuse(error);
+  if (const ShapeError error = check_axes(from, order); error != ShapeError::none)
+    return refuse(error);
   Shape shape{};
   for (int k = 0; k < order.count; ++k) shape.push(from.dims[axis_of(from.rank, order.items[k])]);
   return accept(shape);
@@ -106,7 +107,8 @@ constexpr Numbers swapped_axes(int rank, Index first, Index second) {
 }
 
 constexpr Outcome transpose_rule(const Shape& from, const Numbers& pair) {
-  if (!has_axis(from, pair.items[0]) || !has_axis(from, pair.items[1])) return refuse(ShapeError::axis);
+  if (!has_axis(from, pair.items[0]) || !has_axis(from, pair.items[1]))
+    return refuse(ShapeError::axis);
   return permute_rule(from, swapped_axes(from.rank, pair.items[0], pair.items[1]));
 }
 
@@ -147,7 +149,8 @@ struct Permute : Primitive<Kind::view, Derivative::linear, Permutation> {
   static constexpr Value transpose(Value y, int /*k*/, Value d) {
     const Permutation permutation = parameters_of<Permute>(y);
     Numbers inverse{y.rank(), {}};
-    for (int axis = 0; axis < inverse.count; ++axis) inverse.items[permutation.sources[axis]] = axis;
+    for (int axis = 0; axis < inverse.count; ++axis)
+      inverse.items[permutation.sources[axis]] = axis;
     return permute(d, inverse);
   }
   static Layout layout(const Layout& operand, Layout result, const Permutation& permutation,

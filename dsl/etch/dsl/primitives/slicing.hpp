@@ -108,7 +108,8 @@ constexpr Outcome concat_rule(const Numbers& axes, const Shape* parts, int count
   for (int k = 1; k < count; ++k) {
     if (parts[k].rank != shape.rank) return refuse(ShapeError::mismatch);
     for (int axis = 0; axis < shape.rank; ++axis) {
-      if (axis != joined && parts[k].dims[axis] != shape.dims[axis]) return refuse(ShapeError::mismatch);
+      if (axis != joined && parts[k].dims[axis] != shape.dims[axis])
+        return refuse(ShapeError::mismatch);
     }
     shape.dims[joined] = shape.dims[joined] + parts[k].dims[joined];
   }
@@ -142,7 +143,7 @@ constexpr Value concat(const Numbers& axes, const Value* parts, int count) {
   const Value back = concat(axes, parts + count / 2, count - count / 2);
   const Shape halves[] = {front.shape(), back.shape()};
   return emit<Concat>(front.intern(concat_rule(axes, halves, 2).shape),
-              axis_of(front.rank(), axes.items[0]), front, back);
+                      axis_of(front.rank(), axes.items[0]), front, back);
 }
 
 }  // namespace etch::detail::dsl

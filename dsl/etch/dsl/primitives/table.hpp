@@ -53,7 +53,18 @@ constexpr Value linear_tangent(Value y, int k, Value d) {
 
 template <class Op>
 constexpr Rules rules_of() {
-  Rules rules{Op::name, Op::reducer, Op::cheap, Op::commutes_with_max, Op::only_regroups, Op::varies, Op::collective, is_pooled<typename Op::Parameters>, Op::linear, Op::derivative, {}, {}};
+  Rules rules{Op::name,
+              Op::reducer,
+              Op::cheap,
+              Op::commutes_with_max,
+              Op::only_regroups,
+              Op::varies,
+              Op::collective,
+              is_pooled<typename Op::Parameters>,
+              Op::linear,
+              Op::derivative,
+              {},
+              {}};
   if constexpr (Op::derivative == Derivative::pointwise) {
     rules.tangent = rules.transpose = pointwise_rule<Op>;
   } else if constexpr (Op::derivative == Derivative::linear) {

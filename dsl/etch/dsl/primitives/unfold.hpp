@@ -53,7 +53,8 @@ constexpr Outcome fold_rule(const Shape& columns, const Settings& settings) {
   }
   const Outcome windows = slide(image, options, false);
   if (windows.error != ShapeError::none) return windows;
-  return windows.shape.count(2, 4) == columns.dims[2] ? accept(image) : refuse(ShapeError::mismatch);
+  return windows.shape.count(2, 4) == columns.dims[2] ? accept(image)
+                                                      : refuse(ShapeError::mismatch);
 }
 
 constexpr Value unfold(Value x, const Settings& settings, const Shape& result) {

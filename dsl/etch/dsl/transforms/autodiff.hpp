@@ -76,8 +76,8 @@ class Sweep {
  private:
   struct Slot {
     bool active;  // its derivative may differ from zero
-    /// If it is active through an operand: the node that has its operands and rules. That is itself,
-    /// unless it is a further result of a call.
+    /// If it is active through an operand: the node that has its operands and rules. That is
+    /// itself, unless it is a further result of a call.
     NodeId call;
     NodeId derivative;
   };

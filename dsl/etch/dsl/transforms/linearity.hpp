@@ -66,7 +66,7 @@ class Linearity {
       return Form::other;
     if (varying > 0)
       return count(Form::stopped) > 0 || rule.derivative == Derivative::none ? Form::stopped
-                                                                         : Form::linear;
+                                                                             : Form::linear;
     return count(Form::zero) > 0 && !(sums && count(Form::fixed) > 0) ? Form::zero : Form::fixed;
   }
 

@@ -66,7 +66,8 @@ struct Infer {
   static constexpr bool avoids(dsl::ShapeError error) { return outcome.error != error; }
 
   static constexpr auto extents() {
-    static_assert(avoids(dsl::ShapeError::too_large), "etch: an extent of the result passes 2^31 - 1");
+    static_assert(avoids(dsl::ShapeError::too_large),
+                  "etch: an extent of the result passes 2^31 - 1");
     if constexpr (asked && outcome.error == dsl::ShapeError::none) {
       using Known = decltype((TypeList<>{} & ... & typename Sources::Tags{}));
       return decltype(extents_from<Infer, Known>(std::make_index_sequence<outcome.shape.rank>{})){};

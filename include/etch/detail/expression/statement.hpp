@@ -79,8 +79,8 @@ void run_statement(const CompiledPlan& plan, const Placement& placement, const H
                    int count, Handle* const* results);
 
 /// `types` has an entry for each leaf, and then one for the result.
-void run_erased_statement(const CompiledPlan& plan, const Placement& placement, const Handle* leaves,
-                          int count, const Erasure* types, Handle& result);
+void run_erased_statement(const CompiledPlan& plan, const Placement& placement,
+                          const Handle* leaves, int count, const Erasure* types, Handle& result);
 
 /// `Result` is the leaf that the result would be.
 template <class Tree, class Result, class E = Host>
@@ -89,7 +89,8 @@ ETCH_LOCAL constexpr void evaluate(Handle& result, const Handle* leaves, E execu
     record(result, Tree::emit, leaves, Tree::leaves);
   } else if constexpr (Tree::takes_any_extents && Result::takes_any_extents) {
     using All = typename Tree::AllExtents;
-    using Source = Statement<typename Erase<Tree, All>::Type, 1, Tree::is_small && Result::is_small>;
+    using Source =
+        Statement<typename Erase<Tree, All>::Type, 1, Tree::is_small && Result::is_small>;
     // Each statement has its own number, and so keeps what it has worked out for its sizes.
     const CompiledPlan plan{plan_of<Source>, compiled<Source, E>.kernels, &plan_serial<Tree>};
     run_erased_statement(plan, Lowering<E>::placement(executor), leaves, Tree::leaves,

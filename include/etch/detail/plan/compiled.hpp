@@ -60,7 +60,8 @@ template <class Source>
 ETCH_LOCAL inline constexpr auto plan_words = exact_plan<Source>();
 
 template <class Source>
-ETCH_LOCAL inline constexpr dsl::PlanView plan_of{plan_words<Source>.data, static_cast<int>(plan_words<Source>.size)};
+ETCH_LOCAL inline constexpr dsl::PlanView plan_of{plan_words<Source>.data,
+                                                  static_cast<int>(plan_words<Source>.size)};
 
 template <class Source, Index List, int... Numbers>
 auto fused_function(std::integer_sequence<int, Numbers...> numbers)
@@ -108,9 +109,9 @@ ETCH_LOCAL inline std::uint64_t plan_serial = 0;
 template <class Source, class Executor = Host>
 ETCH_LOCAL inline constexpr CompiledPlan compiled{
     plan_of<Source>,
-    KernelTable<
-        Source, Executor,
-        std::make_index_sequence<plan_of<Source>.section(Lowering<Executor>::entries).size() / 2>>::table,
+    KernelTable<Source, Executor,
+                std::make_index_sequence<
+                    plan_of<Source>.section(Lowering<Executor>::entries).size() / 2>>::table,
     &plan_serial<Source>};
 
 }  // namespace etch::detail

@@ -1,9 +1,9 @@
 // How a function of trees is called, traced and run. `jit` and the transforms share this.
 #pragma once
 
+#include <etch/detail/expression/make.hpp>
 #include <etch/detail/tree/duplicate.hpp>
 #include <etch/detail/tree/leaves.hpp>
-#include <etch/detail/expression/make.hpp>
 
 namespace etch::detail {
 

@@ -179,7 +179,8 @@ ETCH_LOCAL constexpr Transformed<M, Part, ValueOf<F, X, Rest...>, X> transform(c
     if (find_graph(inputs.all(), graph) &&
         can_inline(plan_of<Source>, *graph, inputs.all(), leaf_count<Seed, X>)) {
       Result result;
-      PlanInliner(plan_of<Source>, graph).run(inputs.all(), Leaves<leaf_count<Result>>(result).all());
+      PlanInliner(plan_of<Source>, graph)
+          .run(inputs.all(), Leaves<leaf_count<Result>>(result).all());
       return duplicate(result);
     }
   } else if (!__builtin_is_constant_evaluated()) {

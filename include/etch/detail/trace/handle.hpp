@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cstddef>
-#include <etch/detail/storage.hpp>
 #include <etch/detail/expression/tensor_info.hpp>
+#include <etch/detail/storage.hpp>
 #include <etch/dsl/primitives/mark.hpp>
 
 namespace etch::detail {
@@ -71,8 +71,16 @@ class Handle : public Contents {
   }
 
   constexpr void become(dsl::Value value) noexcept {
-    replace(
-        {nullptr, {}, false, Borrowed::nothing, false, value.id, value.graph, nullptr, {}, dsl::reached});
+    replace({nullptr,
+             {},
+             false,
+             Borrowed::nothing,
+             false,
+             value.id,
+             value.graph,
+             nullptr,
+             {},
+             dsl::reached});
   }
 
   template <class T>

@@ -1,15 +1,15 @@
 // Copies a finished plan's nodes into the graph that is being traced.
 //
-// A transform of a captureless function has a plan of its own, for calls outside `jit`. Under `jit`,
-// copying that costs far less than tracing the function and its derivative a second time.
+// A transform of a captureless function has a plan of its own, for calls outside `jit`. Under
+// `jit`, copying that costs far less than tracing the function and its derivative a second time.
 #pragma once
 
 #include <etch/detail/tree/leaves.hpp>
 
 namespace etch::detail {
 
-/// Whether a copy does what a second trace would. The leaves from `first_uncopied` on are those that
-/// the function works on in place.
+/// Whether a copy does what a second trace would. The leaves from `first_uncopied` on are those
+/// that the function works on in place.
 constexpr bool can_inline(dsl::PlanView plan, const dsl::Graph& graph, LeafSpan inputs,
                           std::size_t first_uncopied) {
   // A plan has lost the aliases, which an enclosing transform would need.
@@ -79,7 +79,8 @@ class PlanInliner {
   constexpr dsl::ListId copy_list(Index list) {
     const Index slot = list % cached;
     if (known_[slot].list != list) {
-      const dsl::ListId own = graph_->pool.intern(words_ + list + 1, static_cast<int>(words_[list]));
+      const dsl::ListId own =
+          graph_->pool.intern(words_ + list + 1, static_cast<int>(words_[list]));
       known_[slot] = {list, own};
     }
     return known_[slot].copy;

@@ -1,4 +1,5 @@
-// What the optimizers share. An update is instantiated for each element type, and not for each shape.
+// What the optimizers share. An update is instantiated for each element type, and not for each
+// shape.
 #pragma once
 
 #include <etch/detail/tree/leaves.hpp>

@@ -95,8 +95,16 @@ constexpr void record(Handle& result, dsl::Value (*emit)(LeafReader&), const Han
   auto* recipe = new Recipe{{}, 1, emit, nullptr, count, dsl::no_node};
   recipe->leaves = new Contents[static_cast<std::size_t>(count)];
   for (int k = 0; k < count; ++k) recipe->leaves[k] = leaves[k].share();
-  result.replace(
-      {nullptr, {}, false, Borrowed::nothing, true, dsl::no_node, nullptr, recipe, {}, dsl::reached});
+  result.replace({nullptr,
+                  {},
+                  false,
+                  Borrowed::nothing,
+                  true,
+                  dsl::no_node,
+                  nullptr,
+                  recipe,
+                  {},
+                  dsl::reached});
 }
 
 /// Makes a handle of one shape fit a type in which some of its static extents have names.

@@ -57,7 +57,8 @@ constexpr void collect_leaves(LeafRef*& next, bool unsized, const T& tree) {
   if constexpr (requires { T::etch_starts_unsized; }) unsized = true;
   if constexpr (is_tensor<T>) {
     // Whoever holds a const tree only reads through its leaves.
-    *next++ = {const_cast<Handle*>(&Access::handle(tree)), Access::Tree<T>::info, is_state<T>, unsized};
+    *next++ = {const_cast<Handle*>(&Access::handle(tree)), Access::Tree<T>::info, is_state<T>,
+               unsized};
   } else if constexpr (Module<T>) {
     collect_members(next, unsized, tree, static_cast<decltype(T::etch_members())*>(nullptr));
   } else {

@@ -24,8 +24,8 @@ struct Context {
   cudaStream_t stream = nullptr;
   cublasContext* blas = nullptr;
   cudnnContext* dnn = nullptr;
-  BadIndex* bad_index = nullptr;   // on the device
-  BadIndex* report = nullptr;  // its copy, in pinned memory of the host
+  BadIndex* bad_index = nullptr;  // on the device
+  BadIndex* report = nullptr;     // its copy, in pinned memory of the host
   bool tf32 = false;
 };
 

@@ -80,9 +80,9 @@ struct Finish {
 };
 
 template <class Function, int AllOperands>
-__device__ __forceinline__ void run_stage(const LoopArguments<AllOperands>& loop, std::byte* scratch,
-                                          const StageRange& range, const Lane& lane, int stage,
-                                          int first_operand) {
+__device__ __forceinline__ void run_stage(const LoopArguments<AllOperands>& loop,
+                                          std::byte* scratch, const StageRange& range,
+                                          const Lane& lane, int stage, int first_operand) {
   constexpr int count = Function::operands;
   if (stage < range.first || stage >= range.end) return;
   if (stage > range.first) __syncthreads();
@@ -139,7 +139,8 @@ void launch_stages(const LoopCall& call, const StageRange& range) {
   }
   const Index blocks = ceil_div(grid.kept * grid.lanes, block_threads);
   if (blocks > std::numeric_limits<int>::max()) fail("a reduction", "it has too many results");
-  const dim3 size(static_cast<unsigned>(blocks), static_cast<unsigned>(range.merges ? 1 : grid.parts));
+  const dim3 size(static_cast<unsigned>(blocks),
+                  static_cast<unsigned>(range.merges ? 1 : grid.parts));
   stages_kernel<count, Stages...>
       <<<size, block_threads, 0, call.stream>>>(loop, call.scratch, call.guard, range);
   check(cudaPeekAtLastError(), "launching a reduction");

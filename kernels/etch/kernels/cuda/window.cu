@@ -5,8 +5,8 @@
 namespace etch::detail::cuda {
 
 template <class T>
-void Windows<T>::choose(const Context& context, const Window& window, const T* image, Choice* choices,
-                        T* maxima) {
+void Windows<T>::choose(const Context& context, const Window& window, const T* image,
+                        Choice* choices, T* maxima) {
   const Index positions = window.output_cells();
   for_each_index(context, window.batch * window.channels * positions, [=] __device__(Index i) {
     const T* plane = image + i / positions * window.input_cells();

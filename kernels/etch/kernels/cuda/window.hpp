@@ -31,10 +31,10 @@ template <class T>
 struct Windows {
   static void choose(const Context& context, const Window& window, const T* image, Choice* choices,
                      T* maxima);
-  static void pick(const Context& context, const Window& window, const T* image, const Choice* choices,
-                   T* output);
-  static void place(const Context& context, const Window& window, const T* values, const Choice* choices,
-                    T* image);
+  static void pick(const Context& context, const Window& window, const T* image,
+                   const Choice* choices, T* output);
+  static void place(const Context& context, const Window& window, const T* values,
+                    const Choice* choices, T* image);
 
   static void unfold(const Context& context, const Window& window, const ColumnBlock& block,
                      const T* image, T* columns);

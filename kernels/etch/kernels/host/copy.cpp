@@ -150,8 +150,7 @@ void copy_as(void* target, Strides out, const void* source, Strides in, Index ro
     if constexpr (sizeof(T) == 1) {
       copy_each(to, out, from, in, rows, columns);
     } else {
-      clones<Transposition<T>, ToRows<T>>.active()(
-          {to, out.row, from, in.column, rows, columns});
+      clones<Transposition<T>, ToRows<T>>.active()({to, out.row, from, in.column, rows, columns});
     }
   } else {
     copy_each(to, out, from, in, rows, columns);

@@ -23,7 +23,8 @@ class Epilogue {
 
   void operator()(Index row, Index rows, Index column, Index columns) const {
     if (loop_ == nullptr) return;
-    loop_->run_block(data_, row, rows, column, columns, reduces_ ? totals(column, columns) : nullptr);
+    loop_->run_block(data_, row, rows, column, columns,
+                     reduces_ ? totals(column, columns) : nullptr);
   }
 
   /// After the last block: writes the reduced outputs.

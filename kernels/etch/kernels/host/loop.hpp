@@ -25,8 +25,8 @@ class Loop {
   void plan(TileFunction function, const LoopSpace& space, std::span<const LoopOperand> operands,
             int threads);
 
-  /// Plans for `run_block`. The space is a matrix: its last axis is the columns, and the others count
-  /// the rows. Only all of those may be reduced.
+  /// Plans for `run_block`. The space is a matrix: its last axis is the columns, and the others
+  /// count the rows. Only all of those may be reduced.
   void plan_blocks(TileFunction function, const LoopSpace& space,
                    std::span<const LoopOperand> operands);
 

@@ -127,7 +127,8 @@ void Loop::choose_tile(Index most_elements, bool transposes) {
   if (rows.step > column_multiple) rows.step -= rows.step % column_multiple;
 }
 
-void Loop::plan(TileFunction function, const LoopSpace& space, std::span<const LoopOperand> operands, int threads) {
+void Loop::plan(TileFunction function, const LoopSpace& space,
+                std::span<const LoopOperand> operands, int threads) {
   take(function, operands, max_kept);
   order_axes(space);
   const bool transposes = choose_rows();

@@ -96,7 +96,8 @@ class Loop::Worker {
   }
 
  private:
-  /// What the buffer holds of an operand, so that a broadcast operand is not gathered for every tile.
+  /// What the buffer holds of an operand, so that a broadcast operand is not gathered for every
+  /// tile.
   struct Gathered {
     const std::byte* from;
     Index rows;
@@ -145,8 +146,8 @@ class Loop::Worker {
   }
 
   /// Runs the function on some columns of the tile. Rows that end within a vector are laid end to
-  /// end; if the last one then does too, every operand goes through the buffer, where there is room to overrun.
-  /// The results for the first `unwanted` columns are dropped.
+  /// end; if the last one then does too, every operand goes through the buffer, where there is room
+  /// to overrun. The results for the first `unwanted` columns are dropped.
   void apply(Index first, Index columns, Accumulator* accumulators, Index unwanted = 0) {
     const bool joined = columns % column_multiple != 0;
     const bool ragged = rows_ * columns % column_multiple != 0;

@@ -35,7 +35,9 @@ struct Choices {
   static constexpr bool converts = sizeof(hn::TFromD<D>) > sizeof(Choice);
   using Tag = std::conditional_t<converts, D, hn::Rebind<Choice, D>>;
 
-  static HWY_INLINE auto set(Index tap) { return hn::Set(Tag{}, static_cast<hn::TFromD<Tag>>(tap)); }
+  static HWY_INLINE auto set(Index tap) {
+    return hn::Set(Tag{}, static_cast<hn::TFromD<Tag>>(tap));
+  }
 
   static HWY_INLINE auto load(const Choice* from) {
     const auto stored = hn::LoadU(hn::Rebind<Choice, D>{}, from);
@@ -164,8 +166,8 @@ int threads_for(const Window& window, int threads) {
 }
 
 template <class T>
-void read_windows(PoolAction action, const Window& window, const T* input, Choice* choices, T* values,
-                  int threads) {
+void read_windows(PoolAction action, const Window& window, const T* input, Choice* choices,
+                  T* values, int threads) {
   parallel_for(threads_for(window, threads), window.batch * lines_per_image(window),
                [&](Index begin, Index end, int) {
                  dispatch(PoolLines<T>{action, &window, const_cast<T*>(input), choices, values,
@@ -176,7 +178,8 @@ void read_windows(PoolAction action, const Window& window, const T* input, Choic
 }  // namespace
 
 template <class T>
-void MaxPool<T>::choose(const Window& window, const T* input, Choice* choices, T* maxima, int threads) {
+void MaxPool<T>::choose(const Window& window, const T* input, Choice* choices, T* maxima,
+                        int threads) {
   const auto action = window.ignores_nan ? PoolAction::choose_number : PoolAction::choose;
   read_windows(action, window, input, choices, maxima, threads);
 }

@@ -11,10 +11,12 @@ struct MaxPool {
   static void choose(const Window& window, const T* input, Choice* choices, T* maxima, int threads);
 
   /// Reads each window's chosen cell.
-  static void pick(const Window& window, const T* input, const Choice* choices, T* output, int threads);
+  static void pick(const Window& window, const T* input, const Choice* choices, T* output,
+                   int threads);
 
   /// The transpose of `pick`: adds each value to its window's chosen cell, in an image of zeros.
-  static void place(const Window& window, const T* values, const Choice* choices, T* image, int threads);
+  static void place(const Window& window, const T* values, const Choice* choices, T* image,
+                    int threads);
 };
 
 }  // namespace etch::detail::host
