@@ -13,7 +13,7 @@ struct Plan {
   std::vector<std::string> kernels;
   /// The memory for intermediate values.
   std::int64_t arena_bytes = 0;
-  /// The working memory of the kernels themselves. It does not grow with run-time extents.
+  /// The working memory of the kernels themselves.
   std::int64_t scratch_bytes = 0;
   /// A graph for Graphviz: each op with its options and shape, in a box for each kernel.
   std::string dot;

@@ -21,6 +21,10 @@ class DeviceBackend final : public Backend {
   [[nodiscard]] const Kernel* find(dsl::Opcode op, DType type) const override;
   [[nodiscard]] LauncherPointer loop_launcher(const Program& program,
                                               const Step& step) const override;
+  [[nodiscard]] LauncherPointer band_launcher(const Program& /*program*/,
+                                              std::span<const Step> /*steps*/) const override {
+    return nullptr;
+  }
   void wait() const override;
   void read(std::byte* to, const std::byte* from, Index bytes) const override;
 };

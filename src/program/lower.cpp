@@ -1,6 +1,7 @@
 // From nodes to steps. Shape ops become views, each buffer gets an axis order, and a copy is added
 // wherever a kernel's contract asks for an order that its operand does not have.
 #include <algorithm>
+#include <bit>
 #include <map>
 
 #include "primitives.hpp"

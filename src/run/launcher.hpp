@@ -58,19 +58,27 @@ inline DType result_type(const Program& program, const Step& step) {
   return program.node(step.works[0].node).type;
 }
 
+struct NoScratch {
+  Index operator()(const auto& /*shape*/) const { return 0; }
+};
+
 /// A launcher that takes a shape from `shape_of`, and calls `run(shape, operands, workspace)`.
-template <class Shape, class Run>
+/// `scratch_bytes` takes the shape, and then the number of threads if it needs that.
+template <class Shape, class Run, class Scratch = NoScratch>
 LauncherPointer launcher_of(const Step& step, Shape (*shape_of)(const Geometry&, const Work&),
-                            Run run,
-                            Index (*scratch_bytes)(const std::type_identity_t<Shape>&) = nullptr) {
+                            Run run, Scratch scratch_bytes = {}) {
   class Plain final : public Launcher {
    public:
-    Plain(const Work& work, decltype(shape_of) find, Run run, decltype(scratch_bytes) scratch)
+    Plain(const Work& work, decltype(shape_of) find, Run run, Scratch scratch)
         : work_(work), shape_of_(find), run_(std::move(run)), scratch_bytes_(scratch) {}
 
     Index bind(const Geometry& geometry) override {
       shape_ = shape_of_(geometry, work_);
-      return scratch_bytes_ == nullptr ? 0 : scratch_bytes_(shape_);
+      if constexpr (std::is_invocable_v<Scratch, Shape>) {
+        return scratch_bytes_(shape_);
+      } else {
+        return scratch_bytes_(shape_, geometry.threads);
+      }
     }
 
     void run(Operands operands, const Workspace& workspace) const override {
@@ -81,17 +89,17 @@ LauncherPointer launcher_of(const Step& step, Shape (*shape_of)(const Geometry&,
     const Work& work_;
     decltype(shape_of) shape_of_;
     Run run_;
-    decltype(scratch_bytes) scratch_bytes_;
+    Scratch scratch_bytes_;
     Shape shape_{};
   };
   return std::make_unique<Plain>(step.works[0], shape_of, std::move(run), scratch_bytes);
 }
 
 /// The same, where `run` first takes a zero of the result's type, one of `RealTypes`.
-template <class Shape, class Run>
-LauncherPointer real_launcher(
-    const Program& program, const Step& step, Shape (*shape_of)(const Geometry&, const Work&),
-    Run run, Index (*scratch_bytes)(const std::type_identity_t<Shape>&) = nullptr) {
+template <class Shape, class Run, class Scratch = NoScratch>
+LauncherPointer real_launcher(const Program& program, const Step& step,
+                              Shape (*shape_of)(const Geometry&, const Work&), Run run,
+                              Scratch scratch_bytes = {}) {
   const auto typed = [run, type = result_type(program, step)](const Shape& shape, Operands operands,
                                                               const Workspace& workspace) {
     RealTypes::visit(type, [&](auto zero) { run(zero, shape, operands, workspace); });

@@ -232,7 +232,8 @@ void run_once(const CompiledPlan& plan, const Placement& placement, Handle* cons
 }
 
 void run_statement(const CompiledPlan& plan, const Placement& placement, const Handle* leaves,
-                   int count, Handle* const* results) {
+                   int count, Handle& result) {
+  Handle* const results[] = {&result};
   Statements::use(
       [&](Statements& own) { own.run(plan, placement, own.list(leaves, count), results); });
 }

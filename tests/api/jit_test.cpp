@@ -138,7 +138,7 @@ TEST_CASE(
                         return centred * centred;
                       }).plan(x);
   CHECK(count_kernels(shared, "amax") == 1);
-  CHECK(shared.kernels.size() == 2);
+  CHECK(shared.kernels.size() == 1);
 }
 
 TEST_CASE("between convolutions, data is not copied into another layout") {

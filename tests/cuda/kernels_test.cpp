@@ -142,7 +142,7 @@ TEST_CASE("max pooling and its transpose match the reference") {
     Doubles x = dice.reals<double>(w.batch * w.input_cells());
     for (double& value : x) value = dice.one_in(30) ? NAN : std::round(4 * value);
     const Doubles y = dice.reals<double>(w.batch * w.output_cells());
-    Doubles choices = y;
+    std::vector<Choice> choices(y.size());
     Doubles maxima = y;
     Doubles placed = x;
     reference::pool_choose(w, x.data(), choices.data(), maxima.data());
@@ -150,7 +150,7 @@ TEST_CASE("max pooling and its transpose match the reference") {
 
     const OnDevice image(x);
     const OnDevice values(y);
-    const OnDevice chosen(y);
+    const OnDevice chosen(std::vector<Choice>(y.size(), 99));
     const OnDevice largest(y);
     cuda::Windows<double>::choose(context(), w, image.data(), chosen.data(), largest.data());
     CHECK(largest_error(chosen.read(), choices) == 0);

@@ -120,8 +120,9 @@ TEMPLATE_TEST_CASE("a fused loop matches a plain one", "", float, double, std::i
       data.push_back(array.data());
     }
     const auto threads = static_cast<int>(dice.between(1, 3));
-    host::Loop loop(&host::clones<host::TileLoop<Function<T>>, host::Tile>);
-    loop.plan(space, operands, threads);
+    host::Loop loop;
+    loop.plan({host::clones<host::TileLoop<Function<T>>, host::Tile>.active()}, space, operands,
+              threads);
     Scratch scratch(loop.scratch_bytes(), threads);
     loop.run(data.data(), scratch);
     for (std::size_t k = 0; k < arrays.size(); ++k) {
@@ -148,7 +149,7 @@ TEMPLATE_TEST_CASE("a loop without a function copies or reduces", "", float, std
     const LoopOperand operands[] = {from.operand, to.operand};
     std::byte* const data[] = {from.data(), to.data()};
     host::Loop loop;
-    loop.plan(space, operands, 2);
+    loop.plan({}, space, operands, 2);
     Scratch scratch(loop.scratch_bytes(), 2);
     loop.run(data, scratch);
     CHECK(largest_error(to.memory, want.memory) == 0);

@@ -26,8 +26,8 @@ TEMPLATE_TEST_CASE("pooling matches its reference, with ties, infinities and NaN
     for (T& value : x)
       value = dice.one_in(8) ? dice.pick<T>({-INFINITY, -INFINITY, NAN}) : std::round(3 * value);
 
-    std::vector<T> choices(outputs, 99), values(outputs, 99);
-    std::vector<T> want_choices(outputs), want(outputs);
+    std::vector<Choice> choices(outputs, 99), want_choices(outputs);
+    std::vector<T> values(outputs, 99), want(outputs);
     Pool::choose(window, x.data(), choices.data(), values.data(), threads);
     reference::pool_choose(window, x.data(), want_choices.data(), want.data());
     REQUIRE(largest_error(choices, want_choices) == 0);

@@ -1,8 +1,8 @@
 // What the passes share: the live nodes, and what they find out about them.
 #pragma once
 
-#include <etch/dsl/graph/primitive.hpp>
 #include <etch/dsl/passes/spaces.hpp>
+#include <etch/dsl/primitives/table.hpp>
 
 namespace etch::detail::dsl {
 

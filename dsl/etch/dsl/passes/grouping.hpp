@@ -80,8 +80,10 @@ class Grouping {
   }
 
   constexpr void read_arrays(NodeId id, NodeId position) {
-    for (int k = 0; const NodeId operand = f_.operand(id, k); ++k)
+    for (int k = 0; const NodeId operand = f_.operand(id, k); ++k) {
       note_use(operand, position, true);
+      f_.places.data[f_.places.data[operand].source].stored = true;
+    }
   }
 
   constexpr void add_read(NodeId id, ListId frame, GroupId group) {

@@ -12,13 +12,12 @@
 namespace etch::detail {
 
 /// The source of a plan. Every leaf is an input, numbers too.
-template <class Tree, int Results = 1, bool Small = false>
+template <class Tree, bool Small = false>
 struct Statement {
   static constexpr int capacity = 768;
   static constexpr void trace(dsl::Function& function) {
     LeafReader inputs(function);
-    const dsl::Value first = Tree::emit(inputs);
-    for (int k = 0; k < Results; ++k) function.results.push(dsl::result_of(first, k).id);
+    function.results.push(Tree::emit(inputs).id);
     function.is_small = Small;
   }
 };
@@ -76,7 +75,7 @@ constexpr const Erasure* erasures_of(TypeList<Leaves...> /*leaves*/) {
 }
 
 void run_statement(const CompiledPlan& plan, const Placement& placement, const Handle* leaves,
-                   int count, Handle* const* results);
+                   int count, Handle& result);
 
 /// `types` has an entry for each leaf, and then one for the result.
 void run_erased_statement(const CompiledPlan& plan, const Placement& placement,
@@ -89,16 +88,14 @@ ETCH_LOCAL constexpr void evaluate(Handle& result, const Handle* leaves, E execu
     record(result, Tree::emit, leaves, Tree::leaves);
   } else if constexpr (Tree::takes_any_extents && Result::takes_any_extents) {
     using All = typename Tree::AllExtents;
-    using Source =
-        Statement<typename Erase<Tree, All>::Type, 1, Tree::is_small && Result::is_small>;
+    using Source = Statement<typename Erase<Tree, All>::Type, Tree::is_small && Result::is_small>;
     // Each statement has its own number, and so keeps what it has worked out for its sizes.
     const CompiledPlan plan{plan_of<Source>, compiled<Source, E>.kernels, &plan_serial<Tree>};
     run_erased_statement(plan, Lowering<E>::placement(executor), leaves, Tree::leaves,
                          erasures_of<All, Result>(typename Tree::AllLeaves{}), result);
   } else {
-    Handle* const results[] = {&result};
     run_statement(compiled<Statement<Tree>, E>, Lowering<E>::placement(executor), leaves,
-                  Tree::leaves, results);
+                  Tree::leaves, result);
   }
 }
 

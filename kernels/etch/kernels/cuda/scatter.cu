@@ -1,9 +1,8 @@
 // Each cell of the table sums the values that name it. Where the picks are many, a stable sort by
 // their cells lets it find them.
-#include <bit>
-#include <cub/device/device_radix_sort.cuh>
 #include <etch/kernels/cuda/axis.hpp>
 #include <etch/kernels/cuda/for_each.cuh>
+#include <etch/kernels/cuda/pair_sort.hpp>
 
 namespace etch::detail::cuda {
 namespace {
@@ -17,38 +16,10 @@ Index cell_count(const Lookup& shape) {
   return shape.table.outer * shape.table.size * shape.table.inner;
 }
 
-/// The cells and the picks' numbers have two arrays each, which the sort passes them between.
-struct Sort {
-  using Key = std::uint64_t;
-  Index count;
-  Index array_bytes;
-  int bits;
-
-  explicit Sort(const Lookup& shape)
-      : count(index_count(shape)),
-        array_bytes(round_up(count * Index{sizeof(Key)}, 256)),
-        bits(static_cast<int>(std::bit_width(static_cast<Key>(cell_count(shape)) | 1))) {}
-
-  /// Without `room`, it only gives the bytes that it needs there.
-  std::size_t run(void* room, std::size_t bytes, cub::DoubleBuffer<Key>& cells,
-                  cub::DoubleBuffer<Key>& picks, cudaStream_t stream) const {
-    check(cub::DeviceRadixSort::SortPairs(room, bytes, cells, picks, count, 0, bits, stream),
-          "sorting indices");
-    return bytes;
-  }
-
-  [[nodiscard]] std::size_t room_bytes() const {
-    cub::DoubleBuffer<Key> none;
-    return run(nullptr, 0, none, none, nullptr);
-  }
-};
-
 }  // namespace
 
 Index scatter_scratch_bytes(const Lookup& shape) {
-  if (shape.picks <= few_picks) return 0;
-  const Sort sort(shape);
-  return 4 * sort.array_bytes + static_cast<Index>(sort.room_bytes());
+  return shape.picks <= few_picks ? 0 : PairSort::scratch_bytes(index_count(shape));
 }
 
 template <class T>
@@ -69,23 +40,20 @@ void scatter_few(const Context& context, const Lookup& shape, const T* values, c
 template <class T>
 void scatter_many(const Context& context, const Lookup& shape, const T* values,
                   const Index* indices, T* table, std::byte* scratch) {
-  using Key = Sort::Key;
-  const Sort sort(shape);
+  using Key = PairSort::Word;
   const AxisShape lines = shape.table;
-  const auto array = [&](int k) { return reinterpret_cast<Key*>(scratch + k * sort.array_bytes); };
-  cub::DoubleBuffer<Key> cells(array(0), array(1));
-  cub::DoubleBuffer<Key> picks(array(2), array(3));
-  Key* cell = cells.Current();
-  Key* pick = picks.Current();
-  const Index count = sort.count;
+  const Index count = index_count(shape);
+  PairSort pairs(count, scratch);
+  Key* cell = pairs.keys;
+  Key* pick = pairs.values;
   for_each_index(context, count, [=] __device__(Index i) {
     const Index row = i / lines.inner / shape.picks * lines.size + indices[i];
     cell[i] = static_cast<Key>(row * lines.inner + i % lines.inner);
     pick[i] = static_cast<Key>(i);
   });
-  sort.run(array(4), sort.room_bytes(), cells, picks, context.stream);
-  cell = cells.Current();
-  pick = picks.Current();
+  pairs.sort(context, static_cast<Key>(cell_count(shape)));
+  cell = pairs.keys;
+  pick = pairs.values;
   for_each_index(context, cell_count(shape) * shape.width, [=] __device__(Index i) {
     const auto own = static_cast<Key>(i / shape.width);
     Index at = 0;

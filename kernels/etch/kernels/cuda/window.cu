@@ -14,7 +14,7 @@ void Windows<T>::choose(const Context& context, const Window& window, const T* i
     T best = -std::numeric_limits<T>::infinity();
     window.for_each_tap(i % positions, [&](Index tap, Index cell) {
       const T value = plane[cell];
-      if (math::is_nan(value) ? window.ignores_nan : choice >= 0 && !(value > best)) return;
+      if (math::is_nan(value) ? bool{window.ignores_nan} : choice >= 0 && !(value > best)) return;
       choice = tap;
       best = value;
     });
