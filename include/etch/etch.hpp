@@ -18,6 +18,7 @@
 #include <etch/ops/pool.hpp>
 #include <etch/ops/image.hpp>
 #include <etch/ops/index.hpp>
+#include <etch/ops/sort.hpp>
 #include <etch/ops/attention.hpp>
 #include <etch/ops/loss.hpp>
 #include <etch/ops/create.hpp>

@@ -174,6 +174,11 @@ struct ReplicateMode : detail::MapSetting<detail::option::pad_mode, detail::Axis
 /// `pad` wraps around.
 struct CircularMode : detail::MapSetting<detail::option::pad_mode, detail::AxisMap::Rule::circular> {};
 
+/// `sort` puts the greatest first.
+struct Descending : detail::Flag<detail::option::descending> {};
+/// `topk` takes the least elements.
+struct Smallest : detail::Flag<detail::option::smallest> {};
+
 /// In attention, query `i` sees only the keys up to `i`.
 struct IsCausal : detail::Flag<detail::option::causal> {};
 /// What attention multiplies its scores by, in place of 1 / sqrt(features).

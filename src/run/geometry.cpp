@@ -116,6 +116,12 @@ MappedLines mapped_lines_of(const Geometry& geometry, const Work& work) {
   return lines;
 }
 
+SortShape sort_shape_of(const Geometry& geometry, const Work& work) {
+  const dsl::SortOrder order = geometry.program.parameters<dsl::Argsort>(work);
+  return {lines_of<dsl::Argsort>(geometry, work), geometry.sizes(work.node).sizes[order.axis],
+          order.descending};
+}
+
 Lookup lookup_of(const Geometry& geometry, const Work& work) {
   const dsl::Opcode op = geometry.program.node(work.node).op;
   const bool reads = op == opcode<dsl::Gather> || op == opcode<dsl::TakeRows>;

@@ -3,6 +3,7 @@
 
 #include <etch/kernels/loop_shape.hpp>
 #include <etch/kernels/matmul_shape.hpp>
+#include <etch/kernels/sorting.hpp>
 
 #include "../program/program.hpp"
 
@@ -51,6 +52,8 @@ AxisShape lines_of(const Geometry& geometry, const Work& work) {
     return geometry.layouts[work.inputs[0]].around(parameters);
   }
 }
+
+SortShape sort_shape_of(const Geometry& geometry, const Work& work);
 
 /// Of a gather, a row lookup, or the transpose of either.
 Lookup lookup_of(const Geometry& geometry, const Work& work);

@@ -70,6 +70,8 @@ MISTAKES = [
     line("item", "a.item();", "item", A),
     line("axis", "eval(sum<2>(a));", "sum", A, "out of range"),
     line("softmax_axis", "eval(softmax<-3>(a));", "softmax", A, "-3"),
+    line("sort_option", "sort<1, Smallest>(a);", "sort", A, "Descending"),
+    line("topk", "topk<5>(a * 2);", "topk", A, "k must be"),
     line("reshape", "eval(reshape<5, 2>(a));", "reshape", A, "5, 2"),
     line("permute", "eval(permute<1, 1>(a));", "permute", A, "twice"),
     line("concat", "eval(concat<0>(a, b));", "concat", A, B),

@@ -2,6 +2,7 @@
 #include <etch/cuda.cuh>
 
 #include "support/one_value.hpp"
+#include "support/sorting.hpp"
 
 namespace test {
 namespace {
@@ -12,6 +13,11 @@ using Lines = std::array<Line, 2>;
 
 TEST_CASE("a value has the same bits in every kernel that computes it") {
   check_one_value(Cuda{}, 1);
+}
+
+TEST_CASE("sort and topk are stable on a device, and NaN is the greatest") {
+  check_sorting<float>(Cuda{}, 2, 300);
+  check_sorting<std::int64_t>(Cuda{}, 1, 0);
 }
 
 TEST_CASE("a device sees what a span writes, and no copy sees what a device's pointer does") {

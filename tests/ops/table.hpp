@@ -67,6 +67,8 @@ inline constexpr auto table = list(
     OP(in(signal), var<1, 2>(x)),
     OP(in(signal), logsumexp<1>(x)),
     OP(in(signal), cumsum<2>(x)),
+    OP(in(signal), sort<2, Descending>(x).first),
+    OP(in(image), topk<3, 1>(x).first),
     OP(in(signal), softmax<1>(x)),
     OP(in(signal), log_softmax<-1>(x)),
     OP(in(rows, rows), mse_loss(x, y) + bce_with_logits<ReduceSum>(x, abs(y))),

@@ -1,5 +1,6 @@
 // The ops that work along one axis, or look up indices.
 #include <etch/kernels/cuda/axis.hpp>
+#include <etch/kernels/cuda/sort.hpp>
 
 #include "families.hpp"
 
@@ -22,6 +23,14 @@ LauncherPointer accumulate(const Program& program, const Step& step) {
   };
   return launcher_of(step, lines_of<dsl::Cumsum>, run,
                      [](const AxisShape&) { return cumsum_scratch_bytes; });
+}
+
+LauncherPointer put_in_order(const Program& program, const Step& step) {
+  const auto run = [&c = context_of(program), type = operand_type(program, step)](
+                       const SortShape& shape, Operands x, const Workspace& w) {
+    argsort(c, type, shape, x[0], x[1], w.scratch);
+  };
+  return launcher_of(step, sort_shape_of, run, argsort_scratch_bytes);
 }
 
 LauncherPointer look_up(const Program& program, const Step& step) {
@@ -51,6 +60,7 @@ LauncherPointer check_index(const Program& program, const Step& step) {
 constexpr Kernel entries[] = {
     {opcode<dsl::Argmax>, AllTypes::has, all_row_major, find_maxima},
     {opcode<dsl::Cumsum>, AllTypes::has, row_major_in_place, accumulate},
+    {opcode<dsl::Argsort>, AllTypes::has, all_row_major, put_in_order},
     {opcode<dsl::Gather>, AllTypes::has, all_row_major, look_up},
     {opcode<dsl::TakeRows>, AllTypes::has, all_row_major, look_up},
     {opcode<dsl::ScatterAdd>, RealTypes::has, all_row_major, scatter},

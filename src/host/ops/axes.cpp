@@ -1,6 +1,7 @@
 // The ops that work along one axis, or look up indices.
 #include <etch/kernels/host/axis.hpp>
 #include <etch/kernels/host/rows.hpp>
+#include <etch/kernels/host/sort.hpp>
 
 #include "families.hpp"
 
@@ -22,6 +23,14 @@ LauncherPointer cumsum(const Program& program, const Step& step) {
                      [=](const AxisShape& lines, Operands x, const Workspace& w) {
                        host::cumsum(type, lines, reversed, x[0], x[1], w.threads);
                      });
+}
+
+LauncherPointer argsort(const Program& program, const Step& step) {
+  const auto run = [type = operand_type(program, step)](const SortShape& shape, Operands x,
+                                                        const Workspace& w) {
+    host::argsort(type, shape, x[0], x[1], w);
+  };
+  return launcher_of(step, sort_shape_of, run, host::argsort_scratch_bytes);
 }
 
 template <auto Run>
@@ -52,6 +61,7 @@ LauncherPointer check_index(const Program& /*program*/, const Step& step) {
 constexpr Kernel entries[] = {
     {opcode<dsl::Argmax>, AllTypes::has, all_row_major, argmax},
     {opcode<dsl::Cumsum>, AllTypes::has, row_major_in_place, cumsum},
+    {opcode<dsl::Argsort>, AllTypes::has, all_row_major, argsort},
     {opcode<dsl::Gather>, AllTypes::has, all_row_major, along_axis<host::gather>},
     {opcode<dsl::ScatterAdd>, RealTypes::has, all_row_major, along_axis<host::scatter_add>},
     {opcode<dsl::TakeRows>, RealTypes::has, all_row_major, rows<false>},

@@ -26,8 +26,9 @@ using Primitives = TypeList<
     struct Broadcast, struct Reshape, struct Permute, struct Slice, struct Pad, struct Concat,
     // primitives/reduction.hpp
     struct Sum, struct Max, struct Min, struct Argmax, struct Cumsum,
-    // primitives/indexing.hpp
+    // primitives/indexing.hpp and sorting.hpp
     struct CheckIndex, struct Gather, struct ScatterAdd, struct TakeRows, struct AddRows,
+    struct Argsort,
     // primitives/matmul.hpp, convolution.hpp and pooling.hpp
     struct Matmul, struct Conv, struct ConvInputGradient, struct ConvWeightGradient,
     struct MaxPool, struct PoolPick, struct PoolPlace,

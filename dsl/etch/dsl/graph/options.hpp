@@ -13,6 +13,7 @@ enum Kind : std::uint8_t {
   ceil_mode,
   correction,
   count_include_pad,
+  descending,
   dilation,
   element_type,
   eps,
@@ -35,6 +36,7 @@ enum Kind : std::uint8_t {
   scale,
   scale_factor,
   size,
+  smallest,
   stride,
   /// Something that is no option, or an option given twice. No op takes it. It stays last.
   foreign,

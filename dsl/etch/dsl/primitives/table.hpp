@@ -10,6 +10,7 @@
 #include <etch/dsl/primitives/pointwise.hpp>
 #include <etch/dsl/primitives/pooling.hpp>
 #include <etch/dsl/primitives/reduction.hpp>
+#include <etch/dsl/primitives/sorting.hpp>
 #include <etch/dsl/primitives/structure.hpp>
 #include <etch/dsl/primitives/unfold.hpp>
 
