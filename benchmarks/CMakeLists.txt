@@ -10,6 +10,9 @@ etch_program(bench ${workloads})
 target_link_libraries(bench PRIVATE bench_main)
 set_target_properties(bench PROPERTIES EXCLUDE_FROM_ALL ON)
 
+etch_program(resnet50 compile/resnet50.cpp)
+set_target_properties(resnet50 PROPERTIES EXCLUDE_FROM_ALL ON)
+
 # sweep.py writes its workloads.
 if(EXISTS ${CMAKE_CURRENT_BINARY_DIR}/sweep0.cpp)
   etch_program(sweep ${CMAKE_CURRENT_BINARY_DIR}/sweep0.cpp ${CMAKE_CURRENT_BINARY_DIR}/sweep1.cpp)

@@ -64,5 +64,7 @@ int main() {
   optim::Adam<Net> adam;
   const Images x = normal<Images>(rng, {batch = 2});
   auto step = jit(train);
-  for (int k = 0; k < 3; ++k) std::printf("%f\n", step(net, adam, x, Labels{1, 2}).item());
+  const Labels y{1, 2};
+  std::printf("%zu kernels\n", step.plan(net, adam, x, y).kernels.size());
+  for (int k = 0; k < 3; ++k) std::printf("%f\n", step(net, adam, x, y).item());
 }

@@ -1,5 +1,6 @@
 #include "evaluator.hpp"
 
+#include <algorithm>
 #include <etch/kernels/host/reference.hpp>
 #include <numeric>
 #include <stdexcept>
@@ -53,7 +54,12 @@ struct Array {
   [[nodiscard]] Values channels_last() const { return swapped(*values, false); }
 };
 
-/// Windows have one axis here.
+template <class Op>
+typename Op::Parameters parameters(const dsl::Node& node, const Index* words) {
+  return dsl::load_parameters<typename Op::Parameters>(words, node.attribute);
+}
+
+/// Windows have one axis here. A max pool's choices go to the values of the next node.
 void evaluate_window(const dsl::Node& node, Window window, const Array& y, const Array& a,
                      const Array& b) {
   const bool backward =
@@ -77,13 +83,31 @@ void evaluate_window(const dsl::Node& node, Window window, const Array& y, const
     reference::convolution(window, first.data(), b.values->data(), result.data());
   } else if (node.op == opcode<dsl::ConvInputGradient>) {
     reference::input_gradient(window, first.data(), b.values->data(), result.data());
-  } else if (node.op == opcode<dsl::PoolChoose>) {
-    reference::pool_choose(window, first.data(), result.data(), y.values->data());
+  } else if (node.op == opcode<dsl::MaxPool>) {
+    std::vector<Choice> choices(result.size());
+    reference::pool_choose(window, first.data(), choices.data(), result.data());
+    y.values[1] = y.swapped({choices.begin(), choices.end()}, true);
   } else {
     const auto kernel = backward ? reference::pool_place<double> : reference::pool_pick<double>;
-    kernel(window, first.data(), b.channels_last().data(), result.data());
+    const Values second = b.channels_last();
+    const std::vector<Choice> choices(second.begin(), second.end());
+    kernel(window, first.data(), choices.data(), result.data());
   }
   *y.values = y.swapped(result, true);
+}
+
+/// A bool is 0 or 1.
+double apply_pointwise(dsl::Opcode op, double a, double b, double c) {
+  switch (op) {
+    case opcode<dsl::Add>: return a + b;
+    case opcode<dsl::Sub>: return a - b;
+    case opcode<dsl::Mul>: return a * b;
+    case opcode<dsl::Neg>: return -a;
+    case opcode<dsl::Relu>: return std::max(a, 0.0);
+    case opcode<dsl::LessEqual>: return a <= b ? 1 : 0;
+    case opcode<dsl::Select>: return a != 0 ? b : c;
+    default: throw std::logic_error(std::string("no scalar rule for ") + dsl::rules[op].name);
+  }
 }
 
 void evaluate_matmul(const Array& y, const Array& a, const Array& b) {
@@ -99,7 +123,7 @@ void evaluate_matmul(const Array& y, const Array& a, const Array& b) {
 
 void evaluate_stripe(const dsl::Node& node, const Index* words, Index rows, const Array& y,
                      const Array& a) {
-  const dsl::Stripe stripe = dsl::read_stripe(words, node.attribute);
+  const dsl::Stripe stripe = parameters<dsl::Slice>(node, words);
   const bool pads = node.op == opcode<dsl::Pad>;
   (pads ? a : y).for_each([&](const Position& p) {
     Position whole = p;
@@ -108,10 +132,35 @@ void evaluate_stripe(const dsl::Node& node, const Index* words, Index rows, cons
   });
 }
 
+void evaluate_argsort(const dsl::SortOrder& order, const Array& y, const Array& a) {
+  y.for_each([&](const Position& p) {
+    auto key = [&, cell = p](Index k) mutable {
+      cell[order.axis] = k;
+      return order.descending ? -a.at(cell) : a.at(cell);
+    };
+    Position line(a.sizes[order.axis]);
+    std::iota(line.begin(), line.end(), 0);
+    std::ranges::stable_sort(line, {}, key);
+    y.at(p) = static_cast<double>(line[p[order.axis]]);
+  });
+}
+
+void evaluate_lookup(const dsl::Node& node, const Array& y, const Array& a, const Array& indices) {
+  const bool gathers = node.op == opcode<dsl::Gather>;
+  indices.for_each([&](const Position& p) {
+    Position named = p;
+    named[node.attribute] = static_cast<Index>(indices.at(p));
+    y.at(gathers ? p : named) += a.at(gathers ? named : p);
+  });
+}
+
 void evaluate_node(const dsl::Node& node, const Index* words, Index rows, const Array& y,
                    const std::vector<Array>& in) {
   switch (node.op) {
     case opcode<dsl::Constant>: *y.values = {std::bit_cast<double>(node.attribute)}; return;
+    case opcode<dsl::Placeholder>:
+    case opcode<dsl::Region>: return;
+    case opcode<dsl::After>:
     case opcode<dsl::Variable>:
     case opcode<dsl::StopGradient>:
     case opcode<dsl::Reshape>: *y.values = *in[0].values; return;
@@ -121,6 +170,15 @@ void evaluate_node(const dsl::Node& node, const Index* words, Index rows, const 
     case opcode<dsl::Sum>:
       in[0].for_each([&](const Position& p) { y.at(p) += in[0].at(p); });
       return;
+    case opcode<dsl::Max>:
+      std::ranges::fill(*y.values, -std::numeric_limits<double>::infinity());
+      in[0].for_each([&](const Position& p) { y.at(p) = std::max(y.at(p), in[0].at(p)); });
+      return;
+    case opcode<dsl::Argsort>:
+      evaluate_argsort(parameters<dsl::Argsort>(node, words), y, in[0]);
+      return;
+    case opcode<dsl::Gather>:
+    case opcode<dsl::ScatterAdd>: evaluate_lookup(node, y, in[0], in[1]); return;
     case opcode<dsl::Matmul>: evaluate_matmul(y, in[0], in[1]); return;
     case opcode<dsl::Slice>:
     case opcode<dsl::Pad>: evaluate_stripe(node, words, rows, y, in[0]); return;
@@ -128,7 +186,7 @@ void evaluate_node(const dsl::Node& node, const Index* words, Index rows, const 
       y.for_each([&](const Position& p) {
         Position old(p.size());
         for (std::size_t a = 0; a < p.size(); ++a)
-          old[dsl::source_axis(node.attribute, static_cast<int>(a))] = p[a];
+          old[parameters<dsl::Permute>(node, words).sources[a]] = p[a];
         y.at(p) = in[0].at(old);
       });
       return;
@@ -142,7 +200,7 @@ void evaluate_node(const dsl::Node& node, const Index* words, Index rows, const 
     default: break;
   }
   if (dsl::kinds[node.op] != dsl::Kind::pointwise) {
-    evaluate_window(node, dsl::read_window(words, node.attribute), y, in[0], in[1]);
+    evaluate_window(node, parameters<dsl::Conv>(node, words), y, in[0], in[1]);
     return;
   }
   y.for_each([&](const Position& p) {
@@ -151,19 +209,6 @@ void evaluate_node(const dsl::Node& node, const Index* words, Index rows, const 
 }
 
 }  // namespace
-
-double apply_pointwise(dsl::Opcode op, double a, double b, double c) {
-  switch (op) {
-    case opcode<dsl::Add>: return a + b;
-    case opcode<dsl::Sub>: return a - b;
-    case opcode<dsl::Mul>: return a * b;
-    case opcode<dsl::Neg>: return -a;
-    case opcode<dsl::Relu>: return std::max(a, 0.0);
-    case opcode<dsl::LessEqual>: return a <= b ? 1 : 0;
-    case opcode<dsl::Select>: return a != 0 ? b : c;
-    default: throw std::logic_error(std::string("no scalar rule for ") + dsl::rules[op].name);
-  }
-}
 
 std::vector<Index> sizes_at(const dsl::Shape& shape, Index rows) {
   Position sizes;
@@ -189,6 +234,7 @@ std::vector<Values> evaluate(const dsl::Graph& graph, const std::vector<Values>&
       values[id] = inputs[node.attribute];
       continue;
     }
+    if (node.op == opcode<dsl::Result>) continue;
     values[id].assign(array(id).count(), 0);
     evaluate_node(node, words, rows, array(id),
                   {array(node.operands[0]), array(node.operands[1]), array(node.operands[2])});

@@ -13,9 +13,6 @@ using Values = std::vector<double>;
 /// The one run-time name of the graphs under test.
 inline constexpr dsl::NameId rows_name = 5;
 
-/// One pointwise primitive on scalars, where a bool is 0 or 1.
-double apply_pointwise(dsl::Opcode op, double a, double b, double c);
-
 std::vector<Index> sizes_at(const dsl::Shape& shape, Index rows);
 
 /// The value of every node.

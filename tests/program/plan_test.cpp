@@ -1,69 +1,23 @@
 // Random graphs go through fusion, layout, scheduling and the arena, and must equal their plain
-// evaluation. They are built at run time, so an interpreter stands in for the fused kernels.
+// evaluation. They are built at run time, so the host interprets their fused functions.
 #include <etch/detail/plan/runner.hpp>
-#include <etch/kernels/host/tile.hpp>
 
-#include "../../src/host/launchers.hpp"
 #include "random_graph.hpp"
 
 using namespace test;
 
 namespace {
 
-constexpr int max_kernels = 128;
-
-std::span<const Index> programs[max_kernels];
-
-void interpret_element(std::span<const Index> program, const host::Tile& tile, Index row,
-                       Index column) {
-  double values[dsl::max_group_members + dsl::max_group_operands] = {};
-  for (std::size_t i = 0; i < program.size(); ++i) {
-    const dsl::Instruction in = dsl::decode_instruction(program[i]);
-    if (in.action == dsl::Action::compute) {
-      values[i] = apply_pointwise(in.op, values[in.a], values[in.b], values[in.c]);
-      continue;
-    }
-    const bool folds = in.op == dsl::opcode<dsl::Sum> && tile.fold_mask != 0;
-    const Index at = in.action == dsl::Action::uniform ? 0
-                     : folds                           ? column & tile.fold_mask
-                     : in.action == dsl::Action::load && tile.column_bytes[in.a] == 0 ? 0
-                                                                                      : column;
-    with_type(in.type, [&]<class T>(T) {
-      T& element = reinterpret_cast<T*>(tile.data[in.a] + row * tile.row_bytes[in.a])[at];
-      if (in.action != dsl::Action::store) {
-        values[i] = static_cast<double>(element);
-      } else {
-        element = static_cast<T>(values[in.b] + (folds ? static_cast<double>(element) : 0));
-      }
-    });
-  }
-}
-
-template <int Kernel>
-void interpret(const host::Tile& tile) {
-  for (Index row = 0; row < tile.rows; ++row) {
-    for (Index c = 0; c < tile.columns; ++c) interpret_element(programs[Kernel], tile, row, c);
-  }
-}
-
-template <int Kernel>
-constexpr host::TileKernel interpreter{{interpret<Kernel>, interpret<Kernel>, interpret<Kernel>}};
-
-constexpr auto interpreters = []<int... K>(std::integer_sequence<int, K...>) {
-  return std::array<const void*, sizeof...(K)>{&interpreter<K>...};
-}(std::make_integer_sequence<int, max_kernels>{});
-
 class Trial {
  public:
-  explicit Trial(int seed) : dice_(seed), runner_({static_cast<int>(dice_.between(1, 2))}) {
+  explicit Trial(int seed, Index band_bytes = Placement{}.band_bytes)
+      : dice_(seed),
+        runner_({.threads = static_cast<int>(dice_.between(1, 2)), .band_bytes = band_bytes}) {
     const RandomGraph graph(function_, dice_);
     dsl::compile(function_);
-    plan_ = {{function_.graph.pool.words.data, function_.graph.pool.words.size},
-             interpreters.data()};
-    const auto kernels = plan_.plan.section(dsl::Section::kernels);
-    REQUIRE(kernels.size() / 2 <= max_kernels);
-    for (std::size_t k = 0; k < kernels.size() / 2; ++k)
-      programs[k] = plan_.plan.list(kernels[2 * k]);
+    const dsl::PlanView view{function_.graph.pool.words.data, function_.graph.pool.words.size};
+    no_kernels_.resize(view.section(dsl::Section::functions).size());
+    plan_ = {view, no_kernels_.data()};
     inputs_.resize(function_.inputs.size);
     values_.resize(function_.inputs.size);
   }
@@ -73,7 +27,7 @@ class Trial {
     for (int k = first ? 0 : function_.frozen_inputs; k < function_.inputs.size; ++k) fill(k, rows);
     const std::vector<Values> want = evaluate(function_.graph, values_, rows);
     for (const Values& node : want) {
-      if (std::ranges::any_of(node, [](double value) { return std::abs(value) > 1e11; }))
+      if (!std::ranges::all_of(node, [](double value) { return std::abs(value) < 1e11; }))
         return false;
     }
     const std::vector<Handle> before = dice_.one_in(2) ? inputs_ : std::vector<Handle>{};
@@ -119,6 +73,7 @@ class Trial {
 
   Dice dice_;
   dsl::Function function_;
+  std::vector<const void*> no_kernels_;
   CompiledPlan plan_{};
   Runner runner_;
   std::vector<Handle> inputs_;
@@ -141,13 +96,10 @@ TEST_CASE("a plan computes what its graph says, as sizes grow and shrink") {
   CHECK(exact > 4 * seeds * 9 / 10);
 }
 
-TEST_CASE("a plan computes the same where its chains run in bands") {
-  const Index usual = band_bytes;
+TEST_CASE("a plan computes the same where its loops run in bands") {
   for (int seed = 0; seed < 1500; ++seed) {
-    band_bytes = Index{256} << seed % 6;
-    Trial trial(seed);
+    Trial trial(seed, Index{256} << seed % 6);
     CAPTURE(seed);
     trial.call(11, true);
   }
-  band_bytes = usual;
 }

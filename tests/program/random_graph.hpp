@@ -22,18 +22,23 @@ class RandomGraph {
         {3, {c, c, dsl::fixed(3)}}, {2, {w, w}}, {2, {c, dsl::fixed(1)}}, {}, {3, {rows, c, w}},
         {3, {rows, c, w}},          {2, {w, w}}};
     for (const dsl::Shape& shape : shapes) inputs_.push_back(function.add_input(DType::f64, shape));
+    for (Index k = dice.one_in(4) ? dice.between(8, 20) : 0; k > 0; --k)  // enough for batches
+      inputs_.push_back(
+          function.add_input(DType::f64, dice.one_in(2) ? shapes[2] : dsl::Shape{1, {w}}));
     const dsl::NodeId first = function.graph.nodes.size;
     dsl::Vector<dsl::NodeId> variables;
     for (const dsl::Value input : inputs_) {
       values_.push_back(dsl::variable(input));
       variables.push(values_.back().id);
     }
-    for (Index k = dice.between(2, 14); k > 0; --k) values_.push_back(grow());
+    for (Index k = dice.between(2, 18); k > 0; --k) values_.push_back(grow());
     if (dice.one_in(2)) add_gradients(first, variables);
     choose_outputs();
   }
 
  private:
+  static constexpr std::size_t main_inputs = 7;
+
   dsl::Value any() {
     const std::size_t recent = dice_.one_in(2) ? 2 : values_.size();
     return values_[values_.size() - 1 - dice_.below(recent)];
@@ -55,17 +60,68 @@ class RandomGraph {
       return both.error == dsl::ShapeError::none &&
              (both.shape == x.shape() || both.shape == shape);
     });
-    switch (dice_.below(x.rank() == 0 ? 4 : 12)) {
+    switch (dice_.below(x.rank() == 0 ? 5 : 19)) {
       case 0: return x + other;
       case 1: return other - x;
       case 2: return x * other;
       case 3: return dsl::unary<dsl::Relu>(x);
-      case 4: return dsl::sum(x, dice_.below(1U << x.rank()));
-      case 5: return product(x);
-      case 6:
-      case 7: return window();
+      case 4: return dice_.one_in(2) ? dsl::after(x, any()) : replayed(x, other);
+      case 5:
+      case 6: return reduced(x);
+      case 7:
+      case 8: return x - reduced(dice_.one_in(2) ? x : x * x);
+      case 9:
+      case 10: return product(x);
+      case 11:
+      case 12: return window();
+      case 13: return dice_.one_in(3) ? sorted(x) : regrouped(x);
+      case 14: return regrouped(x);
       default: return rearranged(x);
     }
+  }
+
+  dsl::Value reduced(dsl::Value x) {
+    const int rank = x.rank();
+    const dsl::AxisSet axes = dice_.one_in(2) ? 1U << (rank - 1) : dice_.below(1U << rank);
+    const bool has_elements = dsl::names_of(dsl::reduced_shape(x.shape(), ~axes, false)).count == 0;
+    // A maximum's derivative divides by its ties.
+    if (has_elements && dice_.one_in(3))
+      return dsl::stop_gradient(dsl::reduce(dsl::opcode<dsl::Max>, x, axes));
+    return dsl::sum(x, axes);
+  }
+
+  /// A region that reads `outside`, applied twice.
+  dsl::Value replayed(dsl::Value x, dsl::Value outside) {
+    x = x + outside;
+    const dsl::Value argument = dsl::placeholder(x.graph, x.type(), x.shape_id());
+    dsl::Vector<dsl::NodeId> ends;
+    ends.push(argument.id);
+    ends.push((dsl::unary<dsl::Relu>(argument) - outside).id);
+    const dsl::Value region = dsl::close_region(x.graph, ends, 1);
+    for (int k = 0; k < 2; ++k) {
+      dsl::Vector<dsl::NodeId> results;
+      dsl::replay(region, &x.id, results);
+      x.id = results.data[0];
+    }
+    return x;
+  }
+
+  dsl::Value sorted(dsl::Value x) {
+    const dsl::Numbers axis{1, {dice_.below(x.rank())}};
+    return dsl::values_at(x, dsl::sorted_positions<true>(x, axis, x.shape()), axis);
+  }
+
+  /// Splits an axis, or gives the shape of another value with as many elements.
+  dsl::Value regrouped(dsl::Value x) {
+    const dsl::Shape from = x.shape();
+    const dsl::Shape parts{2, {dsl::fixed(dice_.between(1, 4)), dsl::fixed(-1)}};
+    const dsl::Outcome split = dsl::unflatten_rule(from, {1, {dice_.below(from.rank)}}, parts);
+    if (split.error == dsl::ShapeError::none && from.rank < 5 && dice_.one_in(2))
+      return dsl::reshape(x, split.shape);
+    const dsl::Value like = find(x, [&](const dsl::Shape& shape) {
+      return shape != from && dsl::reshape_rule(from, shape).error == dsl::ShapeError::none;
+    });
+    return dsl::reshape(x, like.shape()) + like;
   }
 
   dsl::Value product(dsl::Value x) {
@@ -133,6 +189,8 @@ class RandomGraph {
     for (std::size_t k = function_.frozen_inputs; k < inputs_.size(); ++k) {
       const auto alike = [&](const dsl::Shape& shape) { return shape == inputs_[k].shape(); };
       if (dice_.one_in(2)) function_.updates.data[k] = find(inputs_[k], alike).id;
+      if (k >= main_inputs && !dice_.one_in(8))
+        function_.updates.data[k] = (inputs_[k] * 2 - find(inputs_[k], alike)).id;
     }
   }
 

@@ -1,0 +1,44 @@
+"""Bounds the kernels that the benchmark's models launch in a step."""
+
+import os
+import re
+import unittest
+from pathlib import Path
+
+from support.toolchain import run
+
+PROGRAMS = Path(os.environ["ETCH_BUILD"]) / "benchmarks"
+MOST_KERNELS = {
+    "cnn_train": 36,
+    "fused_reduce": 1,
+    "mlp_train": 24,
+    "mobilenet_train": 464,
+    "penalty_train": 50,
+    "resnet18_infer": 25,
+    "resnet18_train": 198,
+    "tcn_infer": 5,
+    "transformer_train": 160,
+    "unet_train": 62,
+}
+
+
+class KernelCounts(unittest.TestCase):
+    def output(self, program, *arguments):
+        result = run([str(PROGRAMS / program), *arguments])
+        self.assertEqual(result.returncode, 0, result.stdout)
+        return result.stdout
+
+    def kernels(self, output):
+        return int(re.search(r"^(\d+) kernels?\b", output, re.MULTILINE)[1])
+
+    def test_workloads(self):
+        for name in self.output("bench", "--list").split():
+            with self.subTest(name):
+                kernels = self.kernels(self.output("bench", name, "--plan"))
+                self.assertLessEqual(kernels, MOST_KERNELS[name])
+
+    def test_resnet50(self):
+        output = self.output("resnet50")
+        self.assertLessEqual(self.kernels(output), 499)
+        first, *_, last = map(float, output.splitlines()[1:])
+        self.assertLess(last, first)
