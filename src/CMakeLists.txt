@@ -16,6 +16,8 @@ target_link_libraries(
   etch
   PUBLIC etch_dsl Boost::headers
   PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> etch::zip ZLIB::ZLIB PNG::PNG JPEG::JPEG)
+target_precompile_headers(etch PRIVATE <algorithm> <functional> <map> <memory> <string> <vector>
+                          <etch/dsl/primitives/table.hpp>)
 # clang reports what libstdc++ 12's own stable_sort calls.
 target_compile_options(etch PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 

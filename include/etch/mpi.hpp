@@ -13,7 +13,7 @@ class Ranks;
 void broadcast_leaves(Ranks& ranks, LeafSpan leaves, int root);
 void average_leaves(LeafSpan leaves, double weight);
 
-/// This rank's run among the numbers below `count`.
+/// The consecutive samples, out of `count`, that a rank takes.
 std::vector<Index> shard_rows(Index count, int rank, int size);
 
 namespace advice {

@@ -32,7 +32,8 @@ void Graphs::run(const Queue& queue, const Bindings& sizes,
   });
   if (found == entries_.end()) {
     launch(queue.stream);
-    // Most steps never change, so the first is recorded at once.
+    // Most steps are always called alike, so the very first call is recorded at once. Other sizes
+    // and addresses are recorded when they come again.
     Graph graph = entries_.empty() ? record(queue.device, launch) : nullptr;
     if (entries_.size() == most) entries_.pop_back();
     entries_.insert(entries_.begin(), {sizes, addresses, std::move(graph)});

@@ -86,7 +86,8 @@ void DeviceInstance::find_aliases(Handle* const* inputs) {
   });
 }
 
-/// Elements are read where they lie if that is on the device, and where they lay in the last call.
+/// Gives the address at which the step reads an argument. That is its own memory if it is on the
+/// device, at the same address as in the last call. Otherwise it is copied to a slot.
 std::byte* DeviceInstance::place_read(std::size_t slot, const Handle& handle) {
   Input& input = inputs_[slot];
   const Index bytes = execution_.bytes(slot);
@@ -100,7 +101,7 @@ std::byte* DeviceInstance::place_read(std::size_t slot, const Handle& handle) {
   }
   if (content.kind != Content::Kind::unknown && content == input.content) return input.slot.data();
 
-  // Without a slot that lasts, the tensor itself keeps the upload.
+  // A plan that runs once has no slots to keep, so the upload stays with the tensor.
   if (!replays_ && handle.storage != nullptr) make_resident(*handle.storage, queue_, bytes);
   std::byte* address = address_on_device(handle, queue_);
   const std::byte* last = std::exchange(input.last_address, address);
@@ -138,7 +139,8 @@ void DeviceInstance::stage(Handle* const* inputs, bool resizes) {
   try {
     reserve_arena();
   } catch (const Error&) {
-    execution_.shrink();  // or smaller calls would ask for as much
+    execution_
+        .shrink();  // or later, smaller calls would ask for the memory that has just been refused
     throw;
   }
   for (std::size_t k = 0; k < results_.size(); ++k) {

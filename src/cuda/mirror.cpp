@@ -20,7 +20,8 @@ bool may_have_changed(const Storage& storage) {
 }
 
 void download(Storage& storage) {
-  // Other threads may queue work during the long wait. Readers leave these members as they are.
+  // Other threads may queue work during the long wait. They only read this storage, and so change
+  // none of the members used here.
   const DeviceMirror& mirror = mirror_of(storage);
   const Queue& writer = *mirror.writer;
   check(cudaEventSynchronize(writer.done), "waiting for the device");

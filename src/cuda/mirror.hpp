@@ -28,7 +28,7 @@ void copy_elements(const Queue& queue, std::byte* to, const Handle& handle, Inde
 /// it `keeps` them, they are zeros.
 std::byte* own_on_device(Handle& handle, const Queue& queue, Index bytes, bool keeps = true);
 
-/// A number that no other contents have had.
+/// A number that identifies the storage's present elements. It changes whenever they may have.
 std::uint64_t stamp_of(Storage& storage);
 
 }  // namespace etch::detail::cuda

@@ -41,11 +41,12 @@ void HostInstance::place_update(Output& update, Handle* const* inputs) {
   const bool borrowed = old.borrowed != Borrowed::nothing;
   bool in_place = !execution_.may_stop_midway() && !arguments_.inputs[update.slot].aliased;
   if (!borrowed) {
-    // Elements that a user may write to keep their size, which copies of them go by.
+    // Storage that a user holds a span of must keep its size, since a copy takes `lent_bytes`.
     in_place = in_place && BlockPool::suits(old.storage, bytes) &&
                (old.storage->lent_bytes == 0 || old.storage->lent_bytes == bytes);
   }
-  // A view always has a spare block, since a later call may overlap where this one does not.
+  // A view always gets a spare block. In a later call it may overlap another argument, and that
+  // call must not allocate.
   const bool needs_spare = !update.scalar && (borrowed || !in_place);
   if (may_shrink(update) && (needs_spare || !arguments_.inputs[update.slot].read))
     update.pool.reserve_up_to(bytes);
@@ -66,7 +67,7 @@ void HostInstance::prepare(Handle* const* inputs) {
     if (reserve(memory_, execution_.arena_bytes() + execution_.scratch_bytes()))
       execution_.detach();
   } catch (const Error&) {
-    shrink();  // or smaller calls would ask for as much
+    shrink();  // or later, smaller calls would ask for the memory that has just been refused
     throw;
   }
   execution_.attach({memory_->memory(), memory_->memory() + execution_.arena_bytes(),
@@ -115,7 +116,7 @@ void HostInstance::deliver_update(Output& update, Handle& handle) {
   } else {
     arguments_.give_sizes(update, handle);
     Block old(std::exchange(handle.storage, update.chosen->release()));
-    // A tensor that changes its size from call to call trades blocks with the pool.
+    // If the tensor may change its size in the next call, the pool keeps its old block for that.
     if (!may_shrink(update) || arguments_.inputs[update.slot].read) {
       update.pool = {};
     } else if (can_hold(old.get(), 0) && old->lent_bytes == 0) {

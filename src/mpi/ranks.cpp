@@ -53,8 +53,8 @@ Ranks::~Ranks() {
   }
 }
 
-/// Midway, the others may have finished the call and changed their parameters. They could then
-/// never again hold the same as this rank.
+/// After a failure in mid-call this rank leaves the job. The others may have finished the call and
+/// changed their parameters, which would then differ from this rank's for good.
 void Ranks::report(const std::exception& error, bool midway) {
   if (midway) {
     job_.leave("rank " + std::to_string(job_.rank) + " has thrown (" + error.what() + ")");

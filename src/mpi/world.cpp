@@ -25,7 +25,8 @@ void broadcast_leaves(Ranks& ranks, LeafSpan leaves, int root) {
   const bool sends = ranks.job().rank == root;
   std::vector<Handle> values;
   std::vector<void*> arrays;
-  // Whatever can throw comes before a round in which the others would hear of it.
+  // All that can throw is done before the next round of messages, which tells the others of a
+  // failure.
   Peers::report_failure_of([&] {
     arrays.reserve(leaves.size());
     for (const LeafRef& leaf : leaves) values.push_back(sends ? *leaf.handle : Handle{});

@@ -38,7 +38,8 @@ class BlockPool {
   }
 
   /// Sets a suitable block aside for every size up to this, so that smaller calls allocate nothing.
-  /// Together they take a third more than the largest. Gives them, if they are new.
+  /// Together they take a third more than the largest. Gives the blocks that it has had to
+  /// allocate.
   std::span<const Block> reserve_up_to(Index bytes) {
     if (bytes <= largest_) return {};
     largest_ = -1;

@@ -72,7 +72,7 @@ class Execution {
   [[nodiscard]] Plan describe() const;
 
  private:
-  /// What some arrays hold.
+  /// Which values that are not finite some arrays hold.
   struct NonFinite {
     bool nan = false;
     bool infinity = false;

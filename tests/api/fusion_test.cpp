@@ -96,6 +96,22 @@ TEST_CASE("an epilogue has several readers, and gathers statistics of the column
   }
 }
 
+TEST_CASE("slices that split a tensor give it a gradient without padding") {
+  using Rows = Tensor<float, batch, 6>;
+  const auto f = [](const Rows& x) {
+    return sum(slice<1, 0, 1>(x)) + 2 * sum(slice<1, 1, 4>(x)) + 3 * sum(slice<1, 4>(x));
+  };
+  const auto x = drawn<Rows>({batch = 1});
+  CHECK(elements(grad(f)(x)) == Floats{1, 2, 2, 2, 3, 3});
+  for (const std::string& kernel : jit(grad(f)).plan(x).kernels)
+    CHECK_THAT(kernel, !Catch::Contains("pad"));
+
+  const auto gaps = [](const Rows& x) {
+    return sum(slice<1, 0, 2>(x)) + 2 * sum(slice<1, 1, 3>(x)) + 4 * sum(slice<1, 3, 5>(x));
+  };
+  CHECK(elements(grad(gaps)(x)) == Floats{1, 3, 2, 4, 4, 0});
+}
+
 TEST_CASE("the updates of small parameters share a launch") {
   using Parameters = std::tuple<std::array<Bias, 20>, std::array<Weight, 9>>;
   const auto f = [](Parameters& p, const Parameters& g) {

@@ -80,6 +80,7 @@ inline constexpr auto table = list(
     OP(in(image), reshape<batch * 2, -1>(permute<0, 3, 1, 2>(x))),
     OP(in(image), unflatten<1, 2, -1>(flip<2>(slice<3, 5, 0, -2>(x)))),
     OP(in(signal, Shape<batch, 4, 2>{}), concat<2>(y, slice<2, 1>(x), y)),
+    OP(in(rows), slice<1, 0, 2>(x) * slice<1, 2, 4>(x) * slice<1, 4, 6>(x)),
     OP(in(rows, rows), squeeze<0>(unsqueeze<0>(stack<1>(x, y, x)))),
     OP(in(rows, Shape<batch, 9>{}), gather<1>(x, labels(y, 7))),
     OP(in(Shape<5, 3>{}, signal), embedding(labels(y, 5), x)),

@@ -1,4 +1,4 @@
-// The door to the compiled code that reads and writes files.
+// Declares the compiled code that reads and writes files.
 #pragma once
 
 #include <etch/detail/tree/tree.hpp>
@@ -38,8 +38,8 @@ struct NamedTensor {
   std::string name;
   Handle* handle;
   const TensorInfo* info;
-  /// A file leaves it out while it is all zeros. So one that has the tensor before it, and not this
-  /// one, gives it zeros.
+  /// `save` leaves it out while it is all zeros. `load` sets it to zeros if the file lacks it, but
+  /// has the tensor that comes before it.
   bool omitted_if_zero = false;
 };
 

@@ -57,7 +57,7 @@ constexpr double round_as(double number) {
 /// Some of the element types.
 template <DType... Types>
 struct TypeSet {
-  static constexpr ElementFacts facts[] = {
+  static constexpr ElementFacts facts[sizeof...(Types)] = {
       {ElementType<Types>::name, ElementType<Types>::code, sizeof(TypeOf<Types>),
        std::is_floating_point_v<typename ElementType<Types>::Computed>,
        static_cast<double>(std::numeric_limits<TypeOf<Types>>::lowest()),

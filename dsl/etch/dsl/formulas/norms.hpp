@@ -17,8 +17,9 @@ constexpr AxisSet batch_axes(Value x) { return all_but_channels & ((1U << x.rank
 // Each norm has its own `average`, which is 0 over no elements so that gradients stay finite. The
 // centre is added up in double, but its derivatives keep the input's type.
 //
-// A centre enters as a constant, and its drift from that constant, which is 0, carries its
-// derivative. That is exact to every order, and saves the gradient two passes over the input.
+// The mean that a norm subtracts, its centre, is split in two: a constant with its value, and a
+// drift with the value 0 and its derivative. That is exact to every order, and saves the gradient
+// two passes over the input.
 
 constexpr Value centre_of(Value x, const auto& average) {
   return with_derivatives_of(average(x), cast(exact_average(x, average), x.type()));

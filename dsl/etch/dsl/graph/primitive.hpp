@@ -51,6 +51,7 @@ enum class Cheap : std::uint8_t {
 /// The base of each primitive. `P` is the type of its parameters. Besides its rules, a primitive
 /// may define:
 ///
+/// - `add(y, other)`, for when two shares of a derivative have a better sum than `y + other`;
 /// - `describe(text, parameters)`, which writes its parameters into the text of a plan;
 /// - `too_short(operand, result, parameters, size_of)`, which sees a call's sizes, and gives null
 ///   if they suit it, or else the name of the op to blame.

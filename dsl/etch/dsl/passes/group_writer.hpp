@@ -36,7 +36,7 @@ class GroupWriter {
     ListId frame;  // if it is loaded
   };
 
-  /// Whether a loop takes so little of a call's time that the host may interpret it.
+  /// Whether a loop takes so little of a call's time that a back end may interpret it.
   [[nodiscard]] constexpr bool is_minor(const Spaces::Size& size) const {
     return all_small_ || (size.names == 0 && size.weight <= few_elements) ||
            (size.weight * 256 <= largest_.weight &&

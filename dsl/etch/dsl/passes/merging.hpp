@@ -5,8 +5,8 @@
 //
 // A group that needs a reduction's result becomes a later stage of that reduction's kernel, if each
 // of its elements needs only its own row: the positions that are reduced into one result. A stage
-// over the results is a tail, such as the division of a mean. A stage over the rows again, as in a
-// softmax, finds them in cache.
+// over the results is a tail, such as the division of a total by a count. A stage over the rows
+// again finds them in cache.
 //
 // No move may make a cycle. So each kernel has a depth, which is above those of all it reads, and a
 // group joins only a kernel that is deeper than its other inputs, or that nothing reads yet.

@@ -14,7 +14,7 @@ enum class Section : std::uint8_t {
   results,       // a node for each tensor that is returned
   updates,       // for each argument's tensor, its new node, or no_node if it is not assigned
   groups,        // a `GroupRecord` for each; the stages of one kernel follow each other
-  functions,     // pairs of a list of instructions, and whether it is worth compiling for the host
+  functions,     // pairs of a list of instructions, and whether it does enough work to compile
   kernels,       // pairs of a list of its stages' lists, and whether it may run in batches
   frozen,        // the nodes that depend on frozen arguments alone
   marks,         // pairs of an output, counting updates and then results, and its `Mark`, if any

@@ -2,7 +2,7 @@
 // readers.
 //
 // The numbering depends only on the graph's structure. Two compilers that evaluate a call's
-// arguments in different orders, as nvcc's front end and its host compiler may, get the same plan.
+// arguments in different orders then get the same plan. That matters where both read one file.
 #pragma once
 
 #include <etch/dsl/passes/fusion.hpp>

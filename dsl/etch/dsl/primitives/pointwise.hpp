@@ -193,7 +193,7 @@ struct Relu : Arithmetic {
   ETCH_KERNEL static auto apply(const V& x) {
     return math::select(x < V(0), V(0), x);  // NaN passes
   }
-  // It asks the result, so that the operand need not be kept.
+  // It tests the result, so that the operand need not be kept.
   static constexpr Value tangent(Value /*x*/, Value y, Value d) {
     return zero_where(less_equal(y, number(y, 0)), d);
   }

@@ -54,6 +54,26 @@ struct Pad : Striped<Kind::kernel> {
                                const auto& size_of) {
     return stripe.fits(result, operand, size_of) ? nullptr : Slice::name;
   }
+
+  /// Neighbouring stripes are joined. So slices that split a tensor give it a gradient without
+  /// zeros.
+  static constexpr Value add(Value a, Value b) {
+    if (b.op() != opcode<Pad> || b.shape_id() != a.shape_id()) return a + b;
+    const bool in_order = parameters_of<Pad>(a).start.offset < parameters_of<Pad>(b).start.offset;
+    const Stripe front = parameters_of<Pad>(in_order ? a : b);
+    const Stripe back = parameters_of<Pad>(in_order ? b : a);
+    const Value first = (in_order ? a : b).operand(0);
+    const Value second = (in_order ? b : a).operand(0);
+    Shape shape = first.shape();
+    Dim& extent = shape.dims[front.axis];
+    if (front.axis != back.axis || front.step != 1 || back.step != 1 ||
+        !a.shape().dims[front.axis].is_static() || front.start + extent != back.start) {
+      return a + b;
+    }
+    extent = extent + second.shape().dims[front.axis];
+    const Value joined = emit(opcode<Concat>, a.intern(shape), front.axis, first, second);
+    return joined.shape_id() == a.shape_id() ? joined : emit<Pad>(a.shape_id(), front, joined);
+  }
 };
 
 /// Two operands, joined along an axis.

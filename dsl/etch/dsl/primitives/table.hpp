@@ -32,6 +32,7 @@ struct Rules {
   Derivative derivative;
   Rule tangent;    // from the operand's tangent to the node's
   Rule transpose;  // from the node's cotangent to the operand's
+  Value (*add)(Value y, Value other);
 };
 
 template <class Op>
@@ -52,6 +53,8 @@ constexpr Value linear_tangent(Value y, int k, Value d) {
   return {y.graph, y.graph->add_call(y.node(), operands.data, operands.size)};
 }
 
+constexpr Value plain_sum(Value y, Value other) { return y + other; }
+
 template <class Op>
 constexpr Rules rules_of() {
   Rules rules{Op::name,
@@ -65,7 +68,9 @@ constexpr Rules rules_of() {
               Op::linear,
               Op::derivative,
               {},
-              {}};
+              {},
+              plain_sum};
+  if constexpr (requires { Op::add; }) rules.add = Op::add;
   if constexpr (Op::derivative == Derivative::pointwise) {
     rules.tangent = rules.transpose = pointwise_rule<Op>;
   } else if constexpr (Op::derivative == Derivative::linear) {

@@ -22,7 +22,9 @@ class Sweep {
   constexpr void seed(Value node, Value derivative) {
     if (node.id < first_ || node.id >= end_) return;
     NodeId& total = slots_.data[node.id - first_].derivative;
-    total = total == no_node ? derivative.id : (Value{graph_, total} + derivative).id;
+    if (total != no_node)
+      derivative = rules[graph_->nodes.data[total].op].add({graph_, total}, derivative);
+    total = derivative.id;
   }
 
   /// After a sweep: whether the node's derivative is more than a symbolic zero.

@@ -89,7 +89,7 @@ ETCH_LOCAL constexpr void evaluate(Handle& result, const Handle* leaves, E execu
   } else if constexpr (Tree::takes_any_extents && Result::takes_any_extents) {
     using All = typename Tree::AllExtents;
     using Source = Statement<typename Erase<Tree, All>::Type, Tree::is_small && Result::is_small>;
-    // Each statement has its own number, and so keeps what it has worked out for its sizes.
+    // The plan is shared, but each statement has a serial number, and so layouts, of its own.
     const CompiledPlan plan{plan_of<Source>, compiled<Source, E>.kernels, &plan_serial<Tree>};
     run_erased_statement(plan, Lowering<E>::placement(executor), leaves, Tree::leaves,
                          erasures_of<All, Result>(typename Tree::AllLeaves{}), result);

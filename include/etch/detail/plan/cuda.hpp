@@ -1,4 +1,4 @@
-// The door to the compiled part of the CUDA back end.
+// Declares the compiled part of the CUDA back end.
 #pragma once
 
 #include <etch/detail/plan/runner.hpp>

@@ -102,7 +102,7 @@ struct FusedFunction<std::integer_sequence<int, Numbers...>, Codes...> {
      ...);
   }
 
-  /// Both, for a device's thread.
+  /// Loads the uniforms and then applies the function, as each thread of a device does.
   template <class Position>
   ETCH_KERNEL static void apply(const Position& at) {
     Registers<Position> r;

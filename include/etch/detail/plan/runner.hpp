@@ -11,8 +11,8 @@ namespace etch::detail {
 struct CompiledPlan {
   dsl::PlanView plan;
   const void* const* kernels;  // the executor's `KernelTable`
-  /// 0 until `run_once` numbers the plan. Its address is no name: once a library has been unloaded,
-  /// another plan may lie there.
+  /// 0 until `run_once` numbers the plan. Its address cannot identify it: once a library has been
+  /// unloaded, another plan may lie there.
   std::uint64_t* serial = nullptr;
 };
 

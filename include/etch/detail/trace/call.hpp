@@ -65,7 +65,7 @@ struct TakesAnything {
   void operator()(const auto&... /*arguments*/) const;
 };
 
-/// What a call operator calls first thing in its return type, so that a mistake in a generic
+/// A call operator's return type begins with an unevaluated call of this. So a mistake in a generic
 /// function is reported from there, and not from several templates further down.
 template <class F>
 using Probe = std::conditional_t<is_generic<F>, F, TakesAnything>;

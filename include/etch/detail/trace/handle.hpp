@@ -89,7 +89,7 @@ class Handle : public Contents {
     has_number = true;
   }
 
-  /// Its own mark, or that of the argument which it still is.
+  /// Its own mark; or, while it holds an argument unchanged, a mark that refers to that argument's.
   [[nodiscard]] constexpr dsl::Mark current_mark() const {
     if (node == dsl::no_node || graph->nodes.data[node].op != dsl::opcode<dsl::Input>) return mark;
     return mark != dsl::reached ? mark : dsl::mark_of_input({graph, node});

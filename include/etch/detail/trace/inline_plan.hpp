@@ -18,7 +18,7 @@ constexpr bool can_inline(dsl::PlanView plan, const dsl::Graph& graph, LeafSpan 
   for (std::size_t k = 1; k < marks.size(); k += 2) {
     if (marks[k] != dsl::unreached) return false;
   }
-  // These two refer to the arguments of the function that they were traced in.
+  // Nodes of these two ops depend on the arguments of the function that they were traced in.
   const std::span<const Index> nodes = plan.section(dsl::Section::nodes);
   for (const Index *word = nodes.data(), *end = word + nodes.size(); word != end; word += 3) {
     const dsl::Opcode op = dsl::read_opcode(word);
@@ -41,11 +41,11 @@ class PlanInliner {
   /// Assigns the inputs that the plan does, and gives the results their values.
   constexpr void run(LeafSpan inputs, LeafSpan results) {
     const dsl::PlanView plan{words_, size_};
-    const auto count = static_cast<dsl::NodeId>(inputs.size());
+    dsl::NodeId count = 0;
     copies_.data[0] = dsl::no_node;
-    for (dsl::NodeId id = 1; id <= count; ++id) {
-      const LeafRef& leaf = inputs.data()[id - 1];
-      copies_.data[id] = value_of(graph_, *leaf.handle, *leaf.info).id;
+    for (const LeafRef& leaf : inputs) {
+      const dsl::NodeId own = value_of(graph_, *leaf.handle, *leaf.info).id;
+      copies_.data[++count] = own;
     }
     const Index* nodes = plan.section(dsl::Section::nodes).data();
     for (dsl::NodeId id = count + 1, end = plan.node_count(); id < end; ++id) {

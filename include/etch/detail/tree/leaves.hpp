@@ -26,7 +26,7 @@ constexpr bool find_graph(LeafSpan leaves, dsl::Graph*& graph) {
   return false;
 }
 
-/// A module's constructor may give its tensors other values.
+/// A new tree needs this, since a module's constructor may give its tensors other values.
 constexpr void set_to_zeros(LeafSpan leaves) {
   for (const LeafRef& leaf : leaves) leaf.handle->replace({});
 }
@@ -51,7 +51,8 @@ ETCH_OUTLINED constexpr void collect_members([[maybe_unused]] LeafRef*& next,
   (collect_leaves(next, unsized, module.*Pointers), ...);
 }
 
-/// Every step walks its trees several times, so modules take a way that needs no names.
+/// Every step walks its trees several times, so this skips the names of a module's members, which
+/// are slow to evaluate.
 template <class T>
 constexpr void collect_leaves(LeafRef*& next, bool unsized, const T& tree) {
   if constexpr (requires { T::etch_starts_unsized; }) unsized = true;

@@ -77,6 +77,8 @@ class Loop {
     return axes_[axis].source < 0 ? 0 : operand.strides[axes_[axis].source];
   }
   [[nodiscard]] Index tiles(bool reduced) const;
+  [[nodiscard]] Index positions() const;
+  [[nodiscard]] Index elements() const;
   [[nodiscard]] Kept kept() const;
 
   TileFunction function_;

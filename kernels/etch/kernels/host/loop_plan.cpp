@@ -15,6 +15,19 @@ Index Loop::tiles(bool reduced) const {
   return count;
 }
 
+Index Loop::positions() const {
+  Index count = 1;
+  for (int a = 0; a < rank_; ++a) count *= axes_[a].size;
+  return count;
+}
+
+/// About as many as it reads and writes.
+Index Loop::elements() const {
+  return positions() * std::ranges::count_if(operands_, [](const Operand& operand) {
+           return operand.role != LoopOperand::Role::uniform && operand.reducer == Reducer::none;
+         });
+}
+
 Kept Loop::kept() const {
   if (!axes_[rank_ - 1].reduced) return Kept::columns;
   return axes_[rank_ - 2].reduced ? Kept::neither : Kept::rows;
@@ -132,17 +145,11 @@ void Loop::plan(TileFunction function, const LoopSpace& space,
   take(function, operands, max_kept);
   order_axes(space);
   const bool transposes = choose_rows();
-  Index positions = 1;
-  for (int a = 0; a < rank_; ++a) positions *= axes_[a].size;
-  choose_tile(std::min(largest_tile, positions / (tiles_per_thread * threads)), transposes);
-  const Index elements =
-      positions * static_cast<Index>(std::ranges::count_if(operands_, [](const Operand& operand) {
-        return operand.role != LoopOperand::Role::uniform && operand.reducer == Reducer::none;
-      }));
-  const bool streams = elements >= streaming_elements && !transposes && function_.run != nullptr;
+  choose_tile(std::min(largest_tile, positions() / (tiles_per_thread * threads)), transposes);
+  const bool streams = elements() >= streaming_elements && !transposes && function_.run != nullptr;
   lookahead_ = streams ? streaming_lookahead : 0;
   threads_ = threads;
-  parallel_ = threads_for_elements(threads, elements) > 1;
+  parallel_ = threads_for_elements(threads, elements()) > 1;
 }
 
 void Loop::plan_blocks(TileFunction function, const LoopSpace& space,
@@ -165,6 +172,14 @@ void Loop::plan_blocks(TileFunction function, const LoopSpace& space,
   const bool transposes =
       std::ranges::any_of(operands_, [&](const Operand& each) { return each.strides[last] > 1; });
   axes_[rank_++] = {space.sizes[last], transposes ? column_multiple : capacity_, false, last};
+  // A block may be narrower than the matrix, so it looks ahead by whole rows.
+  Index row_bytes = 1;
+  for (const Operand& operand : operands_) {
+    if (operand.reducer == Reducer::none) row_bytes = std::max(row_bytes, columns() * operand.size);
+  }
+  lookahead_ = elements() >= streaming_elements / 4 && !transposes
+                   ? round_up(streaming_lookahead, row_bytes)
+                   : 0;
 }
 
 Index Loop::scratch_bytes() const {

@@ -1,8 +1,8 @@
 // A convolution in either direction as forward ones.
 //
-// Backward, input cell i hears from tap t of position (i + padding - t dilation) / stride, if that
-// divides. Cells with equal i mod stride hear from the same taps, so each such phase is a small
-// forward convolution of stride 1 over the output's gradient, with those taps reversed.
+// Backward, input cell i gets a term from tap t of position (i + padding - t dilation) / stride, if
+// that divides. Cells with equal i mod stride get theirs from the same taps, so each such phase is
+// a small forward convolution of stride 1 over the output's gradient, with those taps reversed.
 #pragma once
 
 #include <etch/kernels/host/convolution.hpp>
