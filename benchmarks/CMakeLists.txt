@@ -8,6 +8,7 @@ etch_own_code(bench_main)
 
 etch_program(bench ${workloads})
 target_link_libraries(bench PRIVATE bench_main)
+target_precompile_headers(bench PRIVATE workload.hpp)
 set_target_properties(bench PROPERTIES EXCLUDE_FROM_ALL ON)
 
 etch_program(resnet50 compile/resnet50.cpp)

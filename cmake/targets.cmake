@@ -31,6 +31,17 @@ function(etch_program target)
   etch_own_code(${target})
 endfunction()
 
+# Precompiles the headers as the target `name`. Others share it by REUSE_FROM, with the same flags.
+function(etch_precompiled name)
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
+  file(CONFIGURE OUTPUT ${source} CONTENT "")
+  add_library(${name} OBJECT EXCLUDE_FROM_ALL ${source})
+  target_link_libraries(${name} PRIVATE etch::etch)
+  target_precompile_headers(${name} PRIVATE ${ARGN})
+  set_target_properties(${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  etch_own_code(${name})
+endfunction()
+
 # Sets `result` to a .cu file that includes `source`, which g++ may be compiling too.
 function(etch_for_nvcc result source)
   file(RELATIVE_PATH name ${CMAKE_CURRENT_SOURCE_DIR} ${source})

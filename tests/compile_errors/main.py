@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from support.toolchain import Toolchain, cores
+from support.toolchain import ROOT, Toolchain, cores
 
 from .mistakes import MISTAKES, Mistake
 
@@ -56,8 +56,9 @@ def main() -> int:
     arguments = parser.parse_args()
     toolchain = with_compiler(Toolchain.of(arguments.build), arguments.compiler)
     chosen = [m for m in MISTAKES if m.name in arguments.names or not arguments.names]
-    with ThreadPoolExecutor(cores()) as pool:
-        results = list(pool.map(lambda mistake: check(toolchain, mistake), chosen))
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(cores()) as pool:
+        quick = toolchain.precompiled(ROOT / "include/etch/etch.hpp", Path(folder))
+        results = list(pool.map(lambda m: check(toolchain if m.flags else quick, m), chosen))
     for mistake, (faults, output) in zip(chosen, results, strict=True):
         if faults:
             print(f"FAILED {mistake.name}: {'; '.join(faults)}")

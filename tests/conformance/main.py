@@ -17,8 +17,9 @@ from .compare import difference
 from .files import LIBRARY_ERROR, file_source, judge_file
 from .source import Case, case_source, program
 
-CASES_PER_PROGRAM = 12
+CASES_PER_PROGRAM = 24
 SECONDS_PER_CASE = 120
+HARNESS = Path(__file__).with_name("harness.hpp")
 
 Verdicts = dict[int, str | None]  # why each case failed, or None
 
@@ -35,15 +36,15 @@ class Suite:
     tensors: dict[str, Array]
     toolchain: Toolchain
     scratch: Path
-    settings: list[str]  # each case runs again with each of these in its environment
+    settings: list[str]  # as in --again-with
 
     def build(self, sources: dict[int, str], *arguments: str) -> tuple[Path, str | None]:
         """A program of these cases, and the compiler's complaint if it has one."""
         folder = Path(tempfile.mkdtemp(dir=self.scratch))
         (folder / "cases.cpp").write_text(program(sources))
-        include = f"-I{Path(__file__).parent}"
+        include = f"-I{HARNESS.parent}"
         output = ["-o", str(folder / "cases")]
-        result = self.toolchain.compile(folder / "cases.cpp", include, "-O1", *output, *arguments)
+        result = self.toolchain.compile(folder / "cases.cpp", include, *output, *arguments)
         return folder / "cases", first_error(result.stdout) if result.returncode else None
 
     def run_together(self, sources: dict[int, str]) -> Verdicts:
@@ -68,7 +69,10 @@ class Suite:
         command = [*self.toolchain.launcher, str(executable)]
         if fault := self.judge(command, number):
             return fault
-        for setting in self.settings:
+        for entry in self.settings:
+            word, _, setting = entry.rpartition(":")
+            if word not in self.cases[number].get("op", ""):
+                continue
             if fault := self.judge(["env", setting, *command], number):
                 return f"with {setting}, {fault}"
         return None
@@ -158,8 +162,8 @@ def main() -> int:
         "--again-with",
         action="append",
         default=[],
-        metavar="NAME=VALUE",
-        help="run each case once more with this in its environment",
+        metavar="[WORD:]NAME=VALUE",
+        help="run each case, or each with WORD in its op, once more with this in its environment",
     )
     arguments = parser.parse_args()
     cases, tensors = read_cases(arguments.cases, arguments.group)
@@ -171,10 +175,13 @@ def main() -> int:
         arguments.build = ROOT / "build/release"
 
     toolchain = Toolchain.of(arguments.build, arguments.device)
+    toolchain.flags.append("-O1")
     if (probe := run([*toolchain.launcher, "true"])).returncode:
         print(probe.stdout, end="")
         return probe.returncode
     with tempfile.TemporaryDirectory(prefix="etch-conformance-") as scratch:
+        if len(cases) > CASES_PER_PROGRAM:  # enough to repay it
+            toolchain = toolchain.precompiled(HARNESS, Path(scratch))
         verdicts = Suite(
             arguments.cases.resolve(),
             cases,

@@ -7,4 +7,4 @@ target_link_options(files_fuzzer PRIVATE -fsanitize=fuzzer)
 set_target_properties(files_fuzzer PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/corpus)
-native_test(fuzz files_fuzzer -seed=1 -runs=20000 -max_len=8192 corpus ${PROJECT_SOURCE_DIR}/tests/fixtures)
+native_test(fuzz sanitize files_fuzzer -seed=1 -runs=20000 -max_len=8192 corpus ${PROJECT_SOURCE_DIR}/tests/fixtures)

@@ -27,7 +27,7 @@ endif()
 """
 
 
-class Packaging(unittest.TestCase):
+class Consumer(unittest.TestCase):
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory(prefix="etch-consumer-")))
 
@@ -60,13 +60,8 @@ class Packaging(unittest.TestCase):
                 self.assertNotRegex(entry["command"], " -W| --Werror|-march")
                 self.assertRegex(entry["command"], "-DETCH_MAX_NODES=54321 .*-fconstexpr")
 
-    def moved_prefix(self):
-        self.succeed("cmake", "--install", BUILD, "--prefix", self.folder / "first")
-        return (self.folder / "first").rename(self.folder / "second")
 
-    def test_find_package_after_the_prefix_has_moved(self):
-        self.check_consumer(f"-DCMAKE_PREFIX_PATH={self.moved_prefix()}", PARTS)
-
+class FromSource(Consumer):
     def test_fetch_content_from_git(self):
         repository = self.folder / "etch"
         shutil.copytree(ROOT, repository, ignore=shutil.ignore_patterns(".git", "build", "out"))
@@ -75,6 +70,15 @@ class Packaging(unittest.TestCase):
         self.succeed(*git, "add", ".")
         self.succeed(*git, "commit", "--quiet", "--no-gpg-sign", "--message=etch")
         self.check_consumer(f"-DETCH_URL={repository.as_uri()}")
+
+
+class Installed(Consumer):
+    def moved_prefix(self):
+        self.succeed("cmake", "--install", BUILD, "--prefix", self.folder / "first")
+        return (self.folder / "first").rename(self.folder / "second")
+
+    def test_find_package_after_the_prefix_has_moved(self):
+        self.check_consumer(f"-DCMAKE_PREFIX_PATH={self.moved_prefix()}", PARTS)
 
     def test_a_cpack_archive(self):
         self.succeed("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", self.folder)

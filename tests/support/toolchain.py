@@ -4,7 +4,7 @@ import json
 import os
 import shlex
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -34,6 +34,18 @@ class Toolchain:
             items("launcher"),
             items("check_only"),
         )
+
+    def precompiled(self, header: Path, folder: Path) -> "Toolchain":
+        """One that begins each file with `header`, precompiled in `folder`. nvcc cannot do that."""
+        if "nvcc" in Path(self.compiler).name:
+            return self
+        link = folder / header.name
+        link.symlink_to(header)
+        command = [self.compiler, *self.flags, *self.includes, "-x", "c++-header", str(header)]
+        result = run([*command, "-o", f"{link}.gch"])
+        if result.returncode:
+            raise RuntimeError(result.stdout)
+        return replace(self, flags=[*self.flags, "-include", str(link)])
 
     def compile(self, source: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
         return run([self.compiler, *self.flags, *self.includes, str(source), *arguments])
