@@ -58,7 +58,7 @@ constexpr auto train = [](Net& net, optim::Adam<Net>& adam, const Images& x, con
 
 }  // namespace
 
-int main() {
+int main() {  // NOLINT(bugprone-exception-escape)
   Rng rng{0};
   auto net = nn::init<Net>(rng);
   optim::Adam<Net> adam;

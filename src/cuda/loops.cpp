@@ -71,6 +71,7 @@ LauncherPointer make_stages_launcher(const Program& program, const Step& step) {
 
 LauncherPointer make_batch_launcher(const Program& program, const Step& step) {
   std::vector<Index> counts;  // which are static
+  counts.reserve(step.works.size());
   for (const Work& work : step.works)
     counts.push_back(program.nominal_layouts[work.outputs[0]].count());
   const auto run = [&context = DeviceBackend::of(program).context, counts,

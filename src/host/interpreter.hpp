@@ -1,9 +1,9 @@
 // Runs a fused function one instruction at a time, on blocks that stay in the first-level cache.
 //
 // Each instruction is a vector loop that the library holds for every instruction set, with the same
-// maths as a compiled function, so the results have the same bits. It is about half as fast, and
-// costs the user's compiler nothing. It serves the groups that are too small to matter, and x86
-// processors without AVX2.
+// maths as a compiled function, so the results have the same bits. It is slower, but costs the
+// user's compiler nothing. It serves the groups that are too small to matter, and x86 processors
+// without AVX2.
 #pragma once
 
 #include <etch/dsl/passes/instruction.hpp>

@@ -114,6 +114,7 @@ std::string step_text(const Geometry& geometry, std::size_t number) {
   std::string text = ops_text(geometry, first);
   if (step.is_batch) {
     std::vector<ArrayId> each;
+    each.reserve(step.works.size());
     for (const Work& work : step.works) each.push_back(work.outputs[0]);
     return text + ", " + std::to_string(each.size()) + " times:" + types(each, true);
   }

@@ -70,7 +70,7 @@ std::vector<BufferId> Program::prerequisites(const Step& step) const {
     }
   }
   std::ranges::sort(needed);
-  needed.erase(std::unique(needed.begin(), needed.end()), needed.end());
+  needed.erase(std::ranges::unique(needed).begin(), needed.end());
   for (const Work& work : step.works) {
     for (const ArrayId output : work.outputs) std::erase(needed, arrays[output].buffer);
   }

@@ -8,15 +8,15 @@ namespace test {
 using namespace etch;
 
 template <auto... E>
-struct Shape {
-  template <class T>
-  using Of = Tensor<T, E...>;
-};
+struct Shape {};
+
+template <class T, auto... E>
+Tensor<T, E...> tensor_of(Shape<E...>);
 
 template <class... Shapes>
 struct Inputs {
   template <class T>
-  using Of = std::tuple<typename Shapes::template Of<T>...>;
+  using Of = std::tuple<decltype(tensor_of<T>(Shapes{}))...>;
 };
 
 template <class... Shapes>

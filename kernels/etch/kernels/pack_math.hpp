@@ -102,8 +102,7 @@ ETCH_INLINE Pack<T, L> sqrt(const Pack<T, L>& x) {
 #if defined(__x86_64__)
     if constexpr (L::bytes == 64) x86::sqrt<T>(raw);
     if constexpr (L::bytes == 32) x86::sqrt_avx2<T>(raw);
-    if constexpr (L::bytes == 16 && sizeof(T) == 4) raw = __builtin_ia32_sqrtps(raw);
-    if constexpr (L::bytes == 16 && sizeof(T) == 8) raw = __builtin_ia32_sqrtpd(raw);
+    if constexpr (L::bytes == 16) x86::sqrt_sse<T>(raw);
 #elif defined(__aarch64__)
     if constexpr (sizeof(T) == 4) asm("fsqrt %0.4s, %1.4s" : "=w"(raw) : "w"(raw));
     if constexpr (sizeof(T) == 8) asm("fsqrt %0.2d, %1.2d" : "=w"(raw) : "w"(raw));

@@ -50,6 +50,12 @@ template <class T, class Raw>
 }
 
 template <class T, class Raw>
+inline void sqrt_sse(Raw& x) {
+  if constexpr (sizeof(T) == 4) asm("sqrtps %0, %0" : "+x"(x));
+  if constexpr (sizeof(T) == 8) asm("sqrtpd %0, %0" : "+x"(x));
+}
+
+template <class T, class Raw>
 [[ETCH_AVX2]] inline void sqrt_avx2(Raw& x) {
   ETCH_INSTRUCTION("vsqrt", "{%1, %0|%0, %1}", "v"(x));
 }

@@ -24,7 +24,7 @@ template <class... Tags>
 constexpr TensorInfo make_info(DType type, const dsl::Shape& shape, TypeList<Tags...> /*tags*/) {
   TensorInfo info{type, shape, 0, {}};
   const Name* const known[] = {&tag_name<Tags>..., nullptr};
-  for (int k = 0; k < static_cast<int>(sizeof...(Tags)); ++k) {
+  for (std::size_t k = 0; k != sizeof...(Tags); ++k) {
     if (info.find(known[k]->id) == info.name_count) info.names[info.name_count++] = known[k];
   }
   return info;

@@ -133,7 +133,7 @@ template <class Target, class Source>
 constexpr decltype(auto) recast(Source& source) {
   using T = std::remove_cvref_t<Target>;
   if constexpr (std::is_same_v<T, std::remove_cv_t<Source>>) {
-    return (source);
+    return source;
   } else if constexpr (is_tuple<T> || is_array<T>) {
     return [&]<std::size_t... K>(std::index_sequence<K...>) {
       return T{recast<std::tuple_element_t<K, T>>(std::get<K>(source))...};
