@@ -9,7 +9,7 @@ import unittest
 from pathlib import Path
 
 from support.digits import CLEAN, stripes
-from support.pages import PAGES, fault_of, part_of
+from support.pages import PAGES, part_of, run_page
 from support.toolchain import Toolchain
 
 BUILD = Path(os.environ["ETCH_BUILD"])
@@ -90,4 +90,4 @@ class CudaPrograms(unittest.TestCase):
         pages = [page for page in PAGES if part_of(page) == "cuda"]
         self.assertTrue(pages)
         for page in pages:
-            self.assertEqual(fault_of(page, BUILD), "")
+            self.assertEqual(run_page(page, BUILD)[0], "")

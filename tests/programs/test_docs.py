@@ -1,7 +1,7 @@
 """Compiles and runs the manual's snippets. Those for CUDA are with its other programs.
 
 A `cpp error` must fail with the text of the next block, and a `cpp quoted` must stand in the source
-as it is.
+as it is. The kernels that a page shows must be those that it prints.
 """
 
 import os
@@ -10,7 +10,7 @@ import unittest
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from support.pages import PAGES, blocks, fault_of, part_of
+from support.pages import PAGES, blocks, marked, part_of, run_page
 from support.toolchain import ROOT, cores
 
 BUILD = Path(os.environ["ETCH_BUILD"])
@@ -22,10 +22,12 @@ class Docs(unittest.TestCase):
         pages = [page for page in PAGES if part_of(page) in parts]
         self.assertGreater(len(pages), 3)
         with ThreadPoolExecutor(cores()) as pool:
-            faults = pool.map(lambda page: fault_of(page, BUILD), pages)
-        for page, fault in zip(pages, faults, strict=True):
+            results = pool.map(lambda page: run_page(page, BUILD), pages)
+        for page, (fault, output) in zip(pages, results, strict=True):
             with self.subTest(page.name):
                 self.assertFalse(fault, fault)
+                for line in re.findall(r"^kernel \d+:.*", marked(page, "text"), re.MULTILINE):
+                    self.assertIn(line.removesuffix("..."), output)
 
     def test_the_reference_names_every_op(self):
         headers = "".join(f.read_text() for f in (ROOT / "include/etch/ops").glob("*.hpp"))
@@ -48,11 +50,12 @@ class Docs(unittest.TestCase):
             found = blocks(page)
             for (kind, text), (_, shown) in zip(found, found[1:], strict=False):
                 if kind == "cpp error":
-                    self.assertIn(shown.split("failed: ")[1].strip(), fault_of(page, BUILD, text))
+                    fault, _ = run_page(page, BUILD, text)
+                    self.assertIn(shown.split("failed: ")[1].strip(), fault)
 
     def test_quotations_are_in_the_source(self):
-        folders = "dsl", "include", "tests"
-        source = "".join(f.read_text() for name in folders for f in (ROOT / name).rglob("*.hpp"))
+        folders = "dsl", "include", "src", "tests"
+        source = "".join(f.read_text() for name in folders for f in (ROOT / name).rglob("*.?pp"))
         for page in PAGES:
             for kind, text in blocks(page):
                 self.assertTrue(kind != "cpp quoted" or text in source, text)

@@ -17,7 +17,7 @@ MOST_KERNELS = {
     "resnet18_infer": 25,
     "resnet18_train": 198,
     "tcn_infer": 5,
-    "transformer_train": 160,
+    "transformer_train": 156,
     "unet_train": 62,
 }
 

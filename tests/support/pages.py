@@ -29,8 +29,8 @@ def part_of(page: Path) -> str | None:
     return "cpu" if code else None
 
 
-def fault_of(page: Path, build: Path, statements: str | None = None) -> str:
-    """What goes wrong when the page is compiled and run, or nothing."""
+def run_page(page: Path, build: Path, statements: str | None = None) -> tuple[str, str]:
+    """What goes wrong when the page is compiled and run, or nothing; and what it prints."""
     toolchain = Toolchain.of(build, part_of(page) or "cpu")
     statements = statements or marked(page, "cpp statements")
     with tempfile.TemporaryDirectory(prefix="etch-docs-") as folder:
@@ -38,7 +38,8 @@ def fault_of(page: Path, build: Path, statements: str | None = None) -> str:
         source.write_text(f"{marked(page, 'cpp')}int main() {{\n{statements}}}\n")
         result = toolchain.compile(source, "-o", f"{folder}/page", *toolchain.libraries)
         if result.returncode != 0:
-            return result.stdout
+            return result.stdout, ""
         command = [*toolchain.launcher, "./page"]
         result = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
-        return f"status {result.returncode}: {result.stderr}" if result.returncode else ""
+        fault = f"status {result.returncode}: {result.stderr}" if result.returncode else ""
+        return fault, result.stdout

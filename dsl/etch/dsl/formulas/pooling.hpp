@@ -11,12 +11,13 @@ constexpr WindowOptions pool_window(int rank, const Settings& settings) {
   return options;
 }
 
+inline constexpr option::Set pool_options =
+    option::kernel | option::stride | option::padding | option::ceil_mode;
+
 /// `spatial.items[0]` is the number of spatial axes.
 template <option::Kind... Own>
 constexpr Outcome pool_rule(const Numbers& spatial, const Shape& input, const Settings& settings) {
-  constexpr option::Set shared =
-      option::kernel | option::stride | option::padding | option::ceil_mode;
-  if (!settings.only((shared | ... | Own))) return refuse(ShapeError::option);
+  if (!settings.only((pool_options | ... | Own))) return refuse(ShapeError::option);
   if (input.rank != spatial.items[0] + 2) return refuse(ShapeError::rank);
   const WindowOptions options = pool_window(input.rank, settings);
   for (const WindowAxis& axis : options.window.axes) {
