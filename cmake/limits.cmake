@@ -1,7 +1,7 @@
 # The limit on the size of a graph, and the compilers' own limits to match. The project that compiles
 # the models chooses it, so this runs in an installed etch too.
 set(ETCH_MAX_NODES
-    40000
+    50000
     CACHE STRING "The most nodes in the graph of one jit function")
 
 # Sets the three named variables to the flags of g++, clang and nvcc.

@@ -7,7 +7,7 @@
 #include <etch/kernels/dtype.hpp>
 
 #ifndef ETCH_MAX_NODES
-#define ETCH_MAX_NODES 40000
+#define ETCH_MAX_NODES 50000
 #endif
 
 namespace etch::detail::advice {

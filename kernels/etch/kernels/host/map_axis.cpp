@@ -39,10 +39,13 @@ ETCH_INLINE void combine(const Taps& taps, const T* cell, Index inner, Index wid
 
 template <class T>
 ETCH_INLINE void spread(const Taps& taps, T* cell, Index inner, Index width, const T* value) {
-  for (Index t = 0; t < taps.count; ++t) {
-    const auto weight = static_cast<T>(t == 0 ? taps.first_weight : taps.other_weight);
+  const auto first = static_cast<T>(taps.first_weight);
+  const auto other = static_cast<T>(taps.other_weight);
 #pragma omp simd
-    for (Index i = 0; i < width; ++i) cell[t * inner + i] += weight * value[i];
+  for (Index i = 0; i < width; ++i) cell[i] += first * value[i];
+  for (Index t = 1; t < taps.count; ++t) {
+#pragma omp simd
+    for (Index i = 0; i < width; ++i) cell[t * inner + i] += other * value[i];
   }
 }
 
