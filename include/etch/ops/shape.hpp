@@ -7,12 +7,11 @@ namespace etch {
 
 namespace detail {
 
-template <class T>
-inline constexpr bool is_extent_type = std::is_same_v<T, int> || RuntimeExtent<T>;
-
 template <auto... E>
 inline constexpr bool are_extents =
-    sizeof...(E) <= max_rank && (is_extent_type<decltype(E)> && ...);
+    sizeof...(E) <= max_rank &&
+    // NOLINTNEXTLINE(modernize-avoid-c-style-cast): there is none.
+    ((std::is_same_v<decltype(E), int> || RuntimeExtent<decltype(E)>) && ...);
 
 template <class X, auto... To>
 constexpr auto check_reshape() {
