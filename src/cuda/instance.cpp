@@ -139,8 +139,8 @@ void DeviceInstance::stage(Handle* const* inputs, bool resizes) {
   try {
     reserve_arena();
   } catch (const Error&) {
-    execution_
-        .shrink();  // or later, smaller calls would ask for the memory that has just been refused
+    // Otherwise later, smaller calls would ask for the memory that has just been refused.
+    execution_.shrink();
     throw;
   }
   for (std::size_t k = 0; k < results_.size(); ++k) {

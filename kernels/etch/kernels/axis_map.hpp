@@ -23,7 +23,7 @@ struct Lookup {
 /// The `count` cells from `first`. The first has one weight, and all the others a second.
 struct Taps {
   Index first;
-  Index count = 1;
+  Index count = 1;  // never 0
   double first_weight = 1;
   double other_weight = 0;
 };

@@ -146,10 +146,11 @@ void Loop::plan(TileFunction function, const LoopSpace& space,
   order_axes(space);
   const bool transposes = choose_rows();
   choose_tile(std::min(largest_tile, positions() / (tiles_per_thread * threads)), transposes);
-  const bool streams = elements() >= streaming_elements && !transposes && function_.run != nullptr;
+  const Index count = elements();
+  const bool streams = count >= streaming_elements && !transposes && function_.run != nullptr;
   lookahead_ = streams ? streaming_lookahead : 0;
   threads_ = threads;
-  parallel_ = threads_for_elements(threads, elements()) > 1;
+  parallel_ = threads_for_elements(threads, count) > 1;
 }
 
 void Loop::plan_blocks(TileFunction function, const LoopSpace& space,
