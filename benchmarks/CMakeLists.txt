@@ -11,6 +11,12 @@ target_link_libraries(bench PRIVATE bench_main)
 target_precompile_headers(bench PRIVATE workload.hpp)
 set_target_properties(bench PROPERTIES EXCLUDE_FROM_ALL ON)
 
+# Steps that costs.py compares with each other.
+file(GLOB variants CONFIGURE_DEPENDS variants/*.cpp)
+etch_program(variants ${variants})
+target_link_libraries(variants PRIVATE bench_main)
+set_target_properties(variants PROPERTIES EXCLUDE_FROM_ALL ON)
+
 etch_program(resnet50 compile/resnet50.cpp)
 set_target_properties(resnet50 PROPERTIES EXCLUDE_FROM_ALL ON)
 

@@ -36,7 +36,7 @@ function(add_example target example)
   endif()
 endfunction()
 
-foreach(example fashion_mnist classify unet dcgan streaming_audio transformer pinn)
+foreach(example fashion_mnist classify unet dcgan streaming_audio transformer recurrent pinn)
   add_example(${example} ${example})
   target_precompile_headers(${example} REUSE_FROM example_headers)
 endforeach()

@@ -8,7 +8,7 @@ if(NOT TARGET etch::zip)
   message(FATAL_ERROR "etch needs libzip, which was not found")
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS host/*.cpp host/ops/*.cpp inspect/*.cpp io/*.cpp program/*.cpp run/*.cpp
+file(GLOB sources CONFIGURE_DEPENDS host/*.cpp host/ops/*.cpp inspect/*.cpp io/*.cpp optim/*.cpp program/*.cpp run/*.cpp
      tensor/*.cpp)
 add_library(etch STATIC ${sources})
 etch_layer(etch etch ${PROJECT_SOURCE_DIR}/include PUBLIC)

@@ -1,44 +1,9 @@
-#include "workload.hpp"
+#include "transformer.hpp"
 
-using namespace etch;
+using namespace transformer;
 
 namespace {
 
-constexpr int words = 256;
-constexpr int context = 128;
-constexpr int features = 128;
-
-using Tokens = Tensor<std::int64_t, batch, context>;
-using States = Tensor<float, batch, context, features>;
-
-struct Block {
-  using Mlp = nn::Sequential<nn::LayerNorm<features>, nn::Linear<features, 4 * features>,
-                             nn::GELU<>, nn::Linear<4 * features, features>>;
-  ETCH_MODULE(Block, (nn::LayerNorm<features>, norm), (nn::MultiheadAttention<features, 4, IsCausal>, attention), (Mlp, mlp));
-
-  constexpr States operator()(const States& x) const {
-    const States h = x + attention(norm(x));
-    return h + mlp(h);
-  }
-};
-
-struct Net {
-  ETCH_MODULE(Net, (nn::Embedding<words, features>, embedding), (Tensor<float, context, features>, position),
-              (nn::Sequential<Block, Block, Block, Block, nn::LayerNorm<features>, nn::Linear<features, words>>, layers));
-};
-
-struct Loss {
-  constexpr auto operator()(const Net& net, const Tokens& x, const Tokens& y) const {
-    return cross_entropy(flatten<0, 1>(net.layers(net.embedding(x) + net.position)), flatten(y));
-  }
-};
-
-const bool added = add_workload("transformer_train", 16, [](auto executor, std::int64_t samples) {
-  Rng rng{0};
-  const auto net = nn::init<Net>(rng);
-  const Tokens x = random_labels<batch, context>(rng, words, {batch = samples});
-  return step_of(jit(Train<Loss>{}, executor), net, optim::Adam<Net>{}, x,
-                 random_labels<batch, context>(rng, words, sizes_of(x)));
-});
+const bool added = add_workload("transformer_train", 16, train<Block, Block, Block, Block>);
 
 }  // namespace

@@ -31,7 +31,8 @@ struct Block {
 template <int In, int Out, int Step>
 using Layer = nn::Sequential<Block<In, Out, Step>, Block<Out, Out, 1>>;
 
-using Images = Tensor<float, batch, 3, 224, 224>;
+using Images = Tensor<float, batch, 3, data::height, data::width>;
+using Features = Tensor<float, batch, 512, (data::height + 31) / 32, (data::width + 31) / 32>;
 
 struct ResNet18 {
   // clang-format off
@@ -42,11 +43,14 @@ struct ResNet18 {
               (nn::Linear<512, 1000>, fc));
   // clang-format on
 
-  constexpr auto operator()(const Images& x, auto mode) {
+  constexpr Features features(const Images& x, auto mode) {
     const Tensor stem = max_pool2d<3, Stride<2>, Padding<1>>(relu(bn1(conv1(x), mode)));
-    const Tensor features = layer4(layer3(layer2(layer1(stem, mode), mode), mode), mode);
-    return fc(mean<2, 3>(features));
+    return layer4(layer3(layer2(layer1(stem, mode), mode), mode), mode);
   }
+
+  [[nodiscard]] constexpr auto head(const Features& x) const { return fc(mean<2, 3>(x)); }
+
+  constexpr auto operator()(const Images& x, auto mode) { return head(features(x, mode)); }
 };
 
 }  // namespace resnet

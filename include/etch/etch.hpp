@@ -11,8 +11,12 @@
 #include <etch/detail/expression/broadcast.hpp>
 #include <etch/ops/operators.hpp>
 #include <etch/ops/pointwise.hpp>
+#include <etch/ops/numbers.hpp>
+#include <etch/ops/activations.hpp>
 #include <etch/ops/reduce.hpp>
 #include <etch/ops/shape.hpp>
+#include <etch/ops/arrange.hpp>
+#include <etch/ops/extents.hpp>
 #include <etch/ops/matmul.hpp>
 #include <etch/ops/conv.hpp>
 #include <etch/ops/pool.hpp>
@@ -24,9 +28,15 @@
 #include <etch/ops/create.hpp>
 #include <etch/ops/norm.hpp>
 #include <etch/ops/dropout.hpp>
+#include <etch/ops/multinomial.hpp>
 #include <etch/detail/trace/optimizer.hpp>
 #include <etch/transforms.hpp>
 #include <etch/custom_jvp.hpp>
+#include <etch/detail/tree/rows.hpp>
+#include <etch/scan.hpp>
+#include <etch/vmap.hpp>
+#include <etch/checkpoint.hpp>
+#include <etch/nn/cells.hpp>
 #include <etch/view.hpp>
 #include <etch/jit.hpp>
 // clang-format on
@@ -41,11 +51,15 @@
 #include <etch/nn/conv.hpp>
 #include <etch/nn/embedding.hpp>
 #include <etch/nn/linear.hpp>
+#include <etch/nn/loss.hpp>
 #include <etch/nn/norm.hpp>
 #include <etch/nn/pool.hpp>
+#include <etch/nn/recurrent.hpp>
 #include <etch/nn/sequential.hpp>
 #include <etch/nn/shape.hpp>
 #include <etch/optim/adam.hpp>
 #include <etch/optim/clip.hpp>
+#include <etch/optim/ema.hpp>
+#include <etch/optim/schedules.hpp>
 #include <etch/optim/sgd.hpp>
 #include <etch/random.hpp>

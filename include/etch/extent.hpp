@@ -1,7 +1,7 @@
 // Extents that are known only at run time, and their sizes.
 #pragma once
 
-#include <etch/detail/expression/names.hpp>
+#include <etch/detail/expression/extent_arithmetic.hpp>
 #include <etch/error.hpp>
 #include <initializer_list>
 
@@ -20,12 +20,13 @@ struct NamedSize {
 }  // namespace detail
 
 /// Names an extent: `inline constexpr Runtime<struct Edge> edge;`. Within one call, a name has one
-/// size. Names multiply (`batch * length`), and are scaled or shifted by an `int`.
+/// size. Extents add, subtract and multiply, and one divided by an `int` rounds down.
 template <class Tag>
 struct Runtime : detail::ExtentArithmetic {
   /// Gives the name a size, as in `zeros<Images>({batch = 64})`.
   // NOLINTNEXTLINE(misc-unconventional-assign-operator)
   constexpr detail::NamedSize operator=(std::int64_t size) const {
+    static_assert(detail::Meaning<Tag>::is_tag, "sizes: give each name its size, not a formula");
     return {&detail::tag_name<Tag>, size};
   }
 };
@@ -39,6 +40,10 @@ struct Length;
 inline constexpr Runtime<detail::Batch> batch{};
 /// The length of a sequence.
 inline constexpr Runtime<detail::Length> length{};
+
+/// A formula as a name, for use in a larger one: `named<height / 2> * named<width / 2>`.
+template <auto Extent>
+inline constexpr auto named = detail::spelled_out<Extent>();
 
 /// Sizes for run-time extents: `{batch = 64, length = 10}`, or `sizes_of(x)`.
 class Sizes {

@@ -133,6 +133,7 @@ class Jit {
                          Args&... arguments) {
     using namespace detail;
     using Source = Call<F, leaf_count<AsTree<Frozen>...>, P...>;
+    static_cast<void>(sizeof(check_extent_read<draft<Source>.extent_read>()));
     if constexpr (sizeof...(Frozen) > 0) {
       constexpr bool constant = assigns_only_state<Source, AsTree<Frozen>...>();
       static_assert(constant, "freeze: the function assigns a frozen tensor that is not State");

@@ -1,8 +1,8 @@
-// `ETCH_MODULE`, and walking the parameters of trees.
+// `ETCH_MODULE`, and walking the tensors of trees.
 #pragma once
 
 #include <boost/hana/define_struct.hpp>
-#include <etch/detail/tree/tree.hpp>
+#include <etch/detail/tree/leaves.hpp>
 
 /// Declares the members of a struct that is a tree:
 ///
@@ -38,8 +38,8 @@ namespace etch {
 
 namespace detail {
 
-template <class F>
-struct ParameterVisitor {
+template <class F, bool OnlyParameters>
+struct TensorVisitor {
   F& f;
 
   template <class Tree, class... Others>
@@ -47,11 +47,44 @@ struct ParameterVisitor {
     using Plain = std::remove_cv_t<Tree>;
     if constexpr (!is_tensor<Plain>) {
       for_each_child(*this, tree, others...);
-    } else if constexpr (!is_state<Plain> && std::is_floating_point_v<typename Plain::Element>) {
+    } else if constexpr (!OnlyParameters ||
+                         (!is_state<Plain> && std::is_floating_point_v<typename Plain::Element>)) {
       f(tree, others...);
     }
   }
 };
+
+template <class Tree>
+constexpr auto tensor_types();
+
+template <class... Children>
+auto tensor_types_of(TypeList<Children...>)
+    -> decltype((TypeList<>{} & ... & tensor_types<Children>()));
+
+template <class T, std::size_t... K>
+auto repeated_types(std::index_sequence<K...>)
+    -> TypeList<std::conditional_t<true, T, std::index_sequence<K>>...>;
+
+template <class Tree>
+constexpr auto tensor_types() {
+  if constexpr (is_tensor<Tree>) {
+    return TypeList<TensorOf<Tree>>{};
+  } else if constexpr (is_array<Tree>) {
+    using Indices = std::make_index_sequence<std::tuple_size_v<Tree>>;
+    return decltype(tensor_types_of(
+        decltype(repeated_types<typename Tree::value_type>(Indices{})){})){};
+  } else {
+    return decltype(tensor_types_of(child_types<Tree>())){};
+  }
+}
+
+template <class... Tensors>
+constexpr std::tuple<Tensors...> tuple_of(TypeList<Tensors...> /*types*/, LeafSpan from) {
+  std::tuple<Tensors...> result;
+  const Leaves<sizeof...(Tensors)> to(result);
+  for (std::size_t k = 0; k < from.size(); ++k) *to.refs[k].handle = *from[k].handle;
+  return result;
+}
 
 }  // namespace detail
 
@@ -60,7 +93,26 @@ struct ParameterVisitor {
 template <class F, class Tree, class... Others>
 constexpr void for_each_parameter(F f, Tree&& tree, Others&&... others) {
   if constexpr (detail::TreeCheck<std::remove_cvref_t<Tree>>::value) {
-    detail::ParameterVisitor<F>{f}({}, tree, others...);
+    detail::TensorVisitor<F, true>{f}({}, tree, others...);
+  }
+}
+
+/// As `for_each_parameter`, but for every tensor: `State`, integers and bools too.
+template <class F, class Tree, class... Others>
+constexpr void for_each_tensor(F f, Tree&& tree, Others&&... others) {
+  if constexpr (detail::TreeCheck<std::remove_cvref_t<Tree>>::value) {
+    detail::TensorVisitor<F, false>{f}({}, tree, others...);
+  }
+}
+
+/// A tree's tensors as a tuple, in the order of `for_each_tensor`.
+template <class Tree>
+constexpr auto leaves(const Tree& tree) {
+  using namespace detail;
+  if constexpr (TreeCheck<Tree>::value) {
+    return tuple_of(tensor_types<Tree>(), Leaves<leaf_count<Tree>>(tree).all());
+  } else {
+    return Tensor<float, Invalid{}>{};
   }
 }
 

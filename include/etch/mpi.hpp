@@ -97,7 +97,7 @@ class World {
   /// This rank's share of the samples along the first axis. Shares differ by at most one, and may
   /// be empty.
   template <Expression X>
-  [[nodiscard]] detail::BatchOf<detail::Spec<X>> shard(const X& samples) const {
+  [[nodiscard]] detail::BatchOf<detail::TensorOf<X>> shard(const X& samples) const {
     const auto all = eval(samples);
     return detail::take_rows(all, detail::shard_rows(all.extent(0), rank(), size()));
   }

@@ -51,18 +51,18 @@ constexpr X draw(Rng& rng, const Sizes& sizes) {
 
 /// A float or double tensor of type `X`, uniform in [0, 1).
 template <Expression X>
-constexpr detail::Spec<X> uniform(Rng& rng, const Sizes& sizes = {}) {
+constexpr detail::TensorOf<X> uniform(Rng& rng, const Sizes& sizes = {}) {
   using namespace detail;
   static_cast<void>(sizeof(check_elements<Domain::real, Spec<X>>()));
-  return draw<Distribution::uniform, Spec<X>>(rng, sizes);
+  return draw<Distribution::uniform, TensorOf<X>>(rng, sizes);
 }
 
 /// A float or double tensor of type `X`, normal with mean 0 and variance 1.
 template <Expression X>
-constexpr detail::Spec<X> normal(Rng& rng, const Sizes& sizes = {}) {
+constexpr detail::TensorOf<X> normal(Rng& rng, const Sizes& sizes = {}) {
   using namespace detail;
   static_cast<void>(sizeof(check_elements<Domain::real, Spec<X>>()));
-  return draw<Distribution::normal, Spec<X>>(rng, sizes);
+  return draw<Distribution::normal, TensorOf<X>>(rng, sizes);
 }
 
 }  // namespace etch

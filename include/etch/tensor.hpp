@@ -6,6 +6,7 @@
 #include <etch/detail/expression/numbers.hpp>
 #include <etch/detail/expression/statement.hpp>
 #include <iosfwd>
+#include <source_location>
 #include <span>
 
 namespace etch {
@@ -15,10 +16,37 @@ namespace detail {
 template <class X>
 using ShapeOf = Access::Shape<X>;
 
+/// The tensor type of a tensor, a `State` or a lazy expression.
+template <class X>
+using TensorOf = Access::Value<X>;
+
+template <class X>
+struct WithFormulas {
+  using Type = X;
+};
+
+template <class T, auto... E>
+  requires(is_formula<decltype(E)> || ...)
+struct WithFormulas<Tensor<T, E...>> {
+  using Type = Tensor<T, spelled_out<E>()...>;
+};
+
+template <class X>
+struct WithFormulas<const X> {
+  using Type = const typename WithFormulas<X>::Type;
+};
+
+/// A type as an error should show it. A compiler prints a written formula as a number.
+template <class X>
+using Shown = typename WithFormulas<X>::Type;
+
 template <class X>
 constexpr const TensorInfo& info_for() {
   return info_of<typename X::Element, ShapeOf<X>>;
 }
+
+template <class From, class To>
+inline constexpr Conversion conversion_of = conversion(ShapeOf<From>::value, info_for<To>());
 
 template <class E>
 constexpr bool is_extent(E extent) {
@@ -35,7 +63,9 @@ constexpr auto check_tensor() {
   static_assert(element, "Tensor: elements are float, double, int32_t, int64_t, uint8_t or bool");
   static_assert(extents, "Tensor: an extent is an int from 0 up, or a run-time one such as batch");
   static_assert(few_axes, "Tensor: there are at most 8 axes");
-  if constexpr (element && extents && few_axes) {
+  if constexpr (element && extents && few_axes && (is_formula<decltype(E)> || ...)) {
+    return Extents<as_extent<E>...>{};
+  } else if constexpr (element && extents && few_axes) {
     return Extents<E...>{};
   } else {
     return InvalidExtents{};
@@ -46,11 +76,13 @@ template <class From, class To>
 constexpr auto check_assignment() {
   constexpr bool asked = ShapeOf<From>::valid && ShapeOf<To>::valid;
   constexpr bool same_type = std::is_same_v<typename From::Element, typename To::Element>;
-  constexpr bool same_shape = conversion(ShapeOf<From>::value, info_for<To>()).possible;
+  constexpr bool same_shape = conversion_of<From, To>.possible;
   constexpr bool types_agree = !asked || same_type;
   constexpr bool shapes_agree = !asked || !same_type || same_shape;
   static_assert(types_agree, "Tensor: cannot assign another element type; use cast<T>(x)");
-  static_assert(shapes_agree, "Tensor: cannot assign a value of another shape");
+  static_assert(shapes_agree,
+                "Tensor: cannot assign a value of another shape; if the run-time sizes are equal, "
+                "use same_extents");
   return std::bool_constant<(asked && same_type && same_shape)>{};
 }
 
@@ -61,6 +93,15 @@ constexpr auto check_one_element() {
   return 0;
 }
 
+/// Compilers quote this name for `x(0, 1) = 3`, but only if the element is a reference.
+template <class X>
+struct ElementsAreReadOnlySoWriteThroughMutableValues : ExpressionBase {
+  template <std::integral... Indices>
+  constexpr const auto& operator()(Indices... indices) & {  // to write, use mutable_values()
+    return static_cast<const X&>(*this).element(indices...);
+  }
+};
+
 void print(std::ostream& stream, const Handle& handle, const TensorInfo& info);
 
 }  // namespace detail
@@ -68,8 +109,9 @@ void print(std::ostream& stream, const Handle& handle, const TensorInfo& info);
 /// A row-major array whose shape is part of its type. It is a value: copies share memory only
 /// until one is written. It starts as zeros, with run-time extents of 0.
 template <class T, auto... E>
-class Tensor : public detail::ExpressionBase {
+class Tensor : public detail::ElementsAreReadOnlySoWriteThroughMutableValues<Tensor<T, E...>> {
   friend detail::Access;
+  friend detail::ElementsAreReadOnlySoWriteThroughMutableValues<Tensor>;
   using Shape = decltype(detail::check_tensor<T, E...>());
   using Tree = detail::Leaf<T, Shape>;
   using Value = Tensor;
@@ -113,7 +155,8 @@ class Tensor : public detail::ExpressionBase {
     requires(!std::is_base_of_v<Tensor, X>)
   constexpr Tensor(const X& x) {
     using From = detail::Access::Value<X>;
-    if constexpr (decltype(detail::check_assignment<From, Tensor>())::value) {
+    if constexpr (decltype(detail::check_assignment<detail::Shown<From>,
+                                                    detail::Shown<Tensor>>())::value) {
       if constexpr (std::is_base_of_v<From, X>) {
         handle_ = detail::Access::handle(x);
       } else {
@@ -121,17 +164,23 @@ class Tensor : public detail::ExpressionBase {
             handle_, detail::Access::handles(x));
       }
       if constexpr (!std::is_same_v<From, Tensor>) {
-        detail::convert(handle_, detail::info_for<From>(), info(),
-                        detail::conversion(detail::ShapeOf<From>::value, info()));
+        constexpr detail::Conversion fit = detail::conversion_of<From, Tensor>;
+        detail::convert(handle_, detail::info_for<From>(), info(), fit);
       }
     }
   }
 
   /// The size of an axis; a negative one counts from the end.
-  [[nodiscard]] constexpr std::int64_t extent(int axis) const {
+  [[nodiscard]] constexpr std::int64_t extent(
+      int axis, std::source_location caller = std::source_location::current()) const {
     if (axis >= -rank && axis < rank) {
       const detail::dsl::Dim& dim = Shape::value.dims[detail::dsl::axis_of(rank, axis)];
       if (dim.is_static()) return dim.offset;
+    }
+    if (__builtin_is_constant_evaluated() && handle_.node != detail::dsl::no_node) {
+      handle_.graph->extent_read_in = caller.file_name();
+      handle_.graph->extent_read_at = static_cast<int>(caller.line());
+      return 2;  // any size will do, since the trace is refused
     }
     detail::advice::runtime_sizes_are_unknown_under_jit_so_use_sizes_of();
     return detail::extent_at(info(), handle_.sizes, axis);
@@ -146,13 +195,10 @@ class Tensor : public detail::ExpressionBase {
 
   /// One element. Throws if an index is out of range.
   template <std::integral... Indices>
-  constexpr T operator()(Indices... indices) const {
-    constexpr bool one_per_axis = sizeof...(Indices) == rank || !Shape::valid;
-    static_assert(one_per_axis, "Tensor: an element needs one index for each axis");
-    const T* elements = data();
-    const detail::Index position[detail::max_rank + 1] = {static_cast<detail::Index>(indices)...};
-    return elements[detail::element_offset(info(), handle_.sizes, position)];
+  constexpr T operator()(Indices... indices) const& {
+    return element(indices...);
   }
+  using detail::ElementsAreReadOnlySoWriteThroughMutableValues<Tensor>::operator();
 
   /// The elements in row-major order, valid until the tensor changes.
   [[nodiscard]] constexpr std::span<const T> values() const& {
@@ -172,6 +218,14 @@ class Tensor : public detail::ExpressionBase {
  private:
   static constexpr const detail::TensorInfo& info() { return detail::info_of<T, Shape>; }
 
+  template <class... Indices>
+  [[nodiscard]] constexpr const T& element(Indices... indices) const {
+    constexpr bool one_per_axis = sizeof...(Indices) == rank || !Shape::valid;
+    static_assert(one_per_axis, "Tensor: an element needs one index for each axis");
+    const T* elements = data();
+    const detail::Index position[detail::max_rank + 1] = {static_cast<detail::Index>(indices)...};
+    return elements[detail::element_offset(info(), handle_.sizes, position)];
+  }
   [[nodiscard]] std::size_t count() const {
     return static_cast<std::size_t>(detail::element_count(info(), handle_.sizes));
   }
@@ -190,15 +244,37 @@ Tensor(const Lazy<Ops, T, E...>&) -> Tensor<T, E...>;
 template <class T>
 using Scalar = Tensor<T>;
 
+namespace detail {
+
+template <int Axis, auto First, auto... Rest>
+constexpr auto nth_extent(Extents<First, Rest...> /*shape*/) {
+  if constexpr (Axis == 0) {
+    return First;
+  } else {
+    return nth_extent<Axis - 1>(Extents<Rest...>{});
+  }
+}
+
+template <class T, auto... E>
+Tensor<T, E...> tensor_with(Extents<E...>);
+
+/// The tensor type that has a shape.
+template <class T, class Shape>
+using TensorWith = decltype(tensor_with<T>(Shape{}));
+
+}  // namespace detail
+
 /// One extent of a tensor or expression type, for use in another type.
 template <Expression X, int Axis>
 inline constexpr auto extent_of = [] {
   using Shape = detail::ShapeOf<std::remove_cvref_t<X>>;
   constexpr bool exists = detail::dsl::has_axis(Shape::value, Axis);
   static_assert(exists || !Shape::valid, "extent_of: the axis is out of range");
-  constexpr detail::dsl::Dim dim =
-      Shape::value.dims[exists ? detail::dsl::axis_of(Shape::value.rank, Axis) : 0];
-  return detail::extent_from<dim.offset, dim.scale, dim.names, typename Shape::Tags>();
+  if constexpr (exists) {
+    return detail::nth_extent<detail::dsl::axis_of(Shape::value.rank, Axis)>(Shape{});
+  } else {
+    return 0;
+  }
 }();
 
 /// Evaluates an expression, fused, with `Host` or `Cuda`.

@@ -73,7 +73,7 @@ constexpr auto check_view() {
 template <class X, class Memory>
 auto make_view(Memory&& memory, const Sizes& sizes, Borrowed borrowed) {
   using Stored = std::remove_pointer_t<decltype(std::data(memory))>;
-  using Plain = Spec<X>;
+  using Plain = TensorOf<X>;
   if constexpr (decltype(check_view<Plain, Stored, std::ranges::borrowed_range<Memory>>())::value) {
     return View<std::conditional_t<std::is_const_v<Stored>, const Plain, Plain>>(memory, sizes,
                                                                                  borrowed);

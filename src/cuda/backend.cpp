@@ -1,5 +1,6 @@
 #include "backend.hpp"
 
+#include "../run/repeat.hpp"
 #include "loops.hpp"
 #include "ops/families.hpp"
 
@@ -11,7 +12,7 @@ DeviceBackend::DeviceBackend(const Queue& own_queue, bool tf32)
                .alignment = 256,
                .assigns_scalars_last = false,
                .only_loops_assign = true,
-               .runs_in_bands = false}),
+               .runs_on_threads = false}),
       queue(own_queue),
       context{.stream = queue.stream,
               .bad_index = queue.bad_index,
@@ -20,11 +21,15 @@ DeviceBackend::DeviceBackend(const Queue& own_queue, bool tf32)
 
 const Kernel* DeviceBackend::find(dsl::Opcode op, DType type) const {
   using namespace ops;
-  return find_kernel({products(), windows(), axes(), stripes(), sources()}, op, type);
+  return find_kernel({products(), windows(), axes(), stripes(), sources(), repeats()}, op, type);
 }
 
 LauncherPointer DeviceBackend::loop_launcher(const Program& program, const Step& step) const {
   return step.is_batch ? make_batch_launcher(program, step) : make_stages_launcher(program, step);
+}
+
+void DeviceBackend::copy(std::byte* to, const std::byte* from, Index bytes) const {
+  cuda::copy({queue.device, context.stream}, to, from, bytes, cudaMemcpyDeviceToDevice);
 }
 
 void DeviceBackend::wait() const {
@@ -32,7 +37,7 @@ void DeviceBackend::wait() const {
 }
 
 void DeviceBackend::read(std::byte* to, const std::byte* from, Index bytes) const {
-  copy(queue, to, from, bytes, cudaMemcpyDeviceToHost);
+  cuda::copy(queue, to, from, bytes, cudaMemcpyDeviceToHost);
   wait();
 }
 

@@ -25,6 +25,7 @@ class DeviceBackend final : public Backend {
                                               std::span<const Step> /*steps*/) const override {
     return nullptr;
   }
+  void copy(std::byte* to, const std::byte* from, Index bytes) const override;
   void wait() const override;
   void read(std::byte* to, const std::byte* from, Index bytes) const override;
 };

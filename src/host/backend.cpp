@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "../run/repeat.hpp"
 #include "loops.hpp"
 #include "ops/families.hpp"
 
@@ -12,7 +13,7 @@ HostBackend::HostBackend(const Placement& placement)
                .alignment = 64,
                .assigns_scalars_last = true,
                .only_loops_assign = false,
-               .runs_in_bands = true}),
+               .runs_on_threads = true}),
       allows_winograd(!placement.direct_convolution),
       band_bytes(placement.band_bytes) {}
 
@@ -20,7 +21,7 @@ const Kernel* HostBackend::find(dsl::Opcode op, DType type) const {
   using namespace host_ops;
   const Kernel* plain = uses_reference ? find_kernel({reference()}, op, type) : nullptr;
   if (plain != nullptr) return plain;
-  return find_kernel({products(), windows(), axes(), stripes(), sources()}, op, type);
+  return find_kernel({products(), windows(), axes(), stripes(), sources(), repeats()}, op, type);
 }
 
 LauncherPointer HostBackend::loop_launcher(const Program& program, const Step& step) const {

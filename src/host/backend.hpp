@@ -24,6 +24,9 @@ class HostBackend final : public Backend {
                                               const Step& step) const override;
   [[nodiscard]] LauncherPointer band_launcher(const Program& program,
                                               std::span<const Step> steps) const override;
+  void copy(std::byte* to, const std::byte* from, Index bytes) const override {
+    read(to, from, bytes);
+  }
   void wait() const override {}
   void read(std::byte* to, const std::byte* from, Index bytes) const override;
 };

@@ -17,7 +17,12 @@ Watch Watch::from_environment() { return {is_set("ETCH_TRACE"), is_set("ETCH_CHE
 Plan Execution::describe() const {
   Plan plan{{}, arena_.bytes(), scratch_bytes_, dot_text(geometry())};
   for (std::size_t s = frozen_steps_; s < program_.steps.size(); ++s) {
-    plan.kernels.push_back(step_text(geometry(), s));
+    std::string text = step_text(geometry(), s);
+    for (const std::string& inner : launchers_[s]->inner_kernels()) {
+      for (const char letter : '\n' + inner)
+        text += letter == '\n' ? "\n    " : std::string{letter};
+    }
+    plan.kernels.push_back(text);
   }
   return plan;
 }

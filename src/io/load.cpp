@@ -1,5 +1,6 @@
 // Matches a file's arrays with a tree's tensors.
 #include <algorithm>
+#include <etch/ops/create.hpp>
 #include <map>
 
 #include "../tensor/sizes.hpp"
@@ -53,7 +54,10 @@ class Transfer {
     }
   }
 
-  void add_zeros(const NamedTensor& to) { zeros_.push_back(to.handle); }
+  void add_usual(const NamedTensor& to, int usual) {
+    Handle& value = usuals_.emplace_back(to.handle, Handle{}).second;
+    if (usual != 0) fill_data(value, *to.info, make_number(static_cast<double>(usual)));
+  }
 
   void finish(const Content& content) {
     std::string text = faults_.size() == 1 ? "" : "the file does not fit the model:";
@@ -65,7 +69,7 @@ class Transfer {
     }
     content.check_unchanged();
     for (Move& move : moves_) *move.to.handle = std::move(move.value);
-    for (Handle* handle : zeros_) *handle = {};
+    for (auto& [handle, value] : usuals_) *handle = std::move(value);
   }
 
  private:
@@ -93,7 +97,7 @@ class Transfer {
 
   std::vector<std::string> faults_;
   std::vector<Move> moves_;
-  std::vector<Handle*> zeros_;
+  std::vector<std::pair<Handle*, Handle>> usuals_;
 };
 
 using Names = std::map<std::string, const Stored*>;
@@ -147,14 +151,14 @@ LoadReport load_arrays(const Content& content, const NamedTensors& tensors,
                   std::to_string(tensors.size()) + " tensors");
   }
   std::vector<std::string> lacking;
-  bool found = false;
+  bool follows_found = false;
   for (const NamedTensor& tensor : tensors) {
     const auto entry = names.extract(tensor.name);
-    const bool follows_found = std::exchange(found, !entry.empty());
-    if (found) {
+    if (!tensor.usual) follows_found = !entry.empty();
+    if (!entry.empty()) {
       transfer.add(*entry.mapped(), tensor);
-    } else if (tensor.omitted_if_zero && follows_found) {
-      transfer.add_zeros(tensor);
+    } else if (tensor.usual && follows_found) {
+      transfer.add_usual(tensor, *tensor.usual);
     } else {
       report.missing.push_back(tensor.name);
       if (!is_optional(tensor.name)) lacking.push_back(tensor.name);

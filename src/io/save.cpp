@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cctype>
 
 #include "atomic_file.hpp"
@@ -15,8 +17,12 @@ Format format_of(std::string path) {
 }
 
 bool is_omitted(const NamedTensor& tensor) {
-  return tensor.omitted_if_zero &&
-         std::ranges::all_of(elements_of(tensor), [](std::byte b) { return b == std::byte{}; });
+  if (!tensor.usual) return false;
+  const auto usual =
+      std::bit_cast<std::array<std::byte, sizeof(double)>>(static_cast<double>(*tensor.usual));
+  std::size_t k = 0;
+  return std::ranges::all_of(elements_of(tensor),
+                             [&](std::byte b) { return b == usual[k++ % usual.size()]; });
 }
 
 void write(Format format, NamedTensors tensors, const Sink& sink) {

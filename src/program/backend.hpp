@@ -47,6 +47,9 @@ struct Contract {
   Index most_reduced_columns = 0;
   /// Whether it checks its operands, and may end the call with an error.
   bool may_fail = false;
+  /// Whether it keeps apart the positions of a first axis that it neither changes nor contracts.
+  /// Any run of them may then be computed alone, on any thread.
+  bool row_by_row = false;
 };
 
 /// A back end's entry for one primitive.
@@ -93,8 +96,9 @@ class Backend {
     /// True if a failed check cannot stop the later steps. Loops then look for a failure first, and
     /// nothing else may write to an argument.
     bool only_loops_assign;
-    /// Whether `band_launcher` gives any.
-    bool runs_in_bands;
+    /// Whether its kernels run on the caller's threads, so that `band_launcher` gives some, and
+    /// each thread can take its own rows through a loop.
+    bool runs_on_threads;
   };
 
   const Traits traits;
@@ -115,6 +119,9 @@ class Backend {
   /// Null if it has none.
   [[nodiscard]] virtual LauncherPointer band_launcher(const Program& program,
                                                       std::span<const Step> steps) const = 0;
+
+  /// Within its own memory, and in order with its kernels.
+  virtual void copy(std::byte* to, const std::byte* from, Index bytes) const = 0;
 
   // These two serve the trace and the check for NaNs.
   virtual void wait() const = 0;

@@ -14,8 +14,12 @@ class Bindings {
   /// Every name starts without a size, and counts as 0.
   explicit Bindings(dsl::PlanView plan);
 
-  /// Gives each name a size of its own near `magnitude`, unless the plan requires one.
-  static Bindings nominal(dsl::PlanView plan, Index magnitude);
+  /// Gives each name a large size of its own, unless the plan requires one. A quotient
+  /// counts as a name here, so that nothing holds that holds only for some remainders.
+  static Bindings nominal(dsl::PlanView plan);
+
+  /// Gives each name a size such as real calls have, unless the plan requires one.
+  static Bindings typical(dsl::PlanView plan);
 
   /// Forgets all sizes but those that the plan requires.
   void reset();
@@ -26,15 +30,24 @@ class Bindings {
   /// Takes those of a tensor's sizes whose names have none yet.
   void suggest(const dsl::Names& names, const Index* sizes);
 
+  /// Changes the size that a name has.
+  void resize(dsl::NameId name, Index size) { entry(name).size = size; }
+
   [[nodiscard]] Index size_of(dsl::NameId name) const;
 
   /// May be negative.
   [[nodiscard]] Index operator()(const dsl::Dim& dim) const;
 
+  /// Whether each name that an extent depends on is 0.
+  [[nodiscard]] bool are_all_zero(const dsl::Dim& dim) const;
+
   [[nodiscard]] bool same_sizes(const Bindings& other) const;
 
   /// As "batch = 3, length = 7".
   [[nodiscard]] std::string text() const;
+
+  /// As "[batch, length / 2] = [3, 3]".
+  [[nodiscard]] std::string text(const dsl::Shape& shape) const;
 
  private:
   struct Entry {
@@ -45,10 +58,12 @@ class Bindings {
   };
 
   Entry& entry(dsl::NameId name);
+  [[nodiscard]] Index nominal_size(const dsl::Dim& dim) const;
   void bind(dsl::NameId name, Index size);
   static std::string spelling(const Entry& entry);
 
   dsl::PlanView plan_;
+  dsl::Definitions definitions_;
   std::vector<Entry> entries_;
   bool wraps_ = false;
 };

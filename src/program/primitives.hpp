@@ -9,7 +9,7 @@ namespace etch::detail {
 std::optional<Layout> view_layout(dsl::PlanView plan, const dsl::Node& node, const Layout& operand,
                                   const Bindings& sizes);
 
-/// Null if the sizes suit the node, and otherwise the name of the op to blame.
-const char* too_short(dsl::PlanView plan, const dsl::Node& node, const Bindings& sizes);
+/// Throws unless the sizes suit the node.
+void check_fit(dsl::PlanView plan, const dsl::Node& node, const Bindings& sizes);
 
 }  // namespace etch::detail

@@ -3,18 +3,12 @@
 #include <algorithm>
 
 namespace etch::detail {
-namespace {
-
-/// Far above the shifts and static extents of real shapes, and odd, so that products stay distinct.
-constexpr Index nominal_size = 1'000'003;
-
-}  // namespace
-
-Program::Program(const CompiledPlan& source, const Backend& target)
+Program::Program(const CompiledPlan& source, const Backend& target, bool in_loop)
     : plan(source.plan),
       compiled(source.kernels),
       backend(target),
-      nominal(Bindings::nominal(plan, nominal_size)) {
+      is_body(in_loop),
+      nominal(Bindings::nominal(plan)) {
   for (dsl::NodeId id = 0; id < plan.node_count(); ++id) nodes.push_back(plan.node(id));
   for (const Index id : plan.section(dsl::Section::lists))
     operand_lists_.push_back(static_cast<dsl::NodeId>(id));
@@ -23,7 +17,7 @@ Program::Program(const CompiledPlan& source, const Backend& target)
   schedule(*this);
   form_batches(*this);
   find_lifetimes(*this);
-  if (backend.traits.runs_in_bands) find_bands(*this);
+  if (backend.traits.runs_on_threads) find_bands(*this);
 }
 
 std::span<const dsl::NodeId> Program::operands(dsl::NodeId id) const {
@@ -34,6 +28,10 @@ std::span<const dsl::NodeId> Program::operands(dsl::NodeId id) const {
   const dsl::NodeId* end = first;
   while (*end != dsl::no_node) ++end;
   return {first, end};
+}
+
+bool Program::is_frozen(dsl::NodeId id) const {
+  return std::ranges::binary_search(plan.section(dsl::Section::frozen), id);
 }
 
 bool Program::is_uniform(const Work& work, std::size_t k) const {

@@ -105,6 +105,8 @@ struct Program {
   dsl::PlanView plan;
   const void* const* compiled;  // as in `CompiledPlan`
   const Backend& backend;
+  /// Whether it is the body of a loop. What is frozen is then the same at each step.
+  bool is_body;
   std::vector<dsl::Node> nodes;
   std::vector<Buffer> buffers;  // the inputs come first
   std::vector<Array> arrays;    // parents come first
@@ -115,13 +117,14 @@ struct Program {
   std::vector<Layout> nominal_layouts;
 
   /// Runs the passes below. Throws if the back end lacks a kernel.
-  Program(const CompiledPlan& source, const Backend& target);
+  Program(const CompiledPlan& source, const Backend& target, bool in_loop = false);
 
   [[nodiscard]] const dsl::Node& node(dsl::NodeId id) const {
     return nodes[static_cast<std::size_t>(id)];
   }
   [[nodiscard]] dsl::Kind kind(dsl::NodeId id) const { return dsl::kinds[node(id).op]; }
   [[nodiscard]] std::span<const dsl::NodeId> operands(dsl::NodeId id) const;
+  [[nodiscard]] bool is_frozen(dsl::NodeId id) const;
   [[nodiscard]] const dsl::Node& node_of(ArrayId array) const { return node(arrays[array].node); }
   [[nodiscard]] dsl::Shape shape(dsl::NodeId id) const { return plan.shape(node(id).shape); }
   [[nodiscard]] Buffer& buffer_of(ArrayId array) { return buffers[arrays[array].buffer]; }
@@ -192,6 +195,10 @@ void find_lifetimes(Program& program);
 
 /// bands.cpp: marks runs of loops that follow on from each other, and keeps their buffers apart.
 void find_bands(Program& program);
+
+/// rows.cpp: the name, if any, that counts the rows of each array that changes, where no step mixes
+/// those rows. All other extents are then static.
+std::optional<dsl::NameId> find_independent_rows(const Program& program);
 
 /// Whether a step can write `output` over `buffer`: it reads each element of that for the last time
 /// at the position that it is about to write.

@@ -18,7 +18,7 @@ bool is_check(const Step& step) { return step.works[0].contract.may_fail; }
 class Scheduler {
  public:
   explicit Scheduler(Program& program)
-      : program_(program), typical_(Bindings::nominal(program.plan, 63)) {
+      : program_(program), typical_(Bindings::typical(program.plan)) {
     for (std::size_t s = 0, count = program.steps.size(); s < count; ++s) enter(s);
     for (std::size_t s = 0, count = program.steps.size(); s < count; ++s) {
       for (const ArrayId output : overwrites(s)) {

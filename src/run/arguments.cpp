@@ -9,7 +9,7 @@ Arguments::Arguments(const Program& program) : bindings_(program.plan) {
   for (BufferId b = 0; b < program.buffers.size(); ++b) {
     const Buffer& buffer = program.buffers[b];
     if (buffer.place == Buffer::Place::input) {
-      inputs.push_back({dsl::names_of(program.shape(buffer.node)),
+      inputs.push_back({dsl::names_of(program.shape(buffer.node), program.plan.definitions()),
                         program.plan.assigns(static_cast<int>(b)), buffer.read});
     } else if (buffer.place == Buffer::Place::update || buffer.place == Buffer::Place::result) {
       const bool update = buffer.place == Buffer::Place::update;
@@ -17,7 +17,8 @@ Arguments::Arguments(const Program& program) : bindings_(program.plan) {
           program.plan.section(update ? dsl::Section::updates : dsl::Section::results);
       const dsl::Shape shape = program.shape(static_cast<dsl::NodeId>(nodes[buffer.slot]));
       (update ? updates : results)
-          .push_back({b, buffer.slot, dsl::names_of(shape), shape.rank == 0});
+          .push_back(
+              {b, buffer.slot, dsl::names_of(shape, program.plan.definitions()), shape.rank == 0});
     }
   }
   for (const Index slot : program.plan.section(dsl::Section::unsized))

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "../program/primitives.hpp"
-#include "../tensor/sizes.hpp"
 
 namespace etch::detail {
 namespace {
@@ -13,34 +12,27 @@ using Place = Buffer::Place;
 /// Static shapes were checked by the compiler. This checks what depends on the call.
 void check_sizes(const Geometry& geometry) {
   const Program& program = geometry.program;
-  for (dsl::NodeId id = 1; id < program.plan.node_count(); ++id) {
-    const dsl::Node& node = program.node(id);
-    const Layout sizes = geometry.sizes(id);
-    Index count = 1;
-    for (const Index size : sizes.extents()) {
-      if (size < 0) throw_too_short(dsl::rules[node.op].name, geometry.bindings);
-      count = checked_product(count, size);
-    }
-    if (const char* op = too_short(program.plan, node, geometry.bindings))
-      throw_too_short(op, geometry.bindings);
-  }
+  for (dsl::NodeId id = 1; id < program.plan.node_count(); ++id)
+    check_fit(program.plan, program.node(id), geometry.bindings);
+  if (program.is_body) return;  // the caller's plan has these
   for (const Index shape : program.plan.section(dsl::Section::nonempty)) {
     if (geometry.bindings(program.plan.shape(shape).dims[0]) > 0) continue;
-    throw Error("amax, amin, argmax or adaptive pool: with " + geometry.bindings.text() +
-                ", the axis has no elements");
+    throw Error("amax, amin, argmax, adaptive pool or resampling: with " +
+                geometry.bindings.text() + ", the axis has no elements");
   }
 }
 
 }  // namespace
 
-Execution::Execution(const CompiledPlan& plan, const Backend& backend)
-    : program_(plan, backend),
+Execution::Execution(const CompiledPlan& plan, const Backend& backend, bool is_body)
+    : program_(plan, backend, is_body),
       arena_(program_),
       bindings_(plan.plan),
       layouts_(program_.arrays.size()),
       bytes_(program_.buffers.size()),
       bases_(program_.buffers.size()),
       constants_(program_) {
+  if (is_body) watch_.trace = false;
   for (const Step& step : program_.steps) {
     launchers_.push_back(step.is_loops() ? backend.loop_launcher(program_, step)
                                          : step.works[0].kernel->launcher(program_, step));
@@ -151,6 +143,7 @@ void Execution::run() {
 
 void Execution::shrink() {
   arena_.shrink();
+  for (const LauncherPointer& launcher : launchers_) launcher->shrink();
   scratch_bytes_ = 0;
   threads_ = 0;
   detach();

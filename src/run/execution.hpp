@@ -28,7 +28,8 @@ class Execution {
     bool operator==(const Memory&) const = default;
   };
 
-  Execution(const CompiledPlan& plan, const Backend& backend);
+  /// The trace times a loop as a whole, and so leaves its body out.
+  Execution(const CompiledPlan& plan, const Backend& backend, bool is_body = false);
 
   [[nodiscard]] const Program& program() const { return program_; }
 

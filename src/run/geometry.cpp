@@ -41,16 +41,7 @@ LoopShape arranged_loop(const Geometry& geometry, const Work& work, dsl::AxisSet
   return shape;
 }
 
-const char* op_of(AxisMap::Rule rule) {
-  if (rule <= AxisMap::Rule::padded_average) return "avg_pool";
-  return rule < AxisMap::Rule::reflect ? "interpolate" : "pad";
-}
-
 }  // namespace
-
-void throw_too_short(const char* op, const Bindings& bindings) {
-  throw Error(std::string(op) + ": with " + bindings.text() + ", the input is too short");
-}
 
 Window sized_window(const Geometry& geometry, const Work& work, int image, int positions) {
   const dsl::Node& node = geometry.program.node(work.node);
@@ -63,6 +54,11 @@ Window sized_window(const Geometry& geometry, const Work& work, int image, int p
   window.batch = input.sizes[0];
   window.channels = input.sizes[1];
   window.filters = output.sizes[1];
+  if (window.groups == dsl::runtime_groups) {
+    const int weight = image != 1 && positions != 1 ? 1 : dsl::the_result;
+    window.groups =
+        std::max<Index>(window.channels / std::max<Index>(sizes(weight).sizes[1], 1), 1);
+  }
   for (int a = 2; a < input.rank; ++a) {
     WindowAxis& axis = window.axes[window_axes - input.rank + a];
     axis.input = input.sizes[a];
@@ -104,16 +100,14 @@ MatmulShape matmul_shape_of(const Geometry& geometry, const Work& work) {
 MappedLines mapped_lines_of(const Geometry& geometry, const Work& work) {
   const Program& program = geometry.program;
   const dsl::Node& node = program.node(work.node);
-  const auto [axis, map] = program.parameters<dsl::AxisMapping>(work);
+  const dsl::MappedAxis mapped = program.parameters<dsl::AxisMapping>(work);
   const Layout& result = geometry.layouts[work.outputs[0]];
-  const AxisShape shape = result.around(axis, program.buffer_of(work.outputs[0]).order);
-  MappedLines lines{map, node.op == opcode<dsl::UnmapAxis>, shape.outer, shape.inner};
-  WindowAxis& sizes = lines.map.axis;
-  sizes.input = geometry.layouts[work.inputs[0]].sizes[axis];
-  sizes.output = result.sizes[axis];
-  if (lines.transposed) std::swap(sizes.input, sizes.output);
-  if (sizes.input < lines.map.shortest_input()) throw_too_short(op_of(map.rule), geometry.bindings);
-  return lines;
+  const AxisShape shape = result.around(mapped.axis, program.buffer_of(work.outputs[0]).order);
+  const bool transposed = node.op == opcode<dsl::UnmapAxis>;
+  const Index read = geometry.layouts[work.inputs[0]].sizes[mapped.axis];
+  const AxisMap map = transposed ? mapped.sized(shape.size, read, geometry.bindings)
+                                 : mapped.sized(read, shape.size, geometry.bindings);
+  return {map, transposed, shape.outer, shape.inner};
 }
 
 SortShape sort_shape_of(const Geometry& geometry, const Work& work) {
@@ -150,6 +144,16 @@ void throw_bad_index(Index index, Index limit, dsl::IndexRole role) {
       throw Error("cross_entropy: label " + fault + size + " classes");
     case dsl::IndexRole::embedding: throw Error("embedding: index " + fault + size + " rows");
     case dsl::IndexRole::one_hot: throw Error("one_hot: label " + fault + size + " classes");
+    case dsl::IndexRole::nll_label: throw Error("nll_loss: label " + fault + size + " classes");
+    case dsl::IndexRole::divisor:
+      throw Error("floor_divide or remainder: an integer is divided by 0");
+    case dsl::IndexRole::distribution:
+      throw Error(
+          "multinomial: a weight is negative or not finite, or too few of them are above 0");
+    case dsl::IndexRole::index_select:
+      throw Error("index_select: index " + fault + "an axis of size " + size);
+    case dsl::IndexRole::scatter:
+      throw Error("scatter: index " + fault + "an axis of size " + size);
     case dsl::IndexRole::gather: break;
   }
   throw Error("gather: index " + fault + "an axis of size " + size);

@@ -24,8 +24,6 @@ struct Geometry {
   }
 };
 
-[[noreturn]] void throw_too_short(const char* op, const Bindings& bindings);
-
 /// A work's window with its sizes. `image` and `positions` are as in `dsl::Windowed`.
 Window sized_window(const Geometry& geometry, const Work& work, int image, int positions);
 

@@ -43,6 +43,12 @@ class Launcher {
   /// Whether it serves these sizes. Only one for bands may not, and its loops then run one by one.
   [[nodiscard]] virtual bool applies() const { return true; }
 
+  /// Forgets the largest sizes so far, if it has kept room for them.
+  virtual void shrink() {}
+
+  /// For a loop: the text of each kernel of its body.
+  [[nodiscard]] virtual std::vector<std::string> inner_kernels() const { return {}; }
+
   virtual void run(Operands operands, const Workspace& workspace) const = 0;
 };
 

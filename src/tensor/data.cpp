@@ -5,6 +5,7 @@
 #include <etch/kernels/host/parallel.hpp>
 #include <etch/kernels/host/random_fill.hpp>
 #include <etch/nn/init.hpp>
+#include <vector>
 
 #include "counting.hpp"
 #include "storage.hpp"
@@ -123,7 +124,25 @@ void draw_data(Handle& handle, const TensorInfo& info, Distribution distribution
   rng.draws = rng.draws.item() + 1;
 }
 
+void size_new_leaves(LeafSpan leaves, const Sizes& sizes) {
+  if (sizes.begin() == sizes.end()) return;
+  std::vector<LeafRef> unsized;
+  std::ranges::copy_if(leaves, std::back_inserter(unsized),
+                       [](const LeafRef& leaf) { return leaf.handle->is_unsized(); });
+  size_leaves(unsized, sizes);
+}
+
+void require_sizes(const Handle& handle, const TensorInfo& info) {
+  for (int k = 0; k < info.name_count; ++k) {
+    if (handle.sizes[k] > 0) continue;
+    const std::string name = info.names[k]->text;
+    throw Error("init: a layer has a tensor " + type_text(info) + ", and " + name +
+                " has no size; give it one, as in nn::init<Net>(rng, {" + name + " = 64})");
+  }
+}
+
 void draw_weights(Handle& handle, const TensorInfo& info, double fan_in, Rng& rng) {
+  require_sizes(handle, info);
   draw_data(handle, info, Distribution::uniform, rng);
   const double bound = fan_in > 0 ? 1 / std::sqrt(fan_in) : 0;
   with_type(info.type, [&]<class T>(T) {

@@ -1,5 +1,6 @@
 // A tensor's extents at run time, and the errors about them.
 #include <etch/detail/expression/braces.hpp>
+#include <etch/ops/extents.hpp>
 
 #include "sizes.hpp"
 
@@ -12,20 +13,8 @@ void Sizes::throw_conflict(const detail::NamedSize& first, const detail::NamedSi
 
 namespace detail {
 std::string type_text(const TensorInfo& info) {
-  std::string text = "[";
-  for (int axis = 0; axis < info.shape.rank; ++axis) {
-    const dsl::Dim& dim = info.shape.dims[axis];
-    if (axis > 0) text += ", ";
-    if (dim.scale > 1) text += std::to_string(dim.scale) + " * ";
-    for (int k = 0; dim.name(k) != 0; ++k) {
-      text += (k > 0 ? " * " : "") + std::string(info.names[info.find(dim.name(k))]->text);
-    }
-    if (dim.is_static()) text += std::to_string(dim.offset);
-    if (!dim.is_static() && dim.offset != 0) {
-      text += (dim.offset < 0 ? " - " : " + ") + std::to_string(std::abs(dim.offset));
-    }
-  }
-  return text + "]";
+  return formulas_text(info.shape, info.definitions,
+                       [&](dsl::NameId id) { return info.names[info.find(id)]->text; });
 }
 
 Index extent_at(const TensorInfo& info, const Index* sizes, int axis) {
@@ -34,8 +23,8 @@ Index extent_at(const TensorInfo& info, const Index* sizes, int axis) {
                 std::to_string(axis));
   }
   const dsl::Dim& dim = info.shape.dims[dsl::axis_of(info.shape.rank, axis)];
-  return std::max<Index>(0,
-                         evaluate_dim(dim, [&](dsl::NameId id) { return sizes[info.find(id)]; }));
+  const auto size_of_name = [&](dsl::NameId id) { return sizes[info.find(id)]; };
+  return std::max<Index>(0, dsl::evaluate(dim, info.definitions, size_of_name, checked_product));
 }
 
 Index element_count(const TensorInfo& info, const Index* sizes) {
@@ -63,6 +52,31 @@ Index element_offset(const TensorInfo& info, const Index* sizes, const Index* in
     offset = offset * extent + indices[axis];
   }
   return offset;
+}
+
+/// The names of both types keep their sizes if they can. Otherwise only those do that are in an
+/// axis which does not change.
+void rename_extents(Handle& handle, const TensorInfo& from, const TensorInfo& to) {
+  dsl::Shape extents{};
+  dsl::Names unchanged{};
+  for (int axis = 0; axis < from.shape.rank; ++axis) {
+    extents.push(dsl::fixed(extent_at(from, handle.sizes, axis)));
+    if (from.shape.dims[axis] == to.shape.dims[axis])
+      unchanged.add(to.shape.dims[axis], to.definitions);
+  }
+  for (const dsl::Names& kept : {dsl::names_of(from.shape, from.definitions), unchanged}) {
+    Conversion known{};
+    for (int k = 0; k < to.name_count; ++k) {
+      known.solved[k] = kept.has(to.names[k]->id);
+      if (known.solved[k]) known.sizes[k] = handle.sizes[from.find(to.names[k]->id)];
+    }
+    if (const Conversion fit = SizeSolver(to, known).solve(extents); fit.possible) {
+      std::ranges::copy(fit.sizes, handle.sizes);
+      return;
+    }
+  }
+  throw Error("same_extents: the sizes differ: the tensor is " + shape_text(from, handle.sizes) +
+              ", which cannot be " + type_text(to));
 }
 
 void throw_bad_size(const NamedSize& size) {

@@ -2,8 +2,9 @@
 #pragma once
 
 #include <algorithm>
-#include <etch/dsl/graph/dim.hpp>
+#include <etch/dsl/graph/definitions.hpp>
 #include <etch/error.hpp>
+#include <functional>
 #include <span>
 #include <string>
 
@@ -21,15 +22,11 @@ inline Index checked_product(Index a, Index b) {
   return product;
 }
 
-/// `size_of_name(id)` gives each name's size. The result may be negative.
-template <class Lookup>
-Index evaluate_dim(const dsl::Dim& dim, const Lookup& size_of_name) {
-  Index product = dim.scale;
-  for (int k = 0; dim.names > 0 && dim.name(k) != 0; ++k) {
-    product = checked_product(product, size_of_name(dim.name(k)));
-  }
-  return product + dim.offset;
-}
+using NameText = std::function<std::string(dsl::NameId)>;
+
+/// As "[batch, 3, (height + 1) / 2]".
+std::string formulas_text(const dsl::Shape& shape, dsl::Definitions definitions,
+                          const NameText& text_of);
 
 /// As "[2, 3]".
 inline std::string list_text(std::span<const Index> numbers) {

@@ -99,3 +99,40 @@ TEST_CASE("a tensor that is assigned at changing sizes allocates nothing") {
         }) == 0);
   CHECK(out(8) == 8);
 }
+
+TEST_CASE("a loop allocates nothing, at any smaller length and batch") {
+  using Net = nn::LSTM<8, 32>;
+  using Sequence = Tensor<float, length, batch, 8>;
+  Rng rng{1};
+  auto net = nn::init<Net>(rng);
+  optim::SGD<Net> sgd;
+  auto step = jit(
+      [](Net& at, optim::SGD<Net>& optimizer, const Sequence& x) {
+        optimizer.step(at, grad([&](const Net& own) { return sum(own(x).first); })(at));
+      },
+      Host{GENERATE(1, 3)});
+  std::vector<Sequence> sequences;
+  for (const auto& [steps, samples] : {std::pair{50, 7}, {1, 7}, {49, 2}, {0, 1}, {30, 1}})
+    sequences.push_back(normal<Sequence>(rng, {length = steps, batch = samples}));
+  step.prepare(net, sgd, sequences[0]);
+  CHECK(allocations_in([&] {
+          for (const Sequence& x : sequences) step(net, sgd, x);
+        }) == 0);
+}
+
+TEST_CASE("smaller pictures allocate nothing") {
+  using Net = nn::Sequential<nn::Conv2d<3, 16, 3, Stride<2>, Padding<1>>, nn::MaxPool2d<2>,
+                             nn::Conv2d<16, 16, 3, Padding<1>>, nn::Upsample<ScaleFactor<2>>>;
+  using Photo = Tensor<float, 1, 3, data::height, data::width>;
+  Rng rng{1};
+  auto frozen =
+      jit([](const Net& net, const Photo& x) { return sum(net(x)); }, Host{GENERATE(1, 2)})
+          .freeze(nn::init<Net>(rng));
+  std::vector<Photo> photos;
+  for (const auto& [rows, columns] : {std::pair{97, 120}, {3, 3}, {96, 17}, {40, 119}})
+    photos.push_back(normal<Photo>(rng, {data::height = rows, data::width = columns}));
+  frozen.prepare(photos[0]);
+  CHECK(allocations_in([&] {
+          for (const Photo& photo : photos) frozen(photo);
+        }) == 0);
+}

@@ -1,66 +1,10 @@
 // Whole modules against results from PyTorch. fixtures/make_pytorch.py has the same ones.
-#include <fstream>
-#include <iterator>
-#include <map>
-#include <numeric>
-
-#include "support/dice.hpp"
-#include "support/tensors.hpp"
+#include "support/pytorch.hpp"
 
 using namespace etch;
+using namespace test;
 
 namespace {
-
-std::vector<double> expected(const std::string& name) {
-  std::ifstream file(ETCH_FIXTURES "/pytorch.txt");
-  for (std::string line; std::getline(file, line);) {
-    if (!line.starts_with(name + ' ')) continue;
-    std::istringstream numbers(line.substr(name.size()));
-    return {std::istream_iterator<double>(numbers), {}};
-  }
-  FAIL("PyTorch has no " << name);
-  return {};
-}
-
-template <class X>
-X wave(const std::string& name, const Sizes& sizes = {}) {
-  X x = zeros<X>(sizes);
-  const double phase = std::accumulate(name.begin(), name.end(), 0);
-  double i = 0;
-  for (double& element : x.mutable_values()) {
-    element = 0.5 * std::sin(phase + i * i * 0.37);
-    ++i;
-  }
-  return x;
-}
-
-/// Calls `f(name, tensor)` for each tensor of a module.
-template <class F>
-struct Named {
-  F f;
-  std::string parent;
-
-  template <class T>
-  void operator()(detail::Key key, T& tree) {
-    Named inner{f, detail::child_path(parent, key)};
-    if constexpr (detail::is_tensor<T>) {
-      f(inner.parent, tree);
-    } else {
-      detail::for_each_child(inner, tree);
-    }
-  }
-};
-
-template <class Module>
-Module filled() {
-  Rng rng;
-  auto module = nn::init<Module>(rng);
-  const auto fill = []<class X>(const std::string& name, X& x) {
-    if constexpr (!detail::is_state<X>) x = wave<X>(name);
-  };
-  Named<decltype(fill)>{fill, ""}({}, module);
-  return module;
-}
 
 template <int In, int Out, int Step>
 struct Block {

@@ -209,11 +209,11 @@ TEST_CASE("scattered values are added in the order of their picks") {
     std::vector<Index> indices(values.size());
     for (Index& index : indices) index = dice.between(0, s.size - 1);
     Doubles want(s.outer * s.size * s.inner);
-    host::scatter_add(DType::f64, s, shape.picks, values.data(), indices.data(), want.data(), 1);
+    host::scatter<true>(DType::f64, s, shape.picks, values.data(), indices.data(), want.data(), 1);
     const OnDevice<double> table(std::ssize(want));
-    cuda::scatter_add(context(), DType::f64, shape, OnDevice(values).data(),
-                      OnDevice(indices).data(), table.data(),
-                      Room(cuda::scatter_scratch_bytes(shape)).raw());
+    cuda::scatter(context(), DType::f64, shape, true, OnDevice(values).data(),
+                  OnDevice(indices).data(), table.data(),
+                  Room(cuda::scatter_scratch_bytes(shape)).raw());
     CHECK(table.read() == want);
   });
 }

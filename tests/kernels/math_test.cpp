@@ -89,6 +89,7 @@ FUNCTION(Log1p, math::log1p(x));
 FUNCTION(Sin, math::sin(x));
 FUNCTION(Cos, math::cos(x));
 FUNCTION(Tanh, math::tanh(x));
+FUNCTION(Sigmoid, math::sigmoid(x));
 FUNCTION(Erf, math::erf(x));
 FUNCTION(Pow, math::pow(x, y));
 
@@ -104,6 +105,7 @@ TEMPLATE_TEST_CASE("the vector maths is within 4 units in the last place", "", f
   check_accuracy<Sin, T>("sin", -math::Constants<T>::sine_limit, math::Constants<T>::sine_limit);
   check_accuracy<Cos, T>("cos", -100, 100);
   check_accuracy<Tanh, T>("tanh", -22, 22);
+  check_accuracy<Sigmoid, T>("sigmoid", -87, 100);
   check_accuracy<Erf, T>("erf", -7, 7);
   check_accuracy<Pow, T>("pow", 0, 50);
 }

@@ -1,4 +1,5 @@
 #include <etch/kernels/host/matmul.hpp>
+#include <etch/kernels/host/packed_matmul.hpp>
 #include <etch/kernels/host/reference.hpp>
 
 #include "support/dice.hpp"
@@ -45,6 +46,29 @@ TEMPLATE_TEST_CASE("matmul matches its reference", "", float, double) {
     std::vector<T> want(got.size());
     Scratch scratch(host::Matmul<T>::scratch_bytes(threads), threads);
     host::Matmul<T>::run(shape, a.data(), b.data(), got.data(), scratch);
+    reference::matmul(shape, a.data(), b.data(), want.data());
+    CHECK(largest_error(got, want) <= sum_tolerance<T>(shape.depth));
+  });
+}
+
+TEMPLATE_TEST_CASE("a product with a packed matrix matches the reference", "", float, double) {
+  using T = TestType;
+  for_each_seed(60, [](Dice& dice) {
+    host::PackedMatmul<T> kernel;
+    MatmulShape& shape = kernel.shape;
+    shape.rows = dice.one_in(2) ? dice.between(0, 2) : dice.between(3, 220);
+    for (Index* side : {&shape.depth, &shape.columns})
+      *side = dice.one_in(4) ? dice.between(0, 3) : dice.between(4, 450);
+    const auto a = dice.reals<T>(lay_out(shape.a, shape, shape.rows, shape.depth, dice));
+    const auto b = dice.reals<T>(lay_out(shape.b, shape, shape.depth, shape.columns, dice));
+
+    const auto threads = static_cast<int>(dice.between(1, 3));
+    std::vector<T> packed(kernel.packed_size(), NAN);
+    std::vector<T> got(shape.rows * shape.columns, NAN);
+    std::vector<T> want(got.size());
+    Scratch scratch(kernel.scratch_bytes(threads), threads);
+    kernel.pack(b.data(), packed.data(), threads);
+    kernel.run(a.data(), packed.data(), got.data(), scratch, {});
     reference::matmul(shape, a.data(), b.data(), want.data());
     CHECK(largest_error(got, want) <= sum_tolerance<T>(shape.depth));
   });

@@ -14,6 +14,7 @@ inline constexpr Shape<batch, 4, length> signal;
 inline constexpr Shape<batch, 4, 7, 6> image;
 inline constexpr Shape<batch, 2, 3, 5, 4> volume;
 inline constexpr Shape<4> channels;
+inline constexpr Shape<length, batch, 3> steps;
 inline constexpr Shape<batch, 2, length, 3> heads;
 
 /// Labels from 0 to `count` - 1.
@@ -30,6 +31,28 @@ constexpr auto drop(const auto& x) {
   using X = std::remove_cvref_t<decltype(x)>;
   Rng rng{5};
   return eval(dropout(X(x), 0.4, nn::training(rng)));
+}
+
+inline constexpr auto wavy = [](const auto& w, const auto& x) { return sum(sin(x * w)); };
+
+/// A recurrent layer: each state, and the last.
+template <class... Options>
+constexpr auto recur(const auto& xs, const auto& weight, const auto& start) {
+  const auto step = [&](const auto& h, const auto& x) {
+    const Tensor next = tanh(linear(h, weight) + x);
+    return std::pair{next, next * x};
+  };
+  const auto [last, each] = scan<Options...>(step, start, xs);
+  return eval(each + last);
+}
+
+/// A loop whose body is a checkpoint of a loop and of a `vmap`.
+constexpr auto nested_loops(const auto& xs, const auto& weight, const auto& start) {
+  const auto step = [&](const auto& h, const auto& x) {
+    const auto each = vmap([&](const auto& own) { return sum(own * h); })(x);
+    return std::pair{mean<0>(recur(x, weight, h)), each};
+  };
+  return scan(checkpoint(step), start, xs).second;
 }
 
 // clang-format off
@@ -60,6 +83,13 @@ inline constexpr auto table = list(
     OP(in(rows), relu6(x * 9)),
     OP(in(rows, scalar), leaky_relu(x, y)),
     OP(in(rows, scalar), elu(x, y)),
+    OP(in(rows), hardsigmoid(x * 5) + hardswish(x * 4)),
+    OP(in(rows), mish(x * 3) + expm1(x)),
+    OP(in(image, channels), prelu(x, y)),
+    OP(in(rows, line), atan2(x, y)),
+    OP(in(rows), x * (floor(x * 3) + ceil(x * 2) + round(x * 5) + sign(x))),
+    OP(in(rows, line), remainder(x * 4, y + 2) + floor_divide(x * 4, y + 2) * x),
+    OP(in(rows), where(isnan(x) | isinf(x) | all<1, keep_dims>(x > -0.8) | !any(x > 0), x, x * x)),
     // reductions and losses
     OP(in(image), sum<1, 3>(x)),
     OP(in(signal), mean<-1, keep_dims>(x)),
@@ -67,12 +97,17 @@ inline constexpr auto table = list(
     OP(in(signal), var<1, 2>(x)),
     OP(in(signal), logsumexp<1>(x)),
     OP(in(signal), cumsum<2>(x)),
+    OP(in(signal), sum<1>(prod<1>(x)) * prod<1, 2>(x / 2 + 1)),
+    OP(in(rows), gather<1>(x, argsort(x)) * gather<1>(x, argmin<1, keep_dims>(x))),
     OP(in(signal), sort<2, Descending>(x).first),
     OP(in(image), topk<3, 1>(x).first),
     OP(in(signal), softmax<1>(x)),
     OP(in(signal), log_softmax<-1>(x)),
     OP(in(rows, rows), mse_loss(x, y) + bce_with_logits<ReduceSum>(x, abs(y))),
     OP(in(signal, Shape<batch, length>{}), cross_entropy<LabelSmoothing<0.1>>(x, labels(y, 4))),
+    OP(in(rows, rows), l1_loss(x, y) + huber_loss<Delta<0.5>, ReduceSum>(x, y)),
+    OP(in(rows, rows), kl_div<ReduceBatchMean>(x, y + 1.1) + kl_div<LogTarget>(x, y)),
+    OP(in(signal, Shape<batch, length>{}), nll_loss<IgnoreIndex<1>>(x, labels(y, 4))),
     // products
     OP(in(signal, Shape<length, 3>{}), matmul(x, y)),
     OP(in(rows, Shape<4, 7>{}, channels), linear(x, y, z)),
@@ -84,6 +119,14 @@ inline constexpr auto table = list(
     OP(in(rows, rows), squeeze<0>(unsqueeze<0>(stack<1>(x, y, x)))),
     OP(in(rows, Shape<batch, 9>{}), gather<1>(x, labels(y, 7))),
     OP(in(Shape<5, 3>{}, signal), embedding(labels(y, 5), x)),
+    OP(in(signal, line), index_select<1>(x, labels(y, 4))),
+    OP(in(rows, Shape<batch, 9>{}, Shape<batch, 9>{}), scatter<1>(x, labels(y, 7), z)),
+    OP(in(rows, Shape<batch, 9>{}, Shape<batch, 9>{}), scatter_add<1>(x, labels(y, 7), z)),
+    OP(in(signal), concat<2>(std::get<1>(chunk<2, 2>(x)), std::get<0>(split<2, 1, length - 1>(x)))),
+    OP(in(signal), expand<2, -1, -1, -1>(repeat<1, 2, 3>(roll<2, 3>(x)))),
+    OP(in(signal), tril<1>(x) * triu<-1>(x)),
+    OP(in(image), pixel_shuffle<2>(x)),
+    OP(in(signal), slice<2, 0, to_end, 2>(x) / extent_value<typename std::decay_t<decltype(x)>::Element, 2>(x)),
     // windows with fixed sizes
     OP(in(image), max_pool2d<3, Stride<2>, IgnoreNan>(x)),
     OP(in(image), adaptive_avg_pool2d<3, 8>(x)),
@@ -94,6 +137,11 @@ inline constexpr auto table = list(
     OP(in(volume), interpolate<Size<5, 2, 9>, NearestExactMode>(x)),
     OP(in(image), interpolate<Size<3, 11>, BilinearMode>(x)),
     OP(in(image), interpolate<ScaleFactor<0.6, 2>, BilinearMode, AlignCorners>(x)),
+    OP(in(image), interpolate<Size<4, 9>, BicubicMode>(x)),
+    OP(in(image, Shape<batch, 3, 2, 2>{}), grid_sample(x, y * 1.3)),
+    OP(in(image, Shape<batch, 3, 2, 2>{}), grid_sample<BicubicMode, ReflectMode, AlignCorners>(x, y * 1.3)),
+    OP(in(volume, Shape<batch, 2, 1, 2, 3>{}), grid_sample<ReplicateMode>(x, y * 1.3)),
+    OP(in(volume), fold<Size<3, 5, 4>, Kernel<2, 3, 1>>(square(unfold<Kernel<2, 3, 1>>(x)))),
     OP(in(image, scalar), pad<PadBefore<2, -1>, PadAfter<-3, 1>>(x, y)),
     OP(in(image), pad<PadBefore<6, 1>, PadAfter<2, 5>, ReflectMode>(x)),
     OP(in(volume), pad<Padding<4, 0, 2>, ReplicateMode>(x)),
@@ -104,6 +152,10 @@ inline constexpr auto table = list(
     OP(in(signal), adaptive_avg_pool1d<3>(x) * adaptive_max_pool1d<3>(x)),
     OP(in(signal), interpolate<ScaleFactor<3>, LinearMode>(x)),
     OP(in(signal), interpolate<Size<6>>(pad<Padding<3>, CircularMode>(x))),
+    OP(in(signal, Shape<6, 4, 3>{}), conv1d<Stride<2>, PadAfter<1>>(x, y)),
+    OP(in(signal), max_pool1d<3, Stride<2>, Padding<1>, CeilMode>(x) * avg_pool1d<3, Stride<2>, Padding<1>, CeilMode>(x)),
+    OP(in(signal), fold<Size<length>, Kernel<3>, Stride<2>, Padding<1>>(square(unfold<3, Stride<2>, Padding<1>>(x)))),
+    OP(in(signal), interpolate<Size<length>, LinearMode>(interpolate<ScaleFactor<1.5>>(x))),
     // windows with seeded geometries
     conv_row<1, 1>(), conv_row<2, 2>(), conv_row<2, 3>(), conv_row<3, 4>(),
     conv_transpose_row<1, 5>(), conv_transpose_row<2, 6>(), conv_transpose_row<2, 7>(),
@@ -116,10 +168,19 @@ inline constexpr auto table = list(
     OP(in(signal, channels, channels), norm_batch<Eps<0.1>>(x, y, z, nn::inference)),
     OP(in(image, Shape<7, 6>{}, Shape<7, 6>{}), layer_norm(x, y, z)),
     OP(in(signal, channels, channels), group_norm<2>(x, y, z)),
+    OP(in(rows, line), rms_norm(x, y) + normalize(x)),
+    OP(in(image, channels, channels), instance_norm(x, y, z)),
     OP(in(signal), drop(x)),
     OP(in(heads, heads, Shape<batch, 2, length, 5>{}), scaled_dot_product_attention<IsCausal>(x, y, z)),
     OP(in(heads, Shape<5, 3>{}, Shape<length, 5>{}), scaled_dot_product_attention(x, y, y, z > 0.3)),
-    OP(in(heads, Shape<5, 3>{}, Shape<length, 5>{}), scaled_dot_product_attention<Scale<2>>(x, y, y, z)));
+    OP(in(heads, Shape<5, 3>{}, Shape<length, 5>{}), scaled_dot_product_attention<Scale<2>>(x, y, y, z)),
+    // loops and transforms
+    row<3>("scan", in(steps, Shape<3, 3>{}, Shape<batch, 3>{}), [](OPERANDS) { return recur(x, y, z); }),
+    OP(in(steps, Shape<3, 3>{}, Shape<batch, 3>{}), recur<Reverse>(x, y, z)),
+    OP(in(steps, Shape<3, 3>{}, Shape<3>{}), vmap([&](const auto& own) { return recur(own, y, z); })(x)),
+    OP(in(steps, Shape<3, 3>{}, Shape<3>{}), nested_loops(x, y, z)),
+    OP(in(steps, Shape<3, 3>{}, Shape<batch, 3>{}), sin(checkpoint([&](const auto& own) { return recur(own, y, z); })(x))),
+    OP(in(rows, line), vmap([&](const auto& own) { return grad(wavy)(y, own); })(x)));
 // clang-format on
 
 }  // namespace test

@@ -54,7 +54,7 @@ class Trial {
   TensorInfo info(dsl::NodeId id) {
     static constexpr Name name{rows_name, "rows"};
     const dsl::Shape shape = dsl::Value{&function_.graph, id}.shape();
-    return {DType::f64, shape, dsl::names_of(shape).count, {&name}};
+    return {DType::f64, shape, shape.is_static() ? 0 : 1, {&name}};
   }
 
   void fill(int k, Index rows) {

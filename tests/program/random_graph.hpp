@@ -83,7 +83,7 @@ class RandomGraph {
   dsl::Value reduced(dsl::Value x) {
     const int rank = x.rank();
     const dsl::AxisSet axes = dice_.one_in(2) ? 1U << (rank - 1) : dice_.below(1U << rank);
-    const bool has_elements = dsl::names_of(dsl::reduced_shape(x.shape(), ~axes, false)).count == 0;
+    const bool has_elements = dsl::reduced_shape(x.shape(), ~axes, false).is_static();
     // A maximum's derivative divides by its ties.
     if (has_elements && dice_.one_in(3))
       return dsl::stop_gradient(dsl::reduce(dsl::opcode<dsl::Max>, x, axes));
@@ -115,11 +115,13 @@ class RandomGraph {
   dsl::Value regrouped(dsl::Value x) {
     const dsl::Shape from = x.shape();
     const dsl::Shape parts{2, {dsl::fixed(dice_.between(1, 4)), dsl::fixed(-1)}};
-    const dsl::Outcome split = dsl::unflatten_rule(from, {1, {dice_.below(from.rank)}}, parts);
+    const dsl::Outcome split =
+        dsl::unflatten_rule(x.graph->extents, from, {1, {dice_.below(from.rank)}}, parts);
     if (split.error == dsl::ShapeError::none && from.rank < 5 && dice_.one_in(2))
       return dsl::reshape(x, split.shape);
     const dsl::Value like = find(x, [&](const dsl::Shape& shape) {
-      return shape != from && dsl::reshape_rule(from, shape).error == dsl::ShapeError::none;
+      return shape != from &&
+             dsl::reshape_rule(x.graph->extents, from, shape).error == dsl::ShapeError::none;
     });
     return dsl::reshape(x, like.shape()) + like;
   }
@@ -138,30 +140,32 @@ class RandomGraph {
              shape.dims[2].offset > 1;
     });
     const dsl::Numbers one{1, {1}};
-    dsl::Settings settings{.padding = one};
+    dsl::Settings settings{.padding = {1, {dsl::fixed(1)}}};
     if (dice_.one_in(3)) settings.stride = {1, {2}};
     if (dice_.one_in(2)) {
       const auto shape =
-          dsl::unbiased_conv_rule(one, x.shape(), values_[0].shape(), settings).shape;
+          dsl::unbiased_conv_rule(x.graph->extents, one, x.shape(), values_[0].shape(), settings)
+              .shape;
       return dsl::conv(x, values_[0], settings, shape);
     }
     settings.kernel = {1, {dice_.between(2, 3)}};
-    return dsl::max_pool(x, settings,
-                         dsl::pool_rule<dsl::option::dilation>(one, x.shape(), settings).shape);
+    return dsl::max_pool(
+        x, settings,
+        dsl::pool_rule<dsl::option::dilation>(x.graph->extents, one, x.shape(), settings).shape);
   }
 
   dsl::Value rearranged(dsl::Value x) {
     const dsl::Shape shape = x.shape();
     const dsl::Numbers axis{1, {dice_.below(shape.rank)}};
     const dsl::Numbers pair{2, {axis.items[0], dice_.below(shape.rank)}};
-    const dsl::Numbers range{4, {axis.items[0], 1, dsl::slice_end, dice_.between(1, 2)}};
-    const dsl::Outcome flat = dsl::flatten_rule(shape, pair);
+    const dsl::Numbers walk{2, {axis.items[0], dice_.between(1, 2)}};
+    const dsl::Outcome flat = dsl::flatten_rule(x.graph->extents, shape, pair);
     switch (dice_.below(5)) {
       case 0: return dsl::transpose(x, pair);
       case 1: return flat.error == dsl::ShapeError::none ? dsl::reshape(x, flat.shape) : x;
       case 2:
         return shape.dims[axis.items[0]].offset > 1 && shape.dims[axis.items[0]].is_static()
-                   ? dsl::slice(x, range)
+                   ? dsl::slice(x, walk, {2, {dsl::fixed(1), dsl::fixed(dsl::slice_end)}})
                    : x;
       case 3: return dsl::flip(x, axis);
       default: break;

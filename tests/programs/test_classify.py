@@ -12,6 +12,10 @@ from support.pictures import png, rings
 from support.toolchain import ROOT, run
 
 PROGRAM = Path(os.environ["ETCH_BUILD"]) / "examples/classify"
+LOGITS, FEATURES = (
+    [float(word) for word in line.split()]
+    for line in (ROOT / "tests/fixtures/resnet18.txt").read_text().splitlines()
+)
 
 
 class Classify(unittest.TestCase):
@@ -32,10 +36,23 @@ class Classify(unittest.TestCase):
     def test_the_logits_are_pytorchs(self):
         lines = self.classify("--save", self.folder / "record").splitlines()
         got = read_safetensors(self.folder / "record")["logits"].values()
-        want = [float(word) for word in (ROOT / "tests/fixtures/resnet18.txt").read_text().split()]
-        self.assertLess(max(abs(a - b) for a, b in zip(got, want, strict=True)), 1e-3)
-        best = sorted(range(1000), key=lambda k: -want[k])[:5]
+        self.assertLess(max(abs(a - b) for a, b in zip(got, LOGITS, strict=True)), 1e-3)
+        best = sorted(range(1000), key=lambda k: -LOGITS[k])[:5]
         self.assertEqual([int(line.split()[1]) for line in lines], best)
+
+    def test_the_features_of_a_whole_photo_are_pytorchs(self):
+        self.photo.write_bytes(png(rings(333, 500)))
+        self.classify("--save", self.folder / "record")
+        features = read_safetensors(self.folder / "record")["features"]
+        self.assertEqual(features.shape, [1, 512, 11, 16])
+        pairs = zip(features.values()[::89], FEATURES, strict=True)
+        self.assertLess(max(abs(a - b) for a, b in pairs), 1e-4 * max(FEATURES))
+
+    def test_a_photo_is_scaled_if_it_is_large_or_a_side_is_given(self):
+        self.photo.write_bytes(png(rings(780, 520)))
+        for arguments, shape in ([], [432, 288]), (["--side", "64"], [96, 64]):
+            self.classify("--save", self.folder / "record", *arguments)
+            self.assertEqual(read_safetensors(self.folder / "record")["input"].shape[2:], shape)
 
     def test_a_photo_may_have_any_size(self):
         for size in (1, 1), (90, 700):

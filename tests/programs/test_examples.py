@@ -2,12 +2,14 @@
 
 import os
 import re
+import struct
 import subprocess
 import tempfile
 import unittest
 from pathlib import Path
 
 from support.digits import CLEAN
+from support.pictures import png, rings
 
 EXAMPLES = Path(os.environ["ETCH_BUILD"]) / "examples"
 VERSE = "Pack my box with five dozen liquor jugs.\nHow vexingly quick daft zebras jump!\n"
@@ -26,17 +28,30 @@ class Examples(unittest.TestCase):
     def figure(self, label, output):
         return float(re.search(rf"{label} (-?[\d.]+)", output)[1])
 
-    def on_images(self, name, steps, picture):
+    def on_images(self, name, steps, picture, *arguments):
         for file, content in CLEAN.items():
             (self.folder / file).write_bytes(content)
         options = ["--steps", str(steps), "--data", self.folder, "--out", self.folder]
-        output = self.run_example(name, *options)
+        output = self.run_example(name, *options, *arguments)
         self.assertTrue((self.folder / picture).read_bytes().startswith(b"\x89PNG"))
         return output
 
     def test_the_unet_removes_noise(self):
         output = self.on_images("unet", 40, "denoised.png")
         self.assertGreater(self.figure("denoised", output), self.figure("noisy", output) + 5)
+
+    def test_the_unet_takes_a_photo_of_any_size(self):
+        photo = self.folder / "photo.png"
+        for rows, columns in (1, 1), (37, 90):
+            photo.write_bytes(png(rings(rows, columns)))
+            self.on_images("unet", 2, "denoised.png", "--photo", photo)
+            size = struct.unpack_from(">II", (self.folder / "denoised.png").read_bytes(), 16)
+            self.assertEqual(size, (columns, 3 * rows))
+
+    def test_the_recurrent_model_adds_at_any_length(self):
+        output = self.run_example("recurrent", "--steps", "1000")
+        self.assertLess(self.figure("length 10: error", output), 0.05)
+        self.assertLess(self.figure("length 40: error", output), 0.05)
 
     def test_the_critic_tells_real_images_from_generated_ones(self):
         self.assertGreater(self.figure("distance", self.on_images("dcgan", 10, "samples.png")), 1)

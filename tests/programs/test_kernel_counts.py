@@ -9,8 +9,13 @@ from support.toolchain import run
 
 PROGRAMS = Path(os.environ["ETCH_BUILD"]) / "benchmarks"
 MOST_KERNELS = {
+    "cnn_sample_norms": 40,
     "cnn_train": 36,
     "fused_reduce": 1,
+    "lstm_infer": 3,
+    "lstm_infer_single": 3,
+    "lstm_train": 21,
+    "lstm_train_single": 21,
     "mlp_train": 24,
     "mobilenet_train": 464,
     "penalty_train": 50,

@@ -74,8 +74,8 @@ class Batches {
 };
 
 template <Expression... Xs>
-Batches(std::int64_t, const Xs&...) -> Batches<detail::Spec<Xs>...>;
+Batches(std::int64_t, const Xs&...) -> Batches<detail::TensorOf<Xs>...>;
 template <Expression... Xs>
-Batches(std::int64_t, Rng&, const Xs&...) -> Batches<detail::Spec<Xs>...>;
+Batches(std::int64_t, Rng&, const Xs&...) -> Batches<detail::TensorOf<Xs>...>;
 
 }  // namespace etch::data

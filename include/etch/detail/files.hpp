@@ -3,6 +3,7 @@
 
 #include <etch/detail/tree/tree.hpp>
 #include <etch/io/options.hpp>
+#include <optional>
 #include <ranges>
 #include <string>
 #include <string_view>
@@ -38,9 +39,9 @@ struct NamedTensor {
   std::string name;
   Handle* handle;
   const TensorInfo* info;
-  /// `save` leaves it out while it is all zeros. `load` sets it to zeros if the file lacks it, but
-  /// has the tensor that comes before it.
-  bool omitted_if_zero = false;
+  /// If it has one, `save` leaves it out while each element is that. `load` then fills it so, if
+  /// the file has the last tensor before it that has none. It is 0, or for doubles also 1.
+  std::optional<int> usual = {};
 };
 
 using NamedTensors = std::vector<NamedTensor>;
@@ -61,7 +62,10 @@ struct NameCollector {
     } else {
       const NameCollector inner{tensors, path};
       for_each_child(inner, tree);
-      if constexpr (requires { T::etch_omits_last_if_zero; }) tensors.back().omitted_if_zero = true;
+      if constexpr (requires { T::etch_usual_values_of_last; }) {
+        auto next = tensors.end() - std::ssize(T::etch_usual_values_of_last);
+        for (const int usual : T::etch_usual_values_of_last) (next++)->usual = usual;
+      }
     }
   }
 };

@@ -1,6 +1,8 @@
-// The activations and dropout as modules without members.
+// The activations and dropout as modules.
 #pragma once
 
+#include <etch/nn/init.hpp>
+#include <etch/ops/activations.hpp>
 #include <etch/ops/dropout.hpp>
 #include <etch/ops/pointwise.hpp>
 #include <etch/ops/reduce.hpp>
@@ -63,6 +65,51 @@ struct Softplus {
   }
 };
 
+/// `hardsigmoid`.
+struct Hardsigmoid {
+  template <Expression X>
+  constexpr auto operator()(const X& x) const {
+    return hardsigmoid(x);
+  }
+};
+
+/// `hardswish`.
+struct Hardswish {
+  template <Expression X>
+  constexpr auto operator()(const X& x) const {
+    return hardswish(x);
+  }
+};
+
+/// `mish`.
+struct Mish {
+  template <Expression X>
+  constexpr auto operator()(const X& x) const {
+    return mish(x);
+  }
+};
+
+/// `prelu`, with one slope or one for each channel. They start at 0.25. Option: `double`.
+template <auto Channels = 1, class... Options>
+struct PReLU {
+ private:
+  static constexpr bool known =
+      detail::SettingsOf<Options...>::value.only(detail::option::element_type);
+  static_assert(known, "PReLU: its only option is double");
+
+  using Weight = Tensor<detail::LayerElement<Options...>, detail::as_extent<Channels>>;
+
+ public:
+  ETCH_MODULE(PReLU, (Weight, weight));
+
+  void init(Rng& /*rng*/) { weight = full<Weight>(0.25, detail::layer_sizes(weight)); }
+
+  template <Expression X>
+  constexpr auto operator()(const X& x) const {
+    return detail::make(detail::check_prelu<detail::Spec<X>, Weight>(), x, weight);
+  }
+};
+
 /// `leaky_relu`.
 template <auto NegativeSlope = 0.01>
 struct LeakyReLU {
@@ -114,7 +161,7 @@ struct Dropout {
   static_assert(P >= 0 && P <= 1, "Dropout: the probability is from 0 to 1");
 
   template <Expression X, class Mode = detail::NoMode>
-  constexpr detail::Spec<X> operator()(const X& x, Mode mode = {}) const {
+  constexpr detail::TensorOf<X> operator()(const X& x, Mode mode = {}) const {
     return detail::apply_dropout(detail::check_dropout<detail::Spec<X>, Mode>(), x, P, mode);
   }
 };

@@ -9,14 +9,23 @@ namespace etch {
 
 namespace detail {
 
-template <class T, int Rows, int Columns, class Given, std::size_t... Axis>
-auto kernel_tensor(std::index_sequence<Axis...>)
-    -> Tensor<T, Rows, Columns, static_cast<int>(dsl::along(Given::value.kernel, Axis, 1))...>;
+/// `channels` is the weight's axis 0, and then the other side's, which the groups share out.
+constexpr dsl::Outcome conv_weight_rule(dsl::Algebra& algebra, const dsl::Numbers& spatial,
+                                        dsl::Shape channels, const Settings& settings) {
+  if (is_below(settings.groups, 1)) return dsl::refuse(ShapeError::groups);
+  channels.dims[1] = algebra.divide_exactly(channels.dims[1], settings.groups);
+  if (!channels.dims[1].is_valid() ||
+      !algebra.divide_exactly(channels.dims[0], settings.groups).is_valid())
+    return dsl::refuse(ShapeError::groups);
+  for (int axis = 0; axis < spatial.items[0]; ++axis)
+    channels.push(dsl::fixed(dsl::along(settings.kernel, axis, 1)));
+  return dsl::accept(channels);
+}
 
 /// Those of a layer's options that its op does not take.
 inline constexpr option::Set conv_layer_options = element_and_bias_options | option::kernel;
 
-template <int Axes, bool Transposed, int In, int Out, class... Options>
+template <int Axes, bool Transposed, auto In, auto Out, class... Options>
 struct ConvLayer {
  private:
   using Given = SettingsOf<Options...>;
@@ -24,24 +33,27 @@ struct ConvLayer {
       Given::value.only(dsl::conv_options | conv_layer_options |
                         (Transposed ? option::output_padding : option::Set{}));
   static constexpr bool sized = Given::value.kernel.count == 1 || Given::value.kernel.count == Axes;
-  static constexpr int groups = Given::value.groups > 0 ? static_cast<int>(Given::value.groups) : 1;
-  static constexpr bool divides = In % groups == 0 && Out % groups == 0;
+  using Channels =
+      std::conditional_t<Transposed, ExtentArguments<In, Out>, ExtentArguments<Out, In>>;
+  using Rule = Infer<conv_weight_rule, Ints<Axes>, Channels, Given>;
+  static constexpr bool divides = Rule::avoids(ShapeError::groups);
   static_assert(known, "Conv: a layer takes its op's options, NoBias and double, each once");
   static_assert(sized || !known, "Conv: the kernel needs one number, or one for each spatial axis");
   static_assert(divides || !known, "Conv: the groups must divide both channel counts");
 
   using T = LayerElement<Options...>;
-  static constexpr int rows = Transposed ? In : Out;
-  using Weight = decltype(kernel_tensor<T, rows, (Transposed ? Out : In) / groups, Given>(
-      std::make_index_sequence<Axes>{}));
-  using Bias = BiasOf<Tensor<T, Out>, Options...>;
+  using Weight = TensorWith<T, ResultShape<Rule>>;
+  using Bias = BiasOf<Tensor<T, as_extent<Out>>, Options...>;
   using Window = SettingsWithout<conv_layer_options, Options...>;
 
  public:
   ETCH_MODULE(ConvLayer, (Weight, weight), (Bias, bias));
+  ETCH_DETAIL_EQUALS(ConvLayer, ConvLayer<Axes, Transposed, as_extent<In>, as_extent<Out>,
+                                          typename PlainOption<Options>::Type...>);
 
   void init(Rng& rng) {
-    const auto fan_in = static_cast<double>(ShapeOf<Weight>::value.count(1, Axes + 2).offset);
+    double fan_in = 1;
+    for (int axis = 1; axis < Axes + 2; ++axis) fan_in *= static_cast<double>(weight.extent(axis));
     init_weights(weight, fan_in, rng);
     init_weights(bias, fan_in, rng);
   }
@@ -68,29 +80,29 @@ struct ConvLayer {
 namespace nn {
 
 /// `conv1d` with its own weight and bias.
-template <int In, int Out, auto Width, class... Options>
+template <auto In, auto Out, auto Width, class... Options>
 using Conv1d = detail::ConvLayer<1, false, In, Out, detail::AsOption<Kernel, Width>, Options...>;
 
 /// `conv2d` with its own weight and bias.
-template <int In, int Out, auto Width, class... Options>
+template <auto In, auto Out, auto Width, class... Options>
 using Conv2d = detail::ConvLayer<2, false, In, Out, detail::AsOption<Kernel, Width>, Options...>;
 
 /// `conv3d` with its own weight and bias.
-template <int In, int Out, auto Width, class... Options>
+template <auto In, auto Out, auto Width, class... Options>
 using Conv3d = detail::ConvLayer<3, false, In, Out, detail::AsOption<Kernel, Width>, Options...>;
 
 /// `conv_transpose1d` with its own weight and bias.
-template <int In, int Out, auto Width, class... Options>
+template <auto In, auto Out, auto Width, class... Options>
 using ConvTranspose1d =
     detail::ConvLayer<1, true, In, Out, detail::AsOption<Kernel, Width>, Options...>;
 
 /// `conv_transpose2d` with its own weight and bias.
-template <int In, int Out, auto Width, class... Options>
+template <auto In, auto Out, auto Width, class... Options>
 using ConvTranspose2d =
     detail::ConvLayer<2, true, In, Out, detail::AsOption<Kernel, Width>, Options...>;
 
 /// `conv_transpose3d` with its own weight and bias.
-template <int In, int Out, auto Width, class... Options>
+template <auto In, auto Out, auto Width, class... Options>
 using ConvTranspose3d =
     detail::ConvLayer<3, true, In, Out, detail::AsOption<Kernel, Width>, Options...>;
 

@@ -6,18 +6,21 @@
 namespace etch::nn {
 
 /// `embedding` with its own weight, which starts as normal numbers. Option: `double`.
-template <int Rows, int Features, class... Options>
+template <auto Rows, auto Features, class... Options>
 struct Embedding {
  private:
   static constexpr bool known =
       detail::SettingsOf<Options...>::value.only(detail::option::element_type);
   static_assert(known, "Embedding: its only option is double");
-  using Weight = Tensor<detail::LayerElement<Options...>, Rows, Features>;
+  using Weight = Tensor<detail::LayerElement<Options...>, detail::as_extent<Rows>,
+                        detail::as_extent<Features>>;
 
  public:
   ETCH_MODULE(Embedding, (Weight, weight));
+  ETCH_DETAIL_EQUALS(Embedding,
+                     Embedding<detail::as_extent<Rows>, detail::as_extent<Features>, Options...>);
 
-  void init(Rng& rng) { weight = normal<Weight>(rng); }
+  void init(Rng& rng) { weight = normal<Weight>(rng, detail::layer_sizes(weight)); }
 
   template <Expression Indices>
   constexpr auto operator()(const Indices& indices) const {

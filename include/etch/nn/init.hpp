@@ -4,6 +4,15 @@
 #include <etch/options.hpp>
 #include <etch/random.hpp>
 
+/// In a layer: converts to the layers that differ from it only in the types of their numbers.
+#define ETCH_DETAIL_EQUALS(Layer, ...)                    \
+  using EtchPlain = __VA_ARGS__;                          \
+  template <::etch::detail::EqualLayer<Layer> Other>      \
+  constexpr operator Other() const {                      \
+    return ::etch::detail::converted_layer<Other>(*this); \
+  }                                                       \
+  static_assert(true)
+
 namespace etch {
 
 namespace detail {
@@ -27,6 +36,38 @@ using LayerElement = std::conditional_t<(std::is_same_v<Options, double> || ...)
 template <class Bias, class... Options>
 using BiasOf = std::conditional_t<(std::is_same_v<Options, NoBias> || ...), Absent, Bias>;
 
+/// An extent of a layer, times a number.
+template <auto E, int Factor = 1>
+inline constexpr auto times = as_extent<as_extent<E> * Factor>;
+
+/// `Linear<std::size_t{8}, 8>` is another type than `Linear<8, 8>`. A layer names the plainest type
+/// that equals it, and converts to any other that names the same.
+template <class To, class From>
+concept EqualLayer = !std::is_same_v<To, From> && requires { typename To::EtchPlain; } &&
+                     std::is_same_v<typename To::EtchPlain, typename From::EtchPlain>;
+
+template <class To, class From>
+constexpr To converted_layer(const From& layer) {
+  To result;
+  const Leaves to(result);
+  const Leaves from(layer);
+  for (int k = 0; k < leaf_count<To>; ++k) *to.refs[k].handle = *from.refs[k].handle;
+  return result;
+}
+
+/// Those that a constructor has given elements keep their sizes.
+void size_new_leaves(LeafSpan leaves, const Sizes& sizes);
+
+/// Throws if a name of the tensor has no size.
+void require_sizes(const Handle& handle, const TensorInfo& info);
+
+/// The sizes of a layer's tensor, which `nn::init` has set.
+template <class X>
+Sizes layer_sizes(const X& tensor) {
+  require_sizes(Access::handle(tensor), info_for<X>());
+  return sizes_of(tensor);
+}
+
 /// Uniform within 1 / sqrt(fan_in) of 0: PyTorch's default for weights and biases.
 void draw_weights(Handle& handle, const TensorInfo& info, double fan_in, Rng& rng);
 
@@ -40,11 +81,12 @@ void init_weights(X& tensor, double fan_in, Rng& rng) {
 namespace nn {
 
 /// A module whose layers start as PyTorch's do. Each module that has `init(Rng&)` gets that call
-/// after its members have been initialised.
+/// after its members have been initialised. Before that, each tensor has been given its sizes.
 template <class Module>
-Module init(Rng& rng) {
+Module init(Rng& rng, const Sizes& sizes = {}) {
   Module module{};
   if constexpr (decltype(detail::check_tree<detail::FlawOf<Module>>())::value) {
+    detail::size_new_leaves(detail::Leaves<detail::leaf_count<Module>>(module).all(), sizes);
     detail::Initialiser{rng}({}, module);
   }
   return module;

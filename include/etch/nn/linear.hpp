@@ -7,22 +7,24 @@
 namespace etch::nn {
 
 /// `x` times the transpose of `weight`, plus `bias`. Options: `NoBias`, `double`.
-template <int In, int Out, class... Options>
+template <auto In, auto Out, class... Options>
 struct Linear {
  private:
   using Given = detail::SettingsOf<Options...>;
   static constexpr bool known = Given::value.only(detail::element_and_bias_options);
   static_assert(known, "Linear: it takes the options NoBias and double, each once");
   using T = detail::LayerElement<Options...>;
-  using Weight = Tensor<T, Out, In>;
-  using Bias = detail::BiasOf<Tensor<T, Out>, Options...>;
+  using Weight = Tensor<T, detail::as_extent<Out>, detail::as_extent<In>>;
+  using Bias = detail::BiasOf<Tensor<T, detail::as_extent<Out>>, Options...>;
 
  public:
   ETCH_MODULE(Linear, (Weight, weight), (Bias, bias));
+  ETCH_DETAIL_EQUALS(Linear, Linear<detail::as_extent<In>, detail::as_extent<Out>, Options...>);
 
   void init(Rng& rng) {
-    detail::init_weights(weight, In, rng);
-    detail::init_weights(bias, In, rng);
+    const auto fan_in = static_cast<double>(weight.extent(1));
+    detail::init_weights(weight, fan_in, rng);
+    detail::init_weights(bias, fan_in, rng);
   }
 
   // It calls the check itself, since going through `linear` would lengthen every error.

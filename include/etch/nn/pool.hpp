@@ -25,7 +25,7 @@ struct AvgPoolLayer {
   }
 };
 
-template <int Axes, int... Outputs>
+template <int Axes, auto... Outputs>
 struct AdaptiveMaxPoolLayer {
   template <Expression X>
   constexpr auto operator()(const X& x) const {
@@ -33,7 +33,7 @@ struct AdaptiveMaxPoolLayer {
   }
 };
 
-template <int Axes, int... Outputs>
+template <int Axes, auto... Outputs>
 struct AdaptiveAvgPoolLayer {
   template <Expression X>
   constexpr auto operator()(const X& x) const {
@@ -66,23 +66,23 @@ template <auto Width, class... Options>
 using AvgPool3d = detail::AvgPoolLayer<3, detail::AsOption<Kernel, Width>, Options...>;
 
 /// `adaptive_max_pool1d`.
-template <int... Outputs>
+template <auto... Outputs>
 using AdaptiveMaxPool1d = detail::AdaptiveMaxPoolLayer<1, Outputs...>;
 /// `adaptive_max_pool2d`.
-template <int... Outputs>
+template <auto... Outputs>
 using AdaptiveMaxPool2d = detail::AdaptiveMaxPoolLayer<2, Outputs...>;
 /// `adaptive_max_pool3d`.
-template <int... Outputs>
+template <auto... Outputs>
 using AdaptiveMaxPool3d = detail::AdaptiveMaxPoolLayer<3, Outputs...>;
 
 /// `adaptive_avg_pool1d`.
-template <int... Outputs>
+template <auto... Outputs>
 using AdaptiveAvgPool1d = detail::AdaptiveAvgPoolLayer<1, Outputs...>;
 /// `adaptive_avg_pool2d`.
-template <int... Outputs>
+template <auto... Outputs>
 using AdaptiveAvgPool2d = detail::AdaptiveAvgPoolLayer<2, Outputs...>;
 /// `adaptive_avg_pool3d`.
-template <int... Outputs>
+template <auto... Outputs>
 using AdaptiveAvgPool3d = detail::AdaptiveAvgPoolLayer<3, Outputs...>;
 
 }  // namespace nn

@@ -2,6 +2,7 @@
 // going through the op would lengthen every error.
 #pragma once
 
+#include <etch/ops/arrange.hpp>
 #include <etch/ops/image.hpp>
 #include <etch/ops/shape.hpp>
 
@@ -10,14 +11,14 @@ namespace etch {
 namespace detail {
 
 /// One side of PyTorch's list of margins, which has a pair for each axis, from the last one.
-template <template <int...> class Option, int Side, class Margins, std::size_t... Axis>
-auto margin_option(std::index_sequence<Axis...>)
-    -> Option<static_cast<int>(dsl::along(Margins::value, 2 * (sizeof...(Axis) - 1 - Axis) + Side,
-                                          0))...>;
+template <template <auto...> class Option, int Side, class Margins, std::size_t... Axis>
+auto margin_option(std::index_sequence<Axis...>) -> Option<
+    nth_extent<(Margins::value.rank == 2 * sizeof...(Axis) ? 2 * (sizeof...(Axis) - 1 - Axis) + Side
+                                                           : 0)>(Margins{})...>;
 
 template <int Axes, class Margins, class... Mode>
 struct PadLayer {
-  static_assert(Margins::value.count == 1 || Margins::value.count == 2 * Axes,
+  static_assert(Margins::value.rank == 1 || Margins::value.rank == 2 * Axes,
                 "Pad: a layer takes one margin, or a pair for each axis, from the last one");
 
   template <Expression X>
@@ -61,6 +62,15 @@ struct Upsample {
   }
 };
 
+/// `pixel_shuffle`.
+template <int Factor>
+struct PixelShuffle {
+  template <Expression X>
+  constexpr auto operator()(const X& x) const {
+    return detail::make(detail::check_pixel_shuffle<detail::Spec<X>, Factor>(), x);
+  }
+};
+
 /// `unfold`. The kernel is an `int`, or as in `Kernel<3, 1>{}`.
 template <auto Width, class... Options>
 struct Unfold {
@@ -84,33 +94,33 @@ struct Fold {
 
 /// `pad`. The margins are in PyTorch's order: one for all, or left, right, top, bottom, front,
 /// back.
-template <int... Margins>
-using ZeroPad1d = detail::PadLayer<1, detail::Ints<Margins...>>;
-template <int... Margins>
-using ZeroPad2d = detail::PadLayer<2, detail::Ints<Margins...>>;
-template <int... Margins>
-using ZeroPad3d = detail::PadLayer<3, detail::Ints<Margins...>>;
+template <auto... Margins>
+using ZeroPad1d = detail::PadLayer<1, detail::ExtentArguments<Margins...>>;
+template <auto... Margins>
+using ZeroPad2d = detail::PadLayer<2, detail::ExtentArguments<Margins...>>;
+template <auto... Margins>
+using ZeroPad3d = detail::PadLayer<3, detail::ExtentArguments<Margins...>>;
 
-template <int... Margins>
-using ReflectionPad1d = detail::PadLayer<1, detail::Ints<Margins...>, ReflectMode>;
-template <int... Margins>
-using ReflectionPad2d = detail::PadLayer<2, detail::Ints<Margins...>, ReflectMode>;
-template <int... Margins>
-using ReflectionPad3d = detail::PadLayer<3, detail::Ints<Margins...>, ReflectMode>;
+template <auto... Margins>
+using ReflectionPad1d = detail::PadLayer<1, detail::ExtentArguments<Margins...>, ReflectMode>;
+template <auto... Margins>
+using ReflectionPad2d = detail::PadLayer<2, detail::ExtentArguments<Margins...>, ReflectMode>;
+template <auto... Margins>
+using ReflectionPad3d = detail::PadLayer<3, detail::ExtentArguments<Margins...>, ReflectMode>;
 
-template <int... Margins>
-using ReplicationPad1d = detail::PadLayer<1, detail::Ints<Margins...>, ReplicateMode>;
-template <int... Margins>
-using ReplicationPad2d = detail::PadLayer<2, detail::Ints<Margins...>, ReplicateMode>;
-template <int... Margins>
-using ReplicationPad3d = detail::PadLayer<3, detail::Ints<Margins...>, ReplicateMode>;
+template <auto... Margins>
+using ReplicationPad1d = detail::PadLayer<1, detail::ExtentArguments<Margins...>, ReplicateMode>;
+template <auto... Margins>
+using ReplicationPad2d = detail::PadLayer<2, detail::ExtentArguments<Margins...>, ReplicateMode>;
+template <auto... Margins>
+using ReplicationPad3d = detail::PadLayer<3, detail::ExtentArguments<Margins...>, ReplicateMode>;
 
-template <int... Margins>
-using CircularPad1d = detail::PadLayer<1, detail::Ints<Margins...>, CircularMode>;
-template <int... Margins>
-using CircularPad2d = detail::PadLayer<2, detail::Ints<Margins...>, CircularMode>;
-template <int... Margins>
-using CircularPad3d = detail::PadLayer<3, detail::Ints<Margins...>, CircularMode>;
+template <auto... Margins>
+using CircularPad1d = detail::PadLayer<1, detail::ExtentArguments<Margins...>, CircularMode>;
+template <auto... Margins>
+using CircularPad2d = detail::PadLayer<2, detail::ExtentArguments<Margins...>, CircularMode>;
+template <auto... Margins>
+using CircularPad3d = detail::PadLayer<3, detail::ExtentArguments<Margins...>, CircularMode>;
 
 }  // namespace nn
 

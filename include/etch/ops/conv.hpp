@@ -34,7 +34,7 @@ constexpr auto check_conv() {
   static_assert(Rule::avoids(ShapeError::window),
                 "conv: the kernel is larger than the padded input");
   static_assert(Rule::avoids(ShapeError::runtime_extent),
-                "conv: a run-time extent needs a stride of 1, and the weight may have none");
+                "conv: the kernel's extents must be static");
   using Shape = ResultShape<Rule, Types>;
   return CheckedLike<Input, Shape, by_bias<Bias...>(dsl::biased_conv, dsl::conv), Options, Shape>{};
 }
@@ -65,7 +65,7 @@ constexpr auto check_conv_transpose() {
                 "conv_transpose: the bias needs one element per output channel");
   static_assert(Rule::avoids(ShapeError::window), "conv_transpose: the padding leaves no output");
   static_assert(Rule::avoids(ShapeError::runtime_extent),
-                "conv_transpose: the weight may have no run-time extent");
+                "conv_transpose: the kernel's extents must be static");
   using Shape = ResultShape<Rule, Types>;
   return CheckedLike<Input, Shape,
                      by_bias<Bias...>(dsl::biased_conv_transpose, dsl::conv_transpose), Options,

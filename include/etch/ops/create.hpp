@@ -2,6 +2,7 @@
 #pragma once
 
 #include <etch/detail/expression/make.hpp>
+#include <etch/detail/tree/leaves.hpp>
 
 namespace etch {
 
@@ -18,6 +19,30 @@ constexpr dsl::Value emit_counting(LeafReader& reader) {
   return dsl::iota(reader.graph, dtype_of<T>, Shape::value);
 }
 
+/// Gives each tensor the sizes that it has names for. Throws if one name lacks a size, while a size
+/// has no use.
+ETCH_OUTLINED constexpr void size_leaves(LeafSpan leaves, const Sizes& sizes) {
+  const NamedSize* unused = sizes.end();
+  for (const NamedSize& size : sizes) {
+    if (size.value < 0) throw_bad_size(size);
+    bool used = false;
+    for (const LeafRef& leaf : leaves) {
+      const int k = leaf.info->find(size.name->id);
+      if (k == leaf.info->name_count) continue;
+      leaf.handle->sizes[k] = size.value;
+      used = true;
+    }
+    if (!used) unused = &size;
+  }
+  for (const LeafRef& leaf : unused == sizes.end() ? LeafSpan{} : leaves) {
+    for (int k = 0; k < leaf.info->name_count; ++k) {
+      bool given = false;
+      for (const NamedSize& size : sizes) given = given || size.name->id == leaf.info->names[k]->id;
+      if (!given) throw_missing_size(*leaf.info->names[k], *unused->name);
+    }
+  }
+}
+
 void fill_data(Handle& handle, const TensorInfo& info, const Number& element);
 void count_data(Handle& handle, const TensorInfo& info);
 
@@ -26,7 +51,7 @@ void count_data(Handle& handle, const TensorInfo& info);
 /// The sizes of the run-time extents of `x`. It works under `jit` too.
 template <Expression X>
 constexpr Sizes sizes_of(const X& x) {
-  const detail::Spec<X>& tensor = x;  // evaluates an expression, and copies no tensor
+  const detail::TensorOf<X>& tensor = x;  // evaluates an expression, and copies no tensor
   const detail::TensorInfo& info = detail::info_for<X>();
   Sizes sizes;
   for (int k = 0; k < info.name_count; ++k) {
@@ -37,17 +62,31 @@ constexpr Sizes sizes_of(const X& x) {
 
 /// A tensor of type `X`, all 0. It takes no memory until it is written.
 template <Expression X>
-constexpr detail::Spec<X> zeros(const Sizes& sizes = {}) {
-  detail::Spec<X> result;
+constexpr detail::TensorOf<X> zeros(const Sizes& sizes = {}) {
+  detail::TensorOf<X> result;
   detail::take_sizes(detail::info_for<X>(), sizes, detail::Access::handle(result).sizes);
   return result;
 }
 
+/// A tree whose tensors are all 0, and have these sizes.
+template <class Tree>
+  requires(!Expression<Tree>)
+constexpr Tree zeros(const Sizes& sizes = {}) {
+  using namespace detail;
+  Tree tree{};
+  if constexpr (TreeCheck<Tree>::value) {
+    const Leaves<leaf_count<Tree>> leaves(tree);
+    set_to_zeros(leaves.all());
+    size_leaves(leaves.all(), sizes);
+  }
+  return tree;
+}
+
 /// A tensor of type `X` with one value everywhere. Throws if integers cannot hold it.
 template <Expression X, std::convertible_to<typename X::Element> Number = typename X::Element>
-constexpr detail::Spec<X> full(Number value, const Sizes& sizes = {}) {
+constexpr detail::TensorOf<X> full(Number value, const Sizes& sizes = {}) {
   using namespace detail;
-  Spec<X> result;
+  TensorOf<X> result;
   Handle& handle = Access::handle(result);
   Handle element;
   element.set_number(number_as<typename X::Element>(value));
@@ -61,17 +100,17 @@ constexpr detail::Spec<X> full(Number value, const Sizes& sizes = {}) {
 
 /// A tensor of type `X`, all 1.
 template <Expression X>
-constexpr detail::Spec<X> ones(const Sizes& sizes = {}) {
+constexpr detail::TensorOf<X> ones(const Sizes& sizes = {}) {
   return full<X>(1, sizes);
 }
 
 /// A tensor of type `X` that counts 0, 1, 2, ... in row-major order. Throws if integers cannot
 /// count that far.
 template <Expression X>
-constexpr detail::Spec<X> arange(const Sizes& sizes = {}) {
+constexpr detail::TensorOf<X> arange(const Sizes& sizes = {}) {
   using namespace detail;
   static_cast<void>(sizeof(check_elements<Domain::number, Spec<X>>()));
-  Spec<X> result;
+  TensorOf<X> result;
   Handle& handle = Access::handle(result);
   if (__builtin_is_constant_evaluated()) {
     const Handle unused;  // an array of no leaves cannot be allocated here

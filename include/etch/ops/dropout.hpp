@@ -28,9 +28,9 @@ constexpr auto apply_dropout(Extents<E...> /*checked*/, const X& input, double p
   } else if constexpr (!Mode::is_training) {
     return input;
   } else {
-    const Spec<X> x = eval(input);
+    const TensorOf<X> x = eval(input);
     return make(CheckedLike<X, Extents<E...>, dsl::dropout>{}, x,
-                uniform<Spec<X>>(mode.rng, sizes_of(x)), p, p < 1 ? 1 / (1 - p) : 0);
+                uniform<TensorOf<X>>(mode.rng, sizes_of(x)), p, p < 1 ? 1 / (1 - p) : 0);
   }
 }
 

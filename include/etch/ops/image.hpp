@@ -18,17 +18,15 @@ constexpr auto check_unfold() {
       Rule::avoids(ShapeError::option),
       "unfold: it takes a kernel, Stride, Dilation and conv's padding options, each once");
   static_assert(Rule::avoids(ShapeError::option_length),
-                "unfold: an option needs one number or two");
+                "unfold: an option needs one number, or one for each spatial axis");
   static_assert(Rule::avoids(ShapeError::option_value),
                 "unfold: kernel, stride and dilation start at 1, and padding at 0");
   static_assert(Rule::avoids(ShapeError::padding),
                 "unfold: give one kind of padding, and SamePadding only with a stride of 1");
   static_assert(Rule::avoids(ShapeError::rank),
-                "unfold: it needs an input [batch, channels, height, width]");
+                "unfold: it needs an input [batch, channels, 1 to 3 spatial axes]");
   static_assert(Rule::avoids(ShapeError::window),
                 "unfold: the kernel is larger than the padded input");
-  static_assert(Rule::avoids(ShapeError::runtime_extent),
-                "unfold: a run-time extent needs a stride of 1, and only one may be shifted");
   using Shape = ResultShape<Rule, Types>;
   return CheckedLike<Input, Shape, dsl::unfold, SettingsOf<Options...>, Shape>{};
 }
@@ -39,7 +37,8 @@ constexpr auto check_fold() {
   using Rule = Infer<dsl::fold_rule, ShapeOf<Input>, SettingsOf<Options...>>;
   static_assert(Rule::avoids(ShapeError::option),
                 "fold: it takes Size and unfold's options, each once");
-  static_assert(Rule::avoids(ShapeError::option_length), "fold: an option needs one number or two");
+  static_assert(Rule::avoids(ShapeError::option_length),
+                "fold: an option needs one number, or one for each spatial axis");
   static_assert(Rule::avoids(ShapeError::option_value),
                 "fold: Size, Kernel, Stride and Dilation start at 1, and padding at 0");
   static_assert(Rule::avoids(ShapeError::padding),
@@ -60,9 +59,9 @@ template <class Input, class... Options>
 constexpr auto check_interpolate() {
   using Types = decltype(check_elements<Domain::real, Input>());
   using Rule = Infer<dsl::interpolate_rule, ShapeOf<Input>, SettingsOf<Options...>>;
-  static_assert(
-      Rule::avoids(ShapeError::option),
-      "interpolate: it takes Size or ScaleFactor, one mode, and with LinearMode AlignCorners");
+  static_assert(Rule::avoids(ShapeError::option),
+                "interpolate: it takes Size or ScaleFactor, one mode, and with a linear or cubic "
+                "one AlignCorners");
   static_assert(Rule::avoids(ShapeError::option_length),
                 "interpolate: an option needs one number, or one for each spatial axis");
   static_assert(Rule::avoids(ShapeError::option_value),
@@ -70,10 +69,23 @@ constexpr auto check_interpolate() {
   static_assert(Rule::avoids(ShapeError::rank),
                 "interpolate: it needs an input [batch, channels, 1 to 3 spatial axes]");
   static_assert(Rule::avoids(ShapeError::empty), "interpolate: a spatial axis has no elements");
-  static_assert(Rule::avoids(ShapeError::runtime_extent),
-                "interpolate: a run-time extent needs Size or a whole ScaleFactor");
   using Shape = ResultShape<Rule, Types>;
   return CheckedLike<Input, Shape, dsl::interpolate, SettingsOf<Options...>, Shape>{};
+}
+
+template <class Input, class Grid, class... Options>
+constexpr auto check_grid_sample() {
+  using Types = decltype(check_elements<Domain::real, Input, Grid>());
+  using Rule = Infer<dsl::grid_sample_rule, ShapeOf<Input>, ShapeOf<Grid>, SettingsOf<Options...>>;
+  static_assert(Rule::avoids(ShapeError::option),
+                "grid_sample: it takes BilinearMode, NearestMode or BicubicMode, ReplicateMode or "
+                "ReflectMode, and AlignCorners");
+  static_assert(Rule::avoids(ShapeError::rank),
+                "grid_sample: it needs an input with 2 spatial axes, or without BicubicMode 3");
+  static_assert(Rule::avoids(ShapeError::mismatch),
+                "grid_sample: the grid is [batch, spatial..., a coordinate for each spatial axis]");
+  static_assert(Rule::avoids(ShapeError::empty), "grid_sample: a spatial axis has no elements");
+  return CheckedLike<Input, ResultShape<Rule, Types>, dsl::grid_sample, SettingsOf<Options...>>{};
 }
 
 /// `Fill` is void without a value.
@@ -99,7 +111,7 @@ constexpr auto check_pad() {
 
 }  // namespace detail
 
-/// im2col: [batch, channels, height, width] to [batch, channels * taps, windows]. Options:
+/// im2col: [batch, channels, 1 to 3 spatial axes] to [batch, channels * taps, windows]. Options:
 /// `Stride`, `Dilation` and the padding options of `conv2d`. `Kernel<3, 2>` may stand in place of
 /// the size.
 template <int Width, class... Options, Expression X>
@@ -111,17 +123,28 @@ constexpr auto unfold(const X& x) {
   return detail::make(detail::check_unfold<detail::Spec<X>, Options...>(), x);
 }
 
-/// col2im, the adjoint of `unfold`, so overlaps add: `fold<Size<8, 6>, Kernel<3>>(columns)`.
+/// col2im, the adjoint of `unfold`, so overlaps add: `fold<Size<8, 6>, Kernel<3>>(columns)`. A
+/// `Size` of one number is a square, unless only a signal has as many windows as the columns.
 template <class... Options, Expression X>
 constexpr auto fold(const X& x) {
   return detail::make(detail::check_fold<detail::Spec<X>, Options...>(), x);
 }
 
 /// Resamples 1 to 3 spatial axes, to a `Size` or by a `ScaleFactor`, without antialiasing. Further
-/// options: `NearestMode` (the default), `NearestExactMode`, or `LinearMode` and `AlignCorners`.
+/// options: `NearestMode` (the default), `NearestExactMode`, or `LinearMode` or `BicubicMode` and
+/// `AlignCorners`.
 template <class... Options, Expression X>
 constexpr auto interpolate(const X& x) {
   return detail::make(detail::check_interpolate<detail::Spec<X>, Options...>(), x);
+}
+
+/// Reads an image or a volume at the points of a grid [batch, spatial..., 2 or 3]. A point is (x,
+/// y) or (x, y, z), each from -1 to 1. Options: `BilinearMode` (the default), `NearestMode` or
+/// `BicubicMode`; `ReplicateMode` or `ReflectMode` in place of zeros outside; `AlignCorners`.
+template <class... Options, Expression X, Expression Grid>
+constexpr auto grid_sample(const X& x, const Grid& grid) {
+  using namespace detail;
+  return make(check_grid_sample<Spec<X>, Spec<Grid>, Options...>(), x, grid);
 }
 
 /// Adds cells by `Padding`, or by `PadBefore` and `PadAfter`; a negative number crops. Several

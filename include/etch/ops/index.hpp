@@ -2,6 +2,7 @@
 #pragma once
 
 #include <etch/detail/expression/make.hpp>
+#include <etch/dsl/formulas/indexing.hpp>
 
 namespace etch {
 
@@ -17,6 +18,29 @@ constexpr auto check_gather() {
   return CheckedLike<X, ResultShape<Rule, Types>, dsl::gather, Ints<Axis>>{};
 }
 
+template <int Axis, class X, class Indices>
+constexpr auto check_index_select() {
+  using Types = decltype(check_elements<Domain::index, Indices>());
+  using Rule = Infer<dsl::index_select_rule, ShapeOf<X>, ShapeOf<Indices>, Ints<Axis>>;
+  static_assert(Rule::avoids(ShapeError::axis), "index_select: the axis is out of range");
+  static_assert(Rule::avoids(ShapeError::rank), "index_select: the indices have one axis, or none");
+  return CheckedLike<X, ResultShape<Rule, Types>, dsl::index_select, Ints<Axis>>{};
+}
+
+template <auto Op, int Axis, class X, class Indices, class Source>
+constexpr auto check_scatter() {
+  using Picks = decltype(check_elements<Domain::index, Indices>());
+  using Types =
+      decltype(check_elements<Domain::any, X, std::conditional_t<Picks::value, Source, X>>());
+  using Rule =
+      Infer<dsl::scatter_rule, ShapeOf<X>, ShapeOf<Indices>, SpecShape<Source>, Ints<Axis>>;
+  static_assert(Rule::avoids(ShapeError::axis), "scatter: the axis is out of range");
+  static_assert(Rule::avoids(ShapeError::mismatch),
+                "scatter: the indices need the input's rank, and no longer extents than the source "
+                "has, or than the input has off the axis");
+  return CheckedLike<X, ResultShape<Rule, Picks, Types>, Op, Ints<Axis>>{};
+}
+
 template <class Indices, class Table>
 constexpr auto check_embedding() {
   using Rows = decltype(check_elements<Domain::index, Indices>());
@@ -29,10 +53,10 @@ constexpr auto check_embedding() {
   return CheckedLike<Table, Shape, dsl::embedding, Shape>{};
 }
 
-template <class Labels, int Classes>
+template <class Labels, auto Classes>
 constexpr auto check_one_hot() {
   using Types = decltype(check_elements<Domain::index, Labels>());
-  using Rule = Infer<dsl::one_hot_rule, ShapeOf<Labels>, Ints<Classes>>;
+  using Rule = Infer<dsl::one_hot_rule, ShapeOf<Labels>, ExtentArguments<Classes>>;
   static_assert(Rule::avoids(ShapeError::option_value),
                 "one_hot: there must be at least one class");
   static_assert(Rule::avoids(ShapeError::rank), "one_hot: the result would have more than 8 axes");
@@ -49,6 +73,30 @@ constexpr auto gather(const X& x, const Indices& indices) {
   return make(check_gather<Axis, Spec<X>, Spec<Indices>>(), x, indices);
 }
 
+/// The positions along an axis that a vector of indices names.
+template <int Axis, Expression X, Expression Indices>
+constexpr auto index_select(const X& x, const Indices& indices) {
+  using namespace detail;
+  return make(check_index_select<Axis, Spec<X>, Spec<Indices>>(), x, indices);
+}
+
+/// `x`, with each element of the source in the place that `gather` would take it from. Where
+/// several meet, the last stays. The source may be a number or a scalar.
+template <int Axis, Expression X, Expression Indices, detail::Operand Source>
+constexpr auto scatter(const X& x, const Indices& indices, const Source& source) {
+  using namespace detail;
+  return make(check_scatter<dsl::scatter, Axis, Spec<X>, Spec<Indices>, Spec<Source>>(), x, indices,
+              source);
+}
+
+/// As `scatter`, but each element is added to what is there.
+template <int Axis, Expression X, Expression Indices, detail::Operand Source>
+constexpr auto scatter_add(const X& x, const Indices& indices, const Source& source) {
+  using namespace detail;
+  return make(check_scatter<dsl::scatter_add, Axis, Spec<X>, Spec<Indices>, Spec<Source>>(), x,
+              indices, source);
+}
+
 /// The row of a weight [rows, features] that each index names.
 template <Expression Indices, Expression W>
 constexpr auto embedding(const Indices& indices, const W& weight) {
@@ -57,7 +105,7 @@ constexpr auto embedding(const Indices& indices, const W& weight) {
 }
 
 /// Adds a last axis of int64, with 1 at each label and 0 elsewhere.
-template <int Classes, Expression Labels>
+template <auto Classes, Expression Labels>
 constexpr auto one_hot(const Labels& labels) {
   return detail::make(detail::check_one_hot<detail::Spec<Labels>, Classes>(), labels);
 }

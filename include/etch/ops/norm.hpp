@@ -1,4 +1,4 @@
-// Batch, layer and group norm. Each takes the option `Eps`.
+// The norms. Each takes the option `Eps`.
 #pragma once
 
 #include <etch/detail/expression/make.hpp>
@@ -45,9 +45,9 @@ constexpr auto apply_batch_norm(Extents<E...> /*checked*/, const X& input, Mean&
     return make(Normalise{}, input, running_mean, running_var, weight, bias);
   } else {
     using Each = ShapeOf<W>;
-    const Spec<X> x = eval(input);
-    const Spec<W> centre = make(CheckedForAnyExtents<X, Each, dsl::batch_mean>{}, x);
-    const Spec<W> spread =
+    const TensorOf<X> x = eval(input);
+    const TensorOf<W> centre = make(CheckedForAnyExtents<X, Each, dsl::batch_mean>{}, x);
+    const TensorOf<W> spread =
         make(CheckedForAnyExtents<X, Each, dsl::batch_variance, Options>{}, x, centre);
     running_mean =
         make(CheckedForAnyExtents<X, Each, dsl::running_mean, Options>{}, running_mean, x, centre);
@@ -95,6 +95,43 @@ constexpr auto check_group_norm() {
                      by_bias<Affine...>(dsl::group_norm, dsl::bare_group_norm), Options>{};
 }
 
+template <class Options, class Input, class... Weight>
+constexpr auto check_rms_norm() {
+  using Types = decltype(check_elements<Domain::real, Input, Weight...>());
+  using Rule = Infer<by_bias<Weight...>(dsl::layer_norm_rule, dsl::bare_layer_norm_rule),
+                     ShapeOf<Input>, ShapeOf<Weight>..., Options>;
+  static_assert(Rule::avoids(ShapeError::option), "rms_norm: it takes Size and Eps, each once");
+  static_assert(Rule::avoids(ShapeError::mismatch),
+                "rms_norm: Size and the weight must be the input's last extents");
+  return CheckedForAnyExtents<Input, ResultShape<Rule, Types>,
+                              by_bias<Weight...>(dsl::rms_norm, dsl::bare_rms_norm), Options>{};
+}
+
+template <class Options, class Input, class... Affine>
+constexpr auto check_instance_norm() {
+  using Types = decltype(check_elements<Domain::real, Input, Affine...>());
+  using Rule = Infer<by_bias<Affine...>(dsl::instance_norm_rule, dsl::bare_instance_norm_rule),
+                     ShapeOf<Input>, ShapeOf<Affine>..., Options>;
+  static_assert(Rule::avoids(ShapeError::option), "instance_norm: its only option is Eps");
+  static_assert(Rule::avoids(ShapeError::rank),
+                "instance_norm: it needs an input [batch, channels, spatial...]");
+  static_assert(Rule::avoids(ShapeError::channels),
+                "instance_norm: the weight and the bias need one element per channel");
+  return CheckedForAnyExtents<Input, ResultShape<Rule, Types>,
+                              by_bias<Affine...>(dsl::instance_norm, dsl::bare_instance_norm),
+                              Options>{};
+}
+
+template <class Options, class Input, int Axis>
+constexpr auto check_normalize() {
+  using Types = decltype(check_elements<Domain::real, Input>());
+  using Rule = Infer<dsl::normalize_rule, ShapeOf<Input>, Ints<Axis>, Options>;
+  static_assert(Rule::avoids(ShapeError::option), "normalize: its only option is Eps");
+  static_assert(Rule::avoids(ShapeError::axis), "normalize: the axis is out of range");
+  return CheckedForAnyExtents<Input, ResultShape<Rule, Types>, dsl::normalize, Ints<Axis>,
+                              Options>{};
+}
+
 }  // namespace detail
 
 /// Normalises each channel of [batch, channels, ...]: in `nn::inference` by the running statistics,
@@ -125,12 +162,39 @@ constexpr auto layer_norm(const X& x, const Affine&... weight_and_bias) {
 
 /// Normalises each group of channels of each sample, then applies a weight and a bias [channels] if
 /// they are given.
-template <int Count, class... Options, Expression X, Expression... Affine>
+template <auto Count, class... Options, Expression X, Expression... Affine>
   requires(sizeof...(Affine) == 0 || sizeof...(Affine) == 2)
 constexpr auto group_norm(const X& x, const Affine&... weight_and_bias) {
   using namespace detail;
   using Given = SettingsOf<Groups<Count>, Options...>;
   return make(check_group_norm<Given, Spec<X>, Spec<Affine>...>(), x, weight_and_bias...);
+}
+
+/// Divides by the root mean square over the last axes, as `layer_norm` chooses them, then applies a
+/// weight if one is given. `Eps` is by default the element type's epsilon.
+template <class... Options, Expression X, Expression... Weight>
+  requires(sizeof...(Weight) <= 1)
+constexpr auto rms_norm(const X& x, const Weight&... weight) {
+  using namespace detail;
+  return make(check_rms_norm<SettingsOf<Options...>, Spec<X>, Spec<Weight>...>(), x, weight...);
+}
+
+/// Normalises each channel of each sample, then applies a weight and a bias [channels] if they are
+/// given.
+template <class... Options, Expression X, Expression... Affine>
+  requires(sizeof...(Affine) == 0 || sizeof...(Affine) == 2)
+constexpr auto instance_norm(const X& x, const Affine&... weight_and_bias) {
+  using namespace detail;
+  return make(check_instance_norm<SettingsOf<Options...>, Spec<X>, Spec<Affine>...>(), x,
+              weight_and_bias...);
+}
+
+/// Divides each line along an axis by its Euclidean length, or by `Eps`, 1e-12 by default, if that
+/// is more.
+template <int Axis = 1, class... Options, Expression X>
+constexpr auto normalize(const X& x) {
+  using namespace detail;
+  return make(check_normalize<SettingsOf<Options...>, Spec<X>, Axis>(), x);
 }
 
 }  // namespace etch

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <etch/dsl/formulas/activations.hpp>
+#include <etch/dsl/formulas/numbers.hpp>
 #include <etch/ops/operators.hpp>
 #include <etch/options.hpp>
 
@@ -21,15 +22,6 @@ constexpr auto check_where() {
   static_assert(fit,
                 "where: the shapes do not broadcast; from the end, extents must agree or be 1");
   return Checked<AnyExtents<dsl::select>, T, T, ResultShape<Rule, Chooses, Types>>{};
-}
-
-template <class X, class... Options>
-constexpr auto check_gelu() {
-  using Types = decltype(check_elements<Domain::real, X>());
-  constexpr bool known = SettingsOf<Options...>::value.only(option::approximate);
-  static_assert(known, "gelu: the only option is TanhApproximation");
-  return CheckedForAnyExtents<X, ResultShape<Stretch<ShapeOf<X>>, Types>, dsl::gelu,
-                              SettingsOf<Options...>>{};
 }
 
 template <class T>
@@ -97,6 +89,13 @@ constexpr auto exp(const X& x) {
   return make(check_pointwise<dsl::unary<dsl::Exp>, Domain::real, Same, Spec<X>>(), x);
 }
 
+/// exp(x) - 1, accurate near 0.
+template <Expression X>
+constexpr auto expm1(const X& x) {
+  using namespace detail;
+  return make(check_pointwise<dsl::expm1, Domain::real, Same, Spec<X>>(), x);
+}
+
 /// The natural logarithm.
 template <Expression X>
 constexpr auto log(const X& x) {
@@ -125,6 +124,14 @@ constexpr auto cos(const X& x) {
   return make(check_pointwise<dsl::unary<dsl::Cos>, Domain::real, Same, Spec<X>>(), x);
 }
 
+/// The angle of the point (x, y), from -pi to pi. The slope at the origin is 0.
+template <detail::Operand A, detail::SecondOperand<A> B>
+constexpr auto atan2(const A& y, const B& x) {
+  using namespace detail;
+  return make(check_pointwise<dsl::binary<dsl::Atan2>, Domain::real, Same, Spec<A>, Spec<B>>(), y,
+              x);
+}
+
 /// The error function.
 template <Expression X>
 constexpr auto erf(const X& x) {
@@ -139,67 +146,11 @@ constexpr auto tanh(const X& x) {
   return make(check_pointwise<dsl::unary<dsl::Tanh>, Domain::real, Same, Spec<X>>(), x);
 }
 
-/// 1 / (1 + exp(-x)).
-template <Expression X>
-constexpr auto sigmoid(const X& x) {
-  using namespace detail;
-  return make(check_pointwise<dsl::unary<dsl::Sigmoid>, Domain::real, Same, Spec<X>>(), x);
-}
-
-/// max(x, 0). NaN passes, and the slope at 0 is 0.
-template <Expression X>
-constexpr auto relu(const X& x) {
-  using namespace detail;
-  return make(check_pointwise<dsl::unary<dsl::Relu>, Domain::number, Same, Spec<X>>(), x);
-}
-
-/// x * sigmoid(x).
-template <Expression X>
-constexpr auto silu(const X& x) {
-  using namespace detail;
-  return make(check_pointwise<dsl::silu, Domain::real, Same, Spec<X>>(), x);
-}
-
-/// log(1 + exp(x)).
-template <Expression X>
-constexpr auto softplus(const X& x) {
-  using namespace detail;
-  return make(check_pointwise<dsl::unary<dsl::Softplus>, Domain::real, Same, Spec<X>>(), x);
-}
-
 /// `x` itself, as a constant to every transform.
 template <Expression X>
 constexpr auto stop_gradient(const X& x) {
   using namespace detail;
   return make(check_pointwise<dsl::stop_gradient, Domain::any, Same, Spec<X>>(), x);
-}
-
-/// x where it is positive, and x * negative_slope elsewhere.
-template <Expression X, detail::Operand Slope = double>
-constexpr auto leaky_relu(const X& x, const Slope& negative_slope = 0.01) {
-  using namespace detail;
-  return make(check_pointwise<dsl::leaky_relu, Domain::real, Same, Spec<X>, Spec<Slope>>(), x,
-              negative_slope);
-}
-
-/// x where it is positive, and alpha * (exp(x) - 1) elsewhere.
-template <Expression X, detail::Operand Alpha = double>
-constexpr auto elu(const X& x, const Alpha& alpha = 1.0) {
-  using namespace detail;
-  return make(check_pointwise<dsl::elu, Domain::real, Same, Spec<X>, Spec<Alpha>>(), x, alpha);
-}
-
-/// x, limited to [0, 6]. The slope at a bound is 0.
-template <Expression X>
-constexpr auto relu6(const X& x) {
-  using namespace detail;
-  return make(check_pointwise<dsl::relu6, Domain::number, Same, Spec<X>>(), x);
-}
-
-/// The Gaussian error linear unit. Option: `TanhApproximation`.
-template <class... Options, Expression X>
-constexpr auto gelu(const X& x) {
-  return detail::make(detail::check_gelu<detail::Spec<X>, Options...>(), x);
 }
 
 /// x, limited to [min, max]. The slope at a bound is 1.

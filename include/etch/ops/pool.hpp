@@ -27,8 +27,7 @@ constexpr auto check_max_pool() {
                 "max_pool: it needs an input [batch, channels, spatial...]");
   static_assert(Rule::avoids(ShapeError::window),
                 "max_pool: the kernel is larger than the padded input");
-  static_assert(Rule::avoids(ShapeError::runtime_extent),
-                "max_pool: a run-time extent needs a stride of 1");
+  static_assert(Rule::avoids(ShapeError::runtime_extent), "max_pool: the padding must be static");
   using Shape = ResultShape<Rule, Types>;
   return CheckedLike<Input, Shape, dsl::max_pool, SettingsOf<Options...>, Shape>{};
 }
@@ -51,16 +50,16 @@ constexpr auto check_avg_pool() {
                 "avg_pool: it needs an input [batch, channels, spatial...]");
   static_assert(Rule::avoids(ShapeError::window),
                 "avg_pool: the kernel is larger than the padded input");
-  static_assert(Rule::avoids(ShapeError::runtime_extent),
-                "avg_pool: a run-time extent needs a stride of 1");
+  static_assert(Rule::avoids(ShapeError::runtime_extent), "avg_pool: the padding must be static");
   using Shape = ResultShape<Rule, Types>;
   return CheckedLike<Input, Shape, dsl::avg_pool, SettingsOf<Options...>, Shape>{};
 }
 
-template <auto Op, int Axes, class Input, int... Outputs>
+template <auto Op, int Axes, class Input, auto... Outputs>
 constexpr auto check_adaptive_pool() {
   using Types = decltype(check_elements<Domain::real, Input>());
-  using Rule = Infer<dsl::adaptive_pool_rule, Ints<Axes>, ShapeOf<Input>, Ints<Outputs...>>;
+  using Rule =
+      Infer<dsl::adaptive_pool_rule, Ints<Axes>, ShapeOf<Input>, ExtentArguments<Outputs...>>;
   static_assert(Rule::avoids(ShapeError::rank),
                 "adaptive pool: it needs an input [batch, channels, spatial...]");
   static_assert(Rule::avoids(ShapeError::option_length),
@@ -138,42 +137,42 @@ constexpr auto avg_pool3d(const X& x) {
 }
 
 /// Averages to m cells. Of n, window i is from floor(i n / m) up to ceil((i + 1) n / m).
-template <int... Outputs, Expression X>
+template <auto... Outputs, Expression X>
 constexpr auto adaptive_avg_pool1d(const X& x) {
   using namespace detail;
   return make(check_adaptive_pool<dsl::adaptive_avg_pool, 1, Spec<X>, Outputs...>(), x);
 }
 
 /// As `adaptive_avg_pool1d`, over 2 axes, with one size for all or one for each.
-template <int... Outputs, Expression X>
+template <auto... Outputs, Expression X>
 constexpr auto adaptive_avg_pool2d(const X& x) {
   using namespace detail;
   return make(check_adaptive_pool<dsl::adaptive_avg_pool, 2, Spec<X>, Outputs...>(), x);
 }
 
 /// As `adaptive_avg_pool1d`, over 3 axes, with one size for all or one for each.
-template <int... Outputs, Expression X>
+template <auto... Outputs, Expression X>
 constexpr auto adaptive_avg_pool3d(const X& x) {
   using namespace detail;
   return make(check_adaptive_pool<dsl::adaptive_avg_pool, 3, Spec<X>, Outputs...>(), x);
 }
 
 /// The maximum of each window of `adaptive_avg_pool1d`.
-template <int... Outputs, Expression X>
+template <auto... Outputs, Expression X>
 constexpr auto adaptive_max_pool1d(const X& x) {
   using namespace detail;
   return make(check_adaptive_pool<dsl::adaptive_max_pool, 1, Spec<X>, Outputs...>(), x);
 }
 
 /// As `adaptive_max_pool1d`, over 2 axes, with one size for all or one for each.
-template <int... Outputs, Expression X>
+template <auto... Outputs, Expression X>
 constexpr auto adaptive_max_pool2d(const X& x) {
   using namespace detail;
   return make(check_adaptive_pool<dsl::adaptive_max_pool, 2, Spec<X>, Outputs...>(), x);
 }
 
 /// As `adaptive_max_pool1d`, over 3 axes, with one size for all or one for each.
-template <int... Outputs, Expression X>
+template <auto... Outputs, Expression X>
 constexpr auto adaptive_max_pool3d(const X& x) {
   using namespace detail;
   return make(check_adaptive_pool<dsl::adaptive_max_pool, 3, Spec<X>, Outputs...>(), x);

@@ -17,7 +17,7 @@ using SumElement = std::conditional_t<std::is_floating_point_v<T>, T, std::int64
 
 constexpr auto statistic_rule(Statistic kind) {
   if (kind == Statistic::var) return dsl::variance_rule;
-  if (kind == Statistic::argmax) return dsl::argmax_rule;
+  if (kind >= Statistic::argmax) return dsl::argmax_rule;
   return kind == Statistic::amax || kind == Statistic::amin ? dsl::extremum_rule
                                                             : dsl::reduction_rule;
 }
@@ -32,17 +32,18 @@ constexpr auto check_reduction() {
   static_assert(Rule::avoids(ShapeError::axis), "etch: the reduction's axis is out of range");
   static_assert(Rule::avoids(ShapeError::repeated_axis), "etch: the reduction names an axis twice");
   static_assert(Rule::avoids(ShapeError::empty), "etch: an axis without elements has no extreme");
-  static_assert(Rule::avoids(ShapeError::runtime_extent),
-                "argmax: these run-time extents cannot be joined; name one axis");
   static_assert(Rule::avoids(ShapeError::option),
-                "etch: a reduction takes axes (one for argmax), keep_dims, and for var correction");
-  using Result = std::conditional_t<Op == Statistic::argmax, std::int64_t,
-                                    std::conditional_t<Op == Statistic::sum, SumElement<T>, T>>;
+                "etch: a reduction takes axes (one for argmax and argmin), keep_dims, and for var "
+                "correction");
+  constexpr bool tests = Op == Statistic::any || Op == Statistic::all;
+  using Value = std::conditional_t<Op == Statistic::sum || Op == Statistic::prod, SumElement<T>, T>;
+  using Result = std::conditional_t<(Op >= Statistic::argmax), std::int64_t,
+                                    std::conditional_t<tests, bool, Value>>;
   using Shape = ResultShape<Rule, Types>;
   // An extreme's error would list the names that stand for static extents.
   using Function =
-      std::conditional_t<real || Op == Statistic::sum, AnyExtents<dsl::statistic<Op>, Axes>,
-                         Formula<dsl::statistic<Op>, Axes>>;
+      std::conditional_t<real || tests || Op == Statistic::sum,
+                         AnyExtents<dsl::statistic<Op>, Axes>, Formula<dsl::statistic<Op>, Axes>>;
   return Checked<Function, T, Result, Shape>{};
 }
 
@@ -63,6 +64,28 @@ template <auto... Axes, Expression X>
 constexpr auto sum(const X& x) {
   using namespace detail;
   return make(check_reduction<Statistic::sum, Spec<X>, Axes...>(), x);
+}
+
+/// The product. Integers and bools give int64. Along a run-time extent it is a loop of one kernel a
+/// step.
+template <auto... Axes, Expression X>
+constexpr auto prod(const X& x) {
+  using namespace detail;
+  return make(check_reduction<Statistic::prod, Spec<X>, Axes...>(), x);
+}
+
+/// Whether any element is not 0.
+template <auto... Axes, Expression X>
+constexpr auto any(const X& x) {
+  using namespace detail;
+  return make(check_reduction<Statistic::any, Spec<X>, Axes...>(), x);
+}
+
+/// Whether no element is 0.
+template <auto... Axes, Expression X>
+constexpr auto all(const X& x) {
+  using namespace detail;
+  return make(check_reduction<Statistic::all, Spec<X>, Axes...>(), x);
 }
 
 /// The average.
@@ -105,6 +128,13 @@ template <auto... Axes, Expression X>
 constexpr auto argmax(const X& x) {
   using namespace detail;
   return make(check_reduction<Statistic::argmax, Spec<X>, Axes...>(), x);
+}
+
+/// The position of the first minimum along one axis, or among all elements.
+template <auto... Axes, Expression X>
+constexpr auto argmin(const X& x) {
+  using namespace detail;
+  return make(check_reduction<Statistic::argmin, Spec<X>, Axes...>(), x);
 }
 
 /// Running totals along an axis. Integers and bools give int64.

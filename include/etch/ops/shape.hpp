@@ -7,23 +7,18 @@ namespace etch {
 
 namespace detail {
 
-template <auto... E>
-inline constexpr bool are_extents =
-    sizeof...(E) <= max_rank &&
-    // NOLINTNEXTLINE(modernize-avoid-c-style-cast): there is none.
-    ((std::is_same_v<decltype(E), int> || RuntimeExtent<decltype(E)>) && ...);
-
 template <class X, auto... To>
 constexpr auto check_reshape() {
-  constexpr bool spelled = are_extents<To...>;
+  using Target = ExtentArguments<To...>;
+  constexpr bool spelled = Target::valid;
   static_assert(spelled, "reshape: it takes up to 8 extents, each an int or a run-time one");
-  using Target = std::conditional_t<spelled, Extents<To...>, InvalidExtents>;
+
   using Rule = Infer<dsl::reshape_rule, ShapeOf<X>, Target>;
-  static_assert(Rule::avoids(ShapeError::mismatch), "reshape: the numbers of elements differ");
+  static_assert(Rule::avoids(ShapeError::mismatch),
+                "reshape: the numbers of elements differ; if they do not at run time, use "
+                "same_extents first");
   static_assert(Rule::avoids(ShapeError::option_value),
                 "reshape: only one extent may be negative, as -1");
-  static_assert(Rule::avoids(ShapeError::runtime_extent),
-                "reshape: a product has at most 3 run-time extents, none of them shifted");
   return CheckedLike<X, ResultShape<Rule>, dsl::reshape, ResultShape<Rule>>{};
 }
 
@@ -32,17 +27,16 @@ constexpr auto check_flatten() {
   using Rule = Infer<dsl::flatten_rule, ShapeOf<X>, Ints<First, Last>>;
   static_assert(Rule::avoids(ShapeError::axis),
                 "flatten: the axes are out of range or out of order");
-  static_assert(Rule::avoids(ShapeError::runtime_extent),
-                "flatten: a product has at most 3 run-time extents, none of them shifted");
   return CheckedLike<X, ResultShape<Rule>, dsl::reshape, ResultShape<Rule>>{};
 }
 
 template <class X, int Axis, auto... Parts>
 constexpr auto check_unflatten() {
-  constexpr bool spelled = are_extents<Parts...>;
+  using Split = ExtentArguments<Parts...>;
+  constexpr bool spelled = Split::valid;
   static_assert(spelled,
                 "unflatten: it takes an axis and then extents, each an int or a run-time one");
-  using Split = std::conditional_t<spelled, Extents<Parts...>, InvalidExtents>;
+
   using Rule = Infer<dsl::unflatten_rule, ShapeOf<X>, Ints<Axis>, Split>;
   static_assert(Rule::avoids(ShapeError::axis), "unflatten: the axis is out of range");
   static_assert(Rule::avoids(ShapeError::rank),
@@ -85,22 +79,22 @@ constexpr auto check_transpose() {
   return CheckedLike<X, ResultShape<Rule>, dsl::transpose, Ints<First, Second>>{};
 }
 
-template <class X, int Axis, int Start, int Stop, int Step>
+template <class X, int Axis, auto Start, auto Stop, int Step>
 constexpr auto check_slice() {
-  using Range = Ints<Axis, Start, Stop, Step>;
-  using Rule = Infer<dsl::slice_rule, ShapeOf<X>, Range>;
+  using Bounds = ExtentArguments<Start, Stop>;
+  using Rule = Infer<dsl::slice_rule, ShapeOf<X>, Ints<Axis, Step>, Bounds>;
+  constexpr bool spelled = Bounds::valid;
+  static_assert(spelled, "slice: the start and the stop are ints or run-time extents");
   static_assert(Rule::avoids(ShapeError::axis), "slice: the axis is out of range");
   static_assert(Rule::avoids(ShapeError::option_value), "slice: the step is 0");
-  static_assert(
-      Rule::avoids(ShapeError::runtime_extent),
-      "slice: a run-time extent can only be shifted, with step 1, or cut to a static one");
-  return CheckedLike<X, ResultShape<Rule>, dsl::slice, Range>{};
+  return CheckedLike<X, ResultShape<Rule>, dsl::slice, Ints<Axis, Step>, Bounds>{};
 }
 
 template <class... Shapes>
-constexpr dsl::Outcome concat_rule(const dsl::Numbers& axis, const Shapes&... parts) {
+constexpr dsl::Outcome concat_rule(dsl::Algebra& algebra, const dsl::Numbers& axis,
+                                   const Shapes&... parts) {
   const dsl::Shape list[] = {parts...};
-  return dsl::concat_rule(axis, list, sizeof...(parts));
+  return dsl::concat_rule(algebra, axis, list, sizeof...(parts));
 }
 
 template <int Axis>
@@ -120,9 +114,9 @@ constexpr auto check_concat() {
   using Rule =
       Infer<concat_rule<decltype(ShapeOf<Tensors>::value)...>, Ints<Axis>, ShapeOf<Tensors>...>;
   static_assert(Rule::avoids(ShapeError::axis), "concat: the axis is out of range");
-  static_assert(Rule::avoids(ShapeError::mismatch), "concat: the shapes differ along another axis");
-  static_assert(Rule::avoids(ShapeError::runtime_extent),
-                "concat: run-time extents with different names cannot be added");
+  static_assert(
+      Rule::avoids(ShapeError::mismatch),
+      "concat: the shapes differ along another axis; if they do not at run time, use same_extents");
   return Checked<Concatenate<Axis>, T, T, ResultShape<Rule, Types>>{};
 }
 
@@ -206,8 +200,9 @@ constexpr auto transpose(const X& x) {
 /// As the `Stop` of a slice: up to and including the last cell in the direction of the step.
 inline constexpr int to_end = detail::dsl::slice_end;
 
-/// Python's `x[Start:Stop:Step]` along one axis. A run-time axis must be long enough.
-template <int Axis, int Start, int Stop = to_end, int Step = 1, Expression X>
+/// Python's `x[Start:Stop:Step]` along one axis. Where the axis or a bound is a run-time extent,
+/// the cells must be in range.
+template <int Axis, auto Start, auto Stop = to_end, int Step = 1, Expression X>
 constexpr auto slice(const X& x) {
   return detail::make(detail::check_slice<detail::Spec<X>, Axis, Start, Stop, Step>(), x);
 }

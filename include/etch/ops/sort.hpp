@@ -22,10 +22,10 @@ constexpr auto check_sort() {
   return CheckedPositions<X, ResultShape<Rule>, Axis, Given::value.has(option::descending)>{};
 }
 
-template <class X, int K, int Axis, class... Options>
+template <class X, auto K, int Axis, class... Options>
 constexpr auto check_topk() {
   using Given = SettingsOf<Options...>;
-  using Rule = Infer<dsl::topk_rule, ShapeOf<X>, Ints<Axis>, Ints<K>, Given>;
+  using Rule = Infer<dsl::topk_rule, ShapeOf<X>, Ints<Axis>, ExtentArguments<K>, Given>;
   static_assert(Rule::avoids(ShapeError::axis), "topk: the axis is out of range");
   static_assert(Rule::avoids(ShapeError::option), "topk: its only option is Smallest");
   static_assert(Rule::avoids(ShapeError::option_value),
@@ -49,9 +49,15 @@ constexpr auto sort(const X& x) {
   return values_and_positions<Axis>(check_sort<Spec<X>, Axis, Options...>(), eval(x));
 }
 
+/// The positions that `sort` gives, as a lazy expression.
+template <int Axis = -1, class... Options, Expression X>
+constexpr auto argsort(const X& x) {
+  return detail::make(detail::check_sort<detail::Spec<X>, Axis, Options...>(), x);
+}
+
 /// The `K` greatest elements, from the greatest down. With `Smallest`, the least from the least up.
 /// Throws if a run-time extent of the axis is less than `K`.
-template <int K, int Axis = -1, class... Options, Expression X>
+template <auto K, int Axis = -1, class... Options, Expression X>
 constexpr auto topk(const X& x) {
   using namespace detail;
   return values_and_positions<Axis>(check_topk<Spec<X>, K, Axis, Options...>(), eval(x));

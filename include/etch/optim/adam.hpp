@@ -2,6 +2,8 @@
 #pragma once
 
 #include <etch/detail/trace/optimizer.hpp>
+#include <etch/ops/create.hpp>
+#include <etch/optim/groups.hpp>
 
 namespace etch {
 
@@ -38,10 +40,11 @@ struct AdamFamily {
   ETCH_MODULE(AdamFamily, (Scalar<double>, lr), (std::array<Scalar<double>, 2>, betas),
               (Scalar<double>, eps), (Scalar<double>, weight_decay), (Scalar<std::int64_t>, steps),
               (Owned<Module>, exp_avg), (Owned<Module>, exp_avg_sq),
-              (Each<std::int64_t>, skipped_steps));
+              (Each<std::int64_t>, skipped_steps), (Each<double>, lr_factors),
+              (Each<double>, weight_decay_factors));
 
   static constexpr bool etch_starts_unsized = true;
-  static constexpr bool etch_omits_last_if_zero = true;  // in files
+  static constexpr int etch_usual_values_of_last[] = {0, 1, 1};  // which files leave out
 
   constexpr AdamFamily() : AdamFamily(Options{}) {}
   constexpr explicit AdamFamily(Options options)
@@ -50,13 +53,22 @@ struct AdamFamily {
         eps(options.eps),
         weight_decay(options.weight_decay),
         exp_avg{},
-        exp_avg_sq{} {
+        exp_avg_sq{},
+        lr_factors(ones<Each<double>>()),
+        weight_decay_factors(lr_factors) {
     set_to_zeros(Leaves<2 * leaf_count<Module>>(exp_avg, exp_avg_sq).all());
     const auto is_rate = [](double beta) { return beta >= 0 && beta < 1; };
     if (!(options.lr >= 0 && options.eps >= 0 && options.weight_decay >= 0) ||
         !is_rate(options.betas[0]) || !is_rate(options.betas[1])) {
       throw Error("Adam: lr, eps and weight_decay must be at least 0, and betas in [0, 1)");
     }
+  }
+
+  /// Scales `lr` and `weight_decay` for the parameters that pass `test(ParameterInfo)`. Throws if
+  /// none does.
+  template <class Test>
+  void set_group(const Test& test, const optim::GroupOptions& options) {
+    detail::set_group(exp_avg, test, options, lr_factors, weight_decay_factors);
   }
 
   /// Moves each parameter against its gradient. `parameters` is the module, or a `std::tie` of
@@ -71,11 +83,12 @@ struct AdamFamily {
         find_unreached(slopes.all(), Access::handle(skips), info_for<Each<bool>>()))
       skipped_steps += cast<std::int64_t>(skips);
     const Each<double> counts = maximum(cast<double>(steps - skipped_steps), 1);
-    const Each<double> step_sizes = lr / (1 - pow(betas[0], counts));
+    const Each<double> rates = lr * lr_factors;
+    const Each<double> step_sizes = rates / (1 - pow(betas[0], counts));
     const Each<double> unbias = rsqrt(1 - pow(betas[1], counts));
     constexpr bool decoupled = std::is_same_v<Options, optim::AdamWOptions>;
-    Scalar<double> decay = weight_decay;
-    if constexpr (decoupled) decay = 1 - lr * weight_decay;
+    Each<double> decay = weight_decay * weight_decay_factors;
+    if constexpr (decoupled) decay = 1 - rates * decay;
     if constexpr (decltype(check_step<Module, Parameters>())::value) {
       const Leaves<count> own(parameters);
       const Leaves<count> means(exp_avg);
@@ -85,9 +98,9 @@ struct AdamFamily {
         const auto as_element = [](const Scalar<double>& x) { return eval(cast<T>(x)); };
         // The rates are taken in double, since 1 - 0.999F is off by 1e-5.
         update_parameters<dsl::AdamRule<decoupled>, T>(
-            trees, slopes.all(), as_element(decay), as_element(betas[0]), as_element(1 - betas[0]),
-            as_element(betas[1]), as_element(1 - betas[1]), as_element(eps),
-            eval(cast<T>(step_sizes)), eval(cast<T>(unbias)));
+            trees, slopes.all(), eval(cast<T>(decay)), as_element(betas[0]),
+            as_element(1 - betas[0]), as_element(betas[1]), as_element(1 - betas[1]),
+            as_element(eps), eval(cast<T>(step_sizes)), eval(cast<T>(unbias)));
       };
       for_each_parameter_type<Owned<Module>>(update, RealTypes{});
     }

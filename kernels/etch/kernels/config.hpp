@@ -52,6 +52,8 @@ struct WideBool {
 };
 
 constexpr Index ceil_div(Index a, Index b) { return (a + b - 1) / b; }
+/// For a positive `b`, and an `a` of either sign.
+constexpr Index floor_div(Index a, Index b) { return a / b - (a % b < 0 ? 1 : 0); }
 constexpr Index round_up(Index a, Index multiple) { return ceil_div(a, multiple) * multiple; }
 
 }  // namespace etch::detail

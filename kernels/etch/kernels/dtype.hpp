@@ -100,6 +100,9 @@ using AllTypes =
 /// The types that products, windows and random numbers have kernels for.
 using RealTypes = TypeSet<DType::f32, DType::f64>;
 
+/// Other integers are scattered as int64.
+using ScatteredTypes = TypeSet<DType::f32, DType::f64, DType::i64>;
+
 template <class T>
 inline constexpr DType dtype_of = AllTypes::find<T>();
 

@@ -84,13 +84,28 @@ ETCH_INLINE Pack<T, L> times_sign(const Pack<T, L>& x, const Pack<T, L>& sign) {
 template <class T, class L>
 ETCH_INLINE Pack<T, L> at_most(const Pack<T, L>& x, T limit) {
 #if defined(__x86_64__)
-  if constexpr (L::bytes == 64 && Real<T>) {
+  if constexpr (L::bytes >= 32 && Real<T>) {
     Pack<T, L> bounded = x;
-    x86::at_most<T>(bounded.raw, Pack<T, L>(limit).raw);
+    if constexpr (L::bytes == 64) x86::at_most<T>(bounded.raw, Pack<T, L>(limit).raw);
+    if constexpr (L::bytes == 32) x86::at_most_avx2<T>(bounded.raw, Pack<T, L>(limit).raw);
     return bounded;
   }
 #endif
   return select(limit < x, Pack<T, L>(limit), x);
+}
+
+/// `x`, or `limit` where it is smaller. NaN stays.
+template <class T, class L>
+ETCH_INLINE Pack<T, L> at_least(const Pack<T, L>& x, T limit) {
+#if defined(__x86_64__)
+  if constexpr (L::bytes >= 32 && Real<T>) {
+    Pack<T, L> bounded = x;
+    if constexpr (L::bytes == 64) x86::at_least<T>(bounded.raw, Pack<T, L>(limit).raw);
+    if constexpr (L::bytes == 32) x86::at_least_avx2<T>(bounded.raw, Pack<T, L>(limit).raw);
+    return bounded;
+  }
+#endif
+  return select(x < limit, Pack<T, L>(limit), x);
 }
 
 template <class T, class L>
@@ -149,30 +164,41 @@ ETCH_INLINE Pack<T, L> expm1_by(const Series<T, Terms>& series, const Pack<T, L>
   return fma(sum, square, r);
 }
 
-/// exp(x - n ln 2), for the `n` nearest to x / ln 2.
+/// exp(x - n ln 2) - 1, for the `n` nearest to x / ln 2.
 template <class T, class L>
-ETCH_INLINE Pack<T, L> reduced_exp(const Pack<T, L>& x, const Pack<T, L>& n) {
+ETCH_INLINE Pack<T, L> reduced_expm1(const Pack<T, L>& x, const Pack<T, L>& n) {
   using C = Constants<T>;
-  return expm1_by(C::exp, fma(n, -C::ln2[1], fma(n, -C::ln2[0], x))) + 1;
+  return expm1_by(C::exp, fma(n, -C::ln2[1], fma(n, -C::ln2[0], x)));
 }
 
 template <class T, class L>
 ETCH_INLINE Pack<T, L> exp(const Pack<T, L>& x) {
+  const Pack<T, L> bounded =
+      at_least(at_most(x, Constants<T>::exp_limit), -Constants<T>::exp_limit);
 #if defined(__x86_64__)
   if constexpr (L::bytes == 64) {
-    Pack<T, L> bounded = at_most(x, Constants<T>::exp_limit);
-    x86::at_least<T>(bounded.raw, Pack<T, L>(-Constants<T>::exp_limit).raw);
     Pack<T, L> n = bounded * std::numbers::log2e_v<T>;
     x86::round<T>(n.raw);
-    Pack<T, L> result = reduced_exp(bounded, n);
+    Pack<T, L> result = reduced_expm1(bounded, n) + 1;
     x86::scale<T>(result.raw, n.raw);
     return result;
   }
 #endif
-  const Pack<T, L> bounded = times_sign(at_most(abs(x), Constants<T>::exp_limit), x);
   const Rounded<T, L> n(bounded, std::numbers::log2e_v<T>);
   const auto half = n.integer >> 1;  // two factors reach the subnormals and infinity
-  return reduced_exp(bounded, n.real) * power_of_two<T>(half) * power_of_two<T>(n.integer - half);
+  return (reduced_expm1(bounded, n.real) + 1) * power_of_two<T>(half) *
+         power_of_two<T>(n.integer - half);
+}
+
+/// Beside 1, a tiny exponential need not be right. So one power of two serves, which is half of the
+/// usual one and reaches infinity at the limit.
+template <class T, class L>
+ETCH_INLINE Pack<T, L> sigmoid(const Pack<T, L>& x) {
+  if constexpr (L::bytes == 64) return 1 / (1 + exp(-x));
+  constexpr T limit = (Constants<T>::bias + 2) * std::numbers::ln2_v<T>;
+  const Pack<T, L> bounded = at_least(at_most(-x, limit), -limit / 2);
+  const Rounded<T, L> n(bounded, std::numbers::log2e_v<T>);
+  return 1 / fma(fma(reduced_expm1(bounded, n.real), 2, 2), power_of_two<T>(n.integer - 1), 1);
 }
 
 template <class T, class L>

@@ -30,6 +30,7 @@ ETCH_KERNEL T abs(T x) {
 // clang-format off
 template <Real T> ETCH_KERNEL T sqrt(T x) { return std::sqrt(x); }
 template <Real T> ETCH_KERNEL T exp(T x) { return std::exp(x); }
+template <Real T> ETCH_KERNEL T sigmoid(T x) { return 1 / (1 + std::exp(-x)); }
 template <Real T> ETCH_KERNEL T log(T x) { return std::log(x); }
 template <Real T> ETCH_KERNEL T log1p(T x) { return std::log1p(x); }
 template <Real T> ETCH_KERNEL T pow(T x, T y) { return std::pow(x, y); }

@@ -65,10 +65,20 @@ template <class T, class Raw>
   ETCH_INSTRUCTION("vsqrt", "{%1, %0|%0, %1}", "v"(x));
 }
 
-/// A NaN in `x` stays, here and in `at_least`.
+/// A NaN in `x` stays, in these four.
+template <class T, class Raw>
+[[ETCH_AVX2]] inline void at_most_avx2(Raw& x, const Raw& limit) {
+  ETCH_INSTRUCTION("vmin", "{%1, %2, %0|%0, %2, %1}", "v"(x), "v"(limit));
+}
+
 template <class T, class Raw>
 [[ETCH_AVX512]] inline void at_most(Raw& x, const Raw& limit) {
   ETCH_INSTRUCTION("vmin", "{%1, %2, %0|%0, %2, %1}", "v"(x), "v"(limit));
+}
+
+template <class T, class Raw>
+[[ETCH_AVX2]] inline void at_least_avx2(Raw& x, const Raw& limit) {
+  ETCH_INSTRUCTION("vmax", "{%1, %2, %0|%0, %2, %1}", "v"(x), "v"(limit));
 }
 
 template <class T, class Raw>

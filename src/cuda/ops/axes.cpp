@@ -41,10 +41,11 @@ LauncherPointer look_up(const Program& program, const Step& step) {
   return launcher_of(step, lookup_of, run);
 }
 
-LauncherPointer scatter(const Program& program, const Step& step) {
+template <bool Adds>
+LauncherPointer spread(const Program& program, const Step& step) {
   const auto run = [&c = context_of(program), type = operand_type(program, step)](
                        const Lookup& shape, Operands x, const Workspace& w) {
-    scatter_add(c, type, shape, x[0], x[1], x[2], w.scratch);
+    scatter(c, type, shape, Adds, x[0], x[1], x[2], w.scratch);
   };
   return launcher_of(step, lookup_of, run, scatter_scratch_bytes);
 }
@@ -63,8 +64,9 @@ constexpr Kernel entries[] = {
     {opcode<dsl::Argsort>, AllTypes::has, all_row_major, put_in_order},
     {opcode<dsl::Gather>, AllTypes::has, all_row_major, look_up},
     {opcode<dsl::TakeRows>, AllTypes::has, all_row_major, look_up},
-    {opcode<dsl::ScatterAdd>, RealTypes::has, all_row_major, scatter},
-    {opcode<dsl::AddRows>, RealTypes::has, all_row_major, scatter},
+    {opcode<dsl::ScatterAdd>, ScatteredTypes::has, all_row_major, spread<true>},
+    {opcode<dsl::ScatterLast>, ScatteredTypes::has, all_row_major, spread<false>},
+    {opcode<dsl::AddRows>, RealTypes::has, all_row_major, spread<true>},
     {opcode<dsl::CheckIndex>, TypeSet<DType::i64>::has, row_major_check, check_index},
 };
 

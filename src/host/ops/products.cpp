@@ -1,6 +1,7 @@
 // Matmul and convolution.
 #include <etch/kernels/host/convolution.hpp>
 #include <etch/kernels/host/matmul.hpp>
+#include <etch/kernels/host/packed_matmul.hpp>
 
 #include "../loops.hpp"
 #include "families.hpp"
@@ -34,13 +35,96 @@ class MatmulLauncher final : public Launcher {
   MatmulShape shape_;
 };
 
-/// Frozen weights stay packed as sizes change, so the method is chosen for the nominal ones.
-template <class Op, class T>
-host::Method method_for(const Program& program, const Work& work) {
-  const Window nominal =
-      window_of<Op>({program, program.nominal, program.nominal_layouts, 1}, work);
-  return host::choose_method(nominal,
-                             HostBackend::of(program).allows_winograd && std::is_same_v<T, float>);
+/// A product with a matrix that is the same at each step of a loop, or the packing of that.
+template <class T>
+class PackedMatmulLauncher final : public Launcher {
+ public:
+  PackedMatmulLauncher(const Program& program, const Step& step)
+      : work_(step.works[0]), epilogue_(program, step) {}
+
+  Index bind(const Geometry& geometry) override {
+    if (!packs()) {
+      kernel_.shape = matmul_shape_of(geometry, work_);
+      return epilogue_.bind(geometry, kernel_.scratch_bytes(geometry.threads));
+    }
+    const Layout& b = geometry.layouts[work_.inputs[0]];
+    kernel_.shape = {
+        .depth = b.sizes[0], .columns = b.sizes[1], .a = {}, .b = {b.strides[0], b.strides[1]}};
+    return 0;
+  }
+
+  [[nodiscard]] std::optional<Index> output_bytes() const override {
+    return packs() ? std::optional(kernel_.packed_size() * Index{sizeof(T)}) : std::nullopt;
+  }
+
+  void run(Operands x, const Workspace& workspace) const override {
+    if (packs()) return kernel_.pack(x[0], x[1], workspace.threads);
+    epilogue_.run(x, workspace, [&](const Workspace& own, const host::Epilogue& epilogue) {
+      kernel_.run(x[0], x[1], x[2], own, epilogue);
+    });
+  }
+
+ private:
+  [[nodiscard]] bool packs() const { return work_.kind == Work::Kind::pack; }
+
+  const Work& work_;
+  EpilogueLoops epilogue_;
+  host::PackedMatmul<T> kernel_;
+};
+
+bool packs_matrix(const Program& program, const dsl::Node& node) {
+  return program.is_body && program.is_frozen(node.operands[1]) &&
+         program.plan.shape(node.shape).rank == 2;
+}
+
+Contract product_contract(const Program& program, const dsl::Node& node) {
+  Contract contract = matmul_contract(program, node);
+  contract.others.packed = packs_matrix(program, node);
+  contract.row_by_row = true;
+  return contract;
+}
+
+LauncherPointer multiply(const Program& program, const Step& step) {
+  return packs_matrix(program, program.node(step.works[0].node))
+             ? for_reals<PackedMatmulLauncher>(program, step)
+             : for_reals<MatmulLauncher>(program, step);
+}
+
+/// The method for a call's image, and the one for the best image that the graph allows. Weights are
+/// packed for the second, which serves the first too. So frozen ones stay packed as sizes change.
+struct Methods {
+  host::Method now;
+  host::Method at_best;
+};
+
+template <class T>
+Methods methods_for(const Geometry& geometry, const Work& work, const Window& window) {
+  const Program& program = geometry.program;
+  const bool transforms = HostBackend::of(program).allows_winograd && std::is_same_v<T, float>;
+  const dsl::Shape image = program.shape(program.node(work.node).operands[0]);
+  Window large = window;
+  for (int a = 2; a < image.rank; ++a) {
+    WindowAxis& axis = large.axes[window_axes - image.rank + a];
+    if (!image.dims[a].is_static()) axis.input = axis.output = axis.dilation << 16;
+  }
+  const host::Method at_best = host::choose_method(large, transforms);
+  return {host::choose_method(window, at_best == host::Method::winograd), at_best};
+}
+
+/// Gives a kernel its window and its method. The scratch bytes suffice for either method.
+template <class Op, class T, class Kernel>
+Index bind_window(Kernel& kernel, const Geometry& geometry, const Work& work) {
+  kernel.window = window_of<Op>(geometry, work);
+  const Methods methods = methods_for<T>(geometry, work, kernel.window);
+  kernel.method = methods.at_best;
+  if (work.kind == Work::Kind::pack) return 0;
+  Index bytes = kernel.scratch_bytes(geometry.threads);
+  if (kernel.method == host::Method::winograd) {
+    kernel.method = host::Method::direct;
+    bytes = std::max(bytes, kernel.scratch_bytes(geometry.threads));
+  }
+  kernel.method = methods.now;
+  return bytes;
 }
 
 /// A convolution, its input gradient, or the packing of the weights for either.
@@ -49,14 +133,13 @@ class ConvLauncher final : public Launcher {
  public:
   ConvLauncher(const Program& program, const Step& step)
       : work_(step.works[0]), epilogue_(program, step) {
-    kernel_.method = method_for<Op, T>(program, work_);
     kernel_.planar = reads_planes(program, work_);
     if (!std::is_same_v<Op, dsl::Conv>) kernel_.direction = host::Direction::backward;
   }
 
   Index bind(const Geometry& geometry) override {
-    kernel_.window = window_of<Op>(geometry, work_);
-    return packs() ? 0 : epilogue_.bind(geometry, kernel_.scratch_bytes(geometry.threads));
+    const Index bytes = bind_window<Op, T>(kernel_, geometry, work_);
+    return packs() ? 0 : epilogue_.bind(geometry, bytes);
   }
 
   [[nodiscard]] std::optional<Index> output_bytes() const override {
@@ -81,12 +164,10 @@ class ConvLauncher final : public Launcher {
 template <class T>
 class WeightGradientLauncher final : public Launcher {
  public:
-  WeightGradientLauncher(const Program& program, const Step& step)
-      : work_(step.works[0]), kernel_{{}, method_for<dsl::ConvWeightGradient, T>(program, work_)} {}
+  WeightGradientLauncher(const Program& /*program*/, const Step& step) : work_(step.works[0]) {}
 
   Index bind(const Geometry& geometry) override {
-    kernel_.window = window_of<dsl::ConvWeightGradient>(geometry, work_);
-    return kernel_.scratch_bytes(geometry.threads);
+    return bind_window<dsl::ConvWeightGradient, T>(kernel_, geometry, work_);
   }
 
   void run(Operands x, const Workspace& workspace) const override {
@@ -104,7 +185,7 @@ template <class T>
 using InputGradientLauncher = ConvLauncher<dsl::ConvInputGradient, T>;
 
 constexpr Kernel entries[] = {
-    {opcode<dsl::Matmul>, RealTypes::has, matmul_contract, for_reals<MatmulLauncher>},
+    {opcode<dsl::Matmul>, RealTypes::has, product_contract, multiply},
     {opcode<dsl::Conv>, RealTypes::has, conv_contract, for_reals<ForwardLauncher>},
     {opcode<dsl::ConvInputGradient>, RealTypes::has, input_gradient_contract,
      for_reals<InputGradientLauncher>},

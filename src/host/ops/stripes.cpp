@@ -46,9 +46,22 @@ LauncherPointer copy_stripes(const Program& /*program*/, const Step& step) {
   return std::make_unique<StripeLauncher>(step.works[0]);
 }
 
+Contract pad_contract(const Program& program, const dsl::Node& node) {
+  const dsl::Stripe stripe = program.plan.parameters<dsl::Pad>(node);
+  Contract contract = any_strides(program, node);
+  contract.row_by_row = stripe.axis > 0 && stripe.start.is_static();
+  return contract;
+}
+
+Contract concat_contract(const Program& program, const dsl::Node& node) {
+  Contract contract = any_strides(program, node);
+  contract.row_by_row = program.plan.parameters<dsl::Concat>(node) > 0;
+  return contract;
+}
+
 constexpr Kernel entries[] = {
-    {opcode<dsl::Pad>, AllTypes::has, any_strides, copy_stripes},
-    {opcode<dsl::Concat>, AllTypes::has, any_strides, copy_stripes},
+    {opcode<dsl::Pad>, AllTypes::has, pad_contract, copy_stripes},
+    {opcode<dsl::Concat>, AllTypes::has, concat_contract, copy_stripes},
 };
 
 }  // namespace

@@ -1,7 +1,7 @@
 // Pointwise ops that are compositions of the primitives.
 #pragma once
 
-#include <etch/dsl/primitives/table.hpp>
+#include <etch/dsl/formulas/layers.hpp>
 
 namespace etch::detail::dsl {
 
@@ -58,6 +58,28 @@ constexpr Value elu(Value x, Value alpha) {
 constexpr Value relu6(Value x) {
   const Value six = number(x, 6);
   return select(greater_equal(x, six), six, unary<Relu>(x));
+}
+
+constexpr Value hardsigmoid(Value x) { return relu6(x + 3) / number(x, 6); }
+
+constexpr Value hardswish(Value x) { return x * hardsigmoid(x); }
+
+constexpr Value mish(Value x) {
+  const Value gate = unary<Tanh>(unary<Softplus>(x));
+  return gated(x, gate, (1 - gate * gate) * unary<Sigmoid>(x));
+}
+
+/// One slope, or one for each channel.
+constexpr Outcome prelu_rule(const Shape& input, const Shape& weight) {
+  if (weight.rank > 1) return refuse(ShapeError::rank);
+  const bool fits = weight.rank == 0 || weight.dims[0].is(1) ||
+                    (input.rank >= 2 && weight.dims[0] == input.dims[1]);
+  return fits ? accept(input) : refuse(ShapeError::channels);
+}
+
+constexpr Value prelu(Value x, Value weight) {
+  const bool shared = weight.rank() == 0 || weight.shape().dims[0].is(1);
+  return leaky_relu(x, shared ? reshape_to(weight, empty_list) : per_channel(weight, x.rank()));
 }
 
 }  // namespace etch::detail::dsl

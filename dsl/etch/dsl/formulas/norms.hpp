@@ -1,4 +1,4 @@
-// Batch, layer and group norm.
+// The norms.
 #pragma once
 
 #include <etch/dsl/formulas/layers.hpp>
@@ -103,13 +103,12 @@ constexpr Outcome layer_norm_rule(const Shape& input, const Shape& trailing,
                                   const Settings& settings) {
   if (!settings.only(option::eps | option::size)) return refuse(ShapeError::option);
   if (trailing.rank == 0 || trailing.rank > input.rank) return refuse(ShapeError::mismatch);
-  if (settings.has(option::size) && settings.size.count != trailing.rank) {
+  if (settings.has(option::size) && settings.size.rank != trailing.rank) {
     return refuse(ShapeError::mismatch);
   }
   for (int k = 0; k < trailing.rank; ++k) {
     const Dim& dim = input.dims[input.rank - trailing.rank + k];
-    if (dim != trailing.dims[k] ||
-        (settings.has(option::size) && !dim.is(settings.size.items[k]))) {
+    if (dim != trailing.dims[k] || (settings.has(option::size) && dim != settings.size.dims[k])) {
       return refuse(ShapeError::mismatch);
     }
   }
@@ -118,7 +117,7 @@ constexpr Outcome layer_norm_rule(const Shape& input, const Shape& trailing,
 
 /// The axes that `Size` names, or else the last.
 constexpr int normalised_axes(const Settings& settings) {
-  return settings.has(option::size) ? settings.size.count : 1;
+  return settings.has(option::size) ? settings.size.rank : 1;
 }
 
 constexpr Outcome bare_layer_norm_rule(const Shape& input, const Settings& settings) {
@@ -141,33 +140,87 @@ constexpr Value layer_norm(Value x, Value weight, Value bias, const Settings& se
   return scaled_layer_norm(x, weight, settings) + bias;
 }
 
-/// [batch, groups, channels of a group, ...].
-constexpr Outcome grouped(const Shape& input, const Settings& settings) {
-  return unflatten_rule(input, {1, {1}}, {2, {fixed(settings.groups), fixed(-1)}});
+/// Over the last `count` axes. As in PyTorch, `eps` is by default the element type's epsilon.
+constexpr Value scale_to_unit_rms(Value x, int count, const Settings& settings) {
+  const double eps = settings.has(option::eps) ? settings.eps
+                     : x.type() == DType::f64  ? 0x1p-52
+                                               : 0x1p-23;
+  const AxisSet axes = (1U << x.rank()) - (1U << (x.rank() - count));
+  return x * unary<Rsqrt>(mean_or_zero(x * x, axes) + eps);
 }
 
-constexpr Outcome group_norm_rule(const Shape& input, const Shape& weight, const Shape& bias,
-                                  const Settings& settings) {
+constexpr Value bare_rms_norm(Value x, const Settings& settings) {
+  return scale_to_unit_rms(x, normalised_axes(settings), settings);
+}
+
+constexpr Value rms_norm(Value x, Value weight, const Settings& settings) {
+  return scale_to_unit_rms(x, weight.rank(), settings) * weight;
+}
+
+constexpr Outcome normalize_rule(const Shape& input, const Numbers& axes,
+                                 const Settings& settings) {
+  return settings.only(option::eps) ? along_axes_rule(input, axes) : refuse(ShapeError::option);
+}
+
+/// The limit applies to the square, so that the root has a slope at a vector of zeros. Squares of
+/// floats stay in range as doubles.
+constexpr Value normalize(Value x, const Numbers& axes, const Settings& settings) {
+  const double eps = settings.has(option::eps) ? settings.eps : 1e-12;
+  const Value wide = cast(x, DType::f64);
+  const Value squares = sum(wide * wide, axis_set(x.rank(), axes));
+  return x / cast(unary<Sqrt>(binary<Maximum>(squares, number(squares, eps * eps))), x.type());
+}
+
+constexpr Outcome instance_norm_rule(const Shape& input, const Shape& weight, const Shape& bias,
+                                     const Settings& settings) {
+  if (!settings.only(option::eps)) return refuse(ShapeError::option);
+  if (input.rank < 3) return refuse(ShapeError::rank);
+  return weight == bias ? batch_norm_rule(input, weight) : refuse(ShapeError::channels);
+}
+
+constexpr Outcome bare_instance_norm_rule(const Shape& input, const Settings& settings) {
+  const Shape channels{1, {input.dims[1]}};
+  return instance_norm_rule(input, channels, channels, settings);
+}
+
+constexpr Value bare_instance_norm(Value x, const Settings& settings) {
+  return standardise(x, 2, settings);
+}
+
+constexpr Value instance_norm(Value x, Value weight, Value bias, const Settings& settings) {
+  const Value scaled = bare_instance_norm(x, settings) * per_channel(weight, x.rank());
+  return scaled + per_channel(bias, x.rank());
+}
+
+/// [batch, groups, channels of a group, ...].
+constexpr Outcome grouped(Algebra& algebra, const Shape& input, const Settings& settings) {
+  return unflatten_rule(algebra, input, {1, {1}}, {2, {settings.groups, fixed(-1)}});
+}
+
+constexpr Outcome group_norm_rule(Algebra& algebra, const Shape& input, const Shape& weight,
+                                  const Shape& bias, const Settings& settings) {
   if (!settings.only(option::eps | option::groups) || !settings.has(option::groups)) {
     return refuse(ShapeError::option);
   }
   if (input.rank < 2 || input.rank == max_rank) return refuse(ShapeError::rank);
-  if (settings.groups < 1 || grouped(input, settings).error != ShapeError::none) {
+  if (is_below(settings.groups, 1) || grouped(algebra, input, settings).error != ShapeError::none) {
     return refuse(ShapeError::groups);
   }
   return weight == bias ? batch_norm_rule(input, weight) : refuse(ShapeError::channels);
 }
 
-constexpr Outcome bare_group_norm_rule(const Shape& input, const Settings& settings) {
+constexpr Outcome bare_group_norm_rule(Algebra& algebra, const Shape& input,
+                                       const Settings& settings) {
   const Shape channels{1, {input.dims[1]}};
-  return group_norm_rule(input, channels, channels, settings);
+  return group_norm_rule(algebra, input, channels, channels, settings);
 }
 
 /// For each sample and channel, the mean over the channel's group. Only this small array is
 /// reshaped, so `x` may lie in any order and its neighbours fuse.
 constexpr Value group_mean(Value x, const Settings& settings) {
   const Value channels = x.rank() > 2 ? mean_or_zero(x, (1U << x.rank()) - 4) : x;
-  const Value groups = reshape(channels, grouped(channels.shape(), settings).shape);
+  const Value groups =
+      reshape(channels, grouped(x.graph->extents, channels.shape(), settings).shape);
   return reshape_to(broadcast(mean(groups, 1U << 2), groups.shape_id()), channels.shape_id());
 }
 

@@ -27,10 +27,11 @@ struct SgdRule {
     const Value momentum = numbers[1];
     const Value weight_decay = numbers[2];
     const Value nesterov = numbers[3];
+    const Value gain = numbers[4];
 
     gradient = add_scaled(gradient, weight_decay, parameter);
     const Value plain = is_off(momentum);  // then the velocity stays as it was
-    velocity = select(plain, velocity, gradient + momentum * velocity);
+    velocity = select(plain, velocity, gain * gradient + momentum * velocity);
     const Value with_momentum = select(nesterov, gradient + momentum * velocity, velocity);
     parameter = parameter - lr * select(plain, gradient, with_momentum);
   }

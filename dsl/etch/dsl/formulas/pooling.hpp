@@ -16,25 +16,27 @@ inline constexpr option::Set pool_options =
 
 /// `spatial.items[0]` is the number of spatial axes.
 template <option::Kind... Own>
-constexpr Outcome pool_rule(const Numbers& spatial, const Shape& input, const Settings& settings) {
+constexpr Outcome pool_rule(Algebra& algebra, const Numbers& spatial, const Shape& input,
+                            const Settings& settings) {
   if (!settings.only((pool_options | ... | Own))) return refuse(ShapeError::option);
   if (input.rank != spatial.items[0] + 2) return refuse(ShapeError::rank);
   const WindowOptions options = pool_window(input.rank, settings);
+  if (options.pads_first) return refuse(ShapeError::runtime_extent);
   for (const WindowAxis& axis : options.window.axes) {
     if (axis.padding > axis.kernel / 2) return refuse(ShapeError::padding);
   }
-  return slide(input, options, settings.has(option::ceil_mode));
+  return slide(algebra, input, options, settings.has(option::ceil_mode));
 }
 
 constexpr Outcome adaptive_pool_rule(const Numbers& spatial, const Shape& input,
-                                     const Numbers& sizes) {
+                                     const Shape& sizes) {
   if (input.rank != spatial.items[0] + 2) return refuse(ShapeError::rank);
-  if (sizes.count != 1 && sizes.count != input.rank - 2) return refuse(ShapeError::option_length);
+  if (sizes.rank != 1 && sizes.rank != input.rank - 2) return refuse(ShapeError::option_length);
   Outcome result = accept(input);
   for (int axis = 2; axis < input.rank; ++axis) {
     if (input.dims[axis].is(0)) return refuse(ShapeError::empty);
-    if (along(sizes, axis - 2, 0) < 1) return refuse(ShapeError::option_value);
-    result.shape.dims[axis] = fixed(along(sizes, axis - 2, 0));
+    result.shape.dims[axis] = along(sizes, axis - 2);
+    if (is_below(result.shape.dims[axis], 1)) return refuse(ShapeError::option_value);
   }
   return result;
 }
@@ -68,7 +70,7 @@ constexpr Value avg_pool(Value x, const Settings& settings, const Shape& result)
       settings.count_include_pad ? AxisMap::Rule::padded_average : AxisMap::Rule::average;
   for (int axis = 2; axis < result.rank; ++axis) {
     const WindowAxis& cells = window.axes[window_axes - result.rank + axis];
-    if (cells.kernel * cells.stride > 1) x = map_axis(x, axis, result.dims[axis], {rule, cells});
+    if (cells.kernel * cells.stride > 1) x = map_axis(x, result.dims[axis], {axis, {rule, cells}});
   }
   return x;
 }
@@ -83,7 +85,7 @@ constexpr Value adaptive_avg_pool(Value x, const Shape& result) {
   if (whole != 0) x = mean(x, whole);
   for (int axis = 2; axis < result.rank; ++axis) {
     if (contains(whole, axis) || input.dims[axis] == result.dims[axis]) continue;
-    x = map_axis(x, axis, result.dims[axis], {AxisMap::Rule::average, {.adaptive = true}});
+    x = map_axis(x, result.dims[axis], {axis, {AxisMap::Rule::average, {.adaptive = true}}});
   }
   return x;
 }

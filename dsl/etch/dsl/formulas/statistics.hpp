@@ -1,7 +1,7 @@
 // Reductions as users call them, and the ops built on reductions.
 #pragma once
 
-#include <etch/dsl/primitives/table.hpp>
+#include <etch/dsl/transforms/closing.hpp>
 #include <limits>
 
 namespace etch::detail::dsl {
@@ -66,7 +66,61 @@ constexpr Value cumulative_sum(Value x, const Numbers& axes) {
   return cumsum(summable(x), axis_of(x.rank(), axes.items[0]));
 }
 
-enum class Statistic : std::uint8_t { sum, mean, amax, amin, var, logsumexp, argmax };
+/// It multiplies and never divides, so it has exact derivatives at zeros too. A static axis is
+/// halved again and again, and a run-time one is a loop.
+constexpr Value product_along(Value x, int axis) {
+  const Dim extent = x.shape().dims[axis];
+  if (extent.is(1)) return x;
+  const ListId result = x.intern(reduced_shape(x.shape(), 1U << axis, true));
+  if (extent.is(0)) return broadcast(number(x, 1), result);
+  if (extent.is_static()) {
+    const Dim half = fixed(extent.offset / 2);
+    const Value front = narrow(x, axis, fixed(0), half);
+    const Value even = product_along(front * narrow(x, axis, half, half), axis);
+    return extent.offset % 2 == 0 ? even : even * narrow(x, axis, extent - fixed(1), fixed(1));
+  }
+  const Value factors = move_axis(x, axis, 0);
+  LoopBuilder loop(x.graph, extent, false);
+  const Value product = placeholder_for_row(factors);
+  const Value factor = placeholder_like(product);
+  const Value next = product * factor;
+  loop.add_carry(product, broadcast(number(x, 1), product.shape_id()), next);
+  loop.add_sequence(factor, factors);
+  loop.finish();
+  return reshape_to(loop.final(0), result);
+}
+
+constexpr Value product(Value x, AxisSet axes) {
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (contains(axes, axis)) x = product_along(x, axis);
+  }
+  return x;
+}
+
+constexpr Value any(Value truths, AxisSet axes) {
+  const Value count = sum(cast(truths, DType::i64), axes);
+  return greater(count, number(count, 0));
+}
+
+/// The same values in the opposite order. For integers, -1 - x cannot overflow.
+constexpr Value mirrored(Value x) {
+  if (x.type() == DType::boolean) return unary<Not>(x);
+  return is_floating(x.type()) ? -x : (x.type() == DType::u8 ? 255 : -1) - x;
+}
+
+enum class Statistic : std::uint8_t {
+  sum,
+  prod,
+  mean,
+  amax,
+  amin,
+  var,
+  logsumexp,
+  any,
+  all,
+  argmax,
+  argmin
+};
 
 /// The user's maximum or minimum. Unlike `peak`, it must exist, so an empty axis is an error.
 constexpr Value extremum(Opcode op, Value x, AxisSet axes) {
@@ -77,7 +131,7 @@ constexpr Value extremum(Opcode op, Value x, AxisSet axes) {
   const DType ordered = x.type() == DType::boolean ? DType::u8 : x.type();
   if (op != opcode<Argmax>) return cast(reduce(op, cast(x, ordered), axes), x.type());
   if (std::has_single_bit(axes)) return argmax(x, std::countr_zero(axes));
-  return argmax(reshape(x, {1, {shape.count(0, shape.rank)}}), 0);
+  return argmax(reshape(x, {1, {x.graph->extents.count(shape, 0, shape.rank)}}), 0);
 }
 
 constexpr Value statistic_along(Statistic kind, Value x, AxisSet axes, Index correction) {
@@ -88,6 +142,10 @@ constexpr Value statistic_along(Statistic kind, Value x, AxisSet axes, Index cor
     case Statistic::amin: return extremum(opcode<Min>, x, axes);
     case Statistic::var: return variance(x, axes, correction);
     case Statistic::logsumexp: return logsumexp(x, axes);
+    case Statistic::prod: return product(summable(x), axes);
+    case Statistic::any: return any(cast(x, DType::boolean), axes);
+    case Statistic::all: return unary<Not>(any(unary<Not>(cast(x, DType::boolean)), axes));
+    case Statistic::argmin: return extremum(opcode<Argmax>, mirrored(x), axes);
     case Statistic::argmax: break;
   }
   return extremum(opcode<Argmax>, x, axes);

@@ -12,7 +12,12 @@ using NameId = Index;
 inline constexpr int name_bits = 21;
 inline constexpr NameId name_mask = (NameId{1} << name_bits) - 1;
 
-/// The most names in one product.
+/// A derived name stands for a sum, a product or a quotient of other extents; see definitions.hpp.
+inline constexpr NameId derived_bit = NameId{1} << (name_bits - 1);
+
+constexpr bool is_derived(NameId name) { return (name & derived_bit) != 0; }
+
+/// The most names in the product of one `Dim`.
 inline constexpr int max_factors = 3;
 
 /// `scale * (product of names) + offset`.
@@ -27,6 +32,10 @@ struct Dim {
   /// Factor number `k`, or 0 past the last.
   [[nodiscard]] constexpr NameId name(int k) const { return names >> (k * name_bits) & name_mask; }
 
+  [[nodiscard]] constexpr bool has_derived_name() const {
+    return is_derived(name(0)) || is_derived(name(1)) || is_derived(name(2));
+  }
+
   friend constexpr bool operator==(const Dim& a, const Dim& b) {
     return a.offset == b.offset && a.names == b.names && a.scale == b.scale;
   }
@@ -36,6 +45,11 @@ inline constexpr Dim invalid_dim{0, 0, -1};
 
 constexpr Dim fixed(Index size) { return {size, 0, 0}; }
 constexpr Dim named(NameId name) { return {0, 1, name}; }
+
+/// Whether a size is static, and less than `least`.
+constexpr bool is_below(const Dim& size, Index least) {
+  return size.is_static() && size.offset < least;
+}
 
 constexpr Dim operator+(const Dim& a, const Dim& b) {
   if (!a.is_valid() || !b.is_valid()) return invalid_dim;

@@ -4,15 +4,19 @@
 
 namespace etch::detail::dsl {
 
-/// A graph with its inputs and outputs.
-struct Function {
-  Graph graph;
+/// Where the values of a plan come from, and where they go.
+struct Ends {
   Vector<NodeId> inputs;
   Vector<NodeId> updates;  // what each input holds in the end
   Vector<NodeId> results;
+  int frozen_inputs = 0;  // the leading ones
+};
+
+/// A graph with its inputs and outputs.
+struct Function : Ends {
+  Graph graph;
   Vector<Index> marks;  // these two as in `Section`
   Vector<Index> unsized;
-  int frozen_inputs = 0;  // the leading ones
   bool is_small = false;  // whether it has few elements, though its extents do not show that
 
   constexpr Function() = default;
@@ -21,11 +25,14 @@ struct Function {
   constexpr Function(Index* buffer, int capacity) : graph(buffer, capacity) {}
 
   constexpr Value add_input(DType type, const Shape& shape) {
-    const NodeId id =
-        graph.add_unique({opcode<Input>, type, graph.pool.intern(shape), inputs.size, {}});
+    const NodeId id = graph.add_unique(input_node(type, graph.pool.intern(shape), inputs.size));
     inputs.push(id);
     updates.push(id);
     return {&graph, id};
+  }
+
+  static constexpr Node input_node(DType type, ListId shape, int number) {
+    return {opcode<Input>, type, shape, number, {}};
   }
 };
 

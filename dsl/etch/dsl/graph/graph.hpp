@@ -1,6 +1,7 @@
 // The program: nodes in order of creation, with equal ones shared.
 #pragma once
 
+#include <etch/dsl/graph/algebra.hpp>
 #include <etch/dsl/graph/opcodes.hpp>
 #include <etch/dsl/graph/table.hpp>
 #include <etch/dsl/graph/word_pool.hpp>
@@ -51,11 +52,16 @@ class Graph {
   Table<Node, max_nodes> nodes;  // each after its operands
   Vector<NodeId> lists{1};
   WordPool pool;
+  Algebra extents;
   Vector<Index> requirements;  // pairs of a name and the size that it must have
   Vector<Index> nonempty;      // shapes of one run-time extent that must not be 0
   Vector<Index> spellings;     // a name, then its text with a closing 0; for messages
   Attachment* attachments = nullptr;
   int attachment_count = 0;
+  /// Where the program asked for a run-time extent as a C++ number, which no trace can give.
+  const char* extent_read_in = nullptr;
+  int extent_read_at = 0;
+  bool has_loops = false;
   int open_transforms = 0;  // those that may yet differentiate what is being added
 
   constexpr Graph() { add_unique({}); }

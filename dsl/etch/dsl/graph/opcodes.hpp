@@ -16,19 +16,23 @@ using Primitives = TypeList<
     struct Input, struct Constant, struct Literal, struct ElementCount, struct Iota, struct Random,
     struct Unreached, struct Result, struct Placeholder, struct Region, struct After,
     struct Variable, struct StopGradient, struct Surrogate, struct CustomRule,
-    // primitives/pointwise.hpp
+    // primitives/calls.hpp
+    struct Scan, struct Final, struct Stacked, struct Repeat, struct Recompute, struct Checkpointed,
+    // primitives/pointwise.hpp and rounding.hpp
     struct Add, struct Sub, struct Mul, struct Div, struct Pow, struct Maximum, struct Minimum,
     struct Neg, struct Abs, struct Exp, struct Log, struct Log1p, struct Sqrt, struct Rsqrt,
     struct Sin, struct Cos, struct Erf, struct Tanh, struct Sigmoid, struct Softplus, struct Relu,
     struct Less, struct LessEqual, struct Equal, struct And, struct Or, struct Not,
-    struct Select, struct Cast,
+    struct Select, struct Cast, struct Atan2,
+    struct Floor, struct Round, struct FloorDivide, struct Remainder,
     // primitives/reshaping.hpp and slicing.hpp
-    struct Broadcast, struct Reshape, struct Permute, struct Slice, struct Pad, struct Concat,
+    struct Broadcast, struct Reshape, struct Permute, struct SameExtents,
+    struct Slice, struct Pad, struct Concat,
     // primitives/reduction.hpp
     struct Sum, struct Max, struct Min, struct Argmax, struct Cumsum,
     // primitives/indexing.hpp and sorting.hpp
-    struct CheckIndex, struct Gather, struct ScatterAdd, struct TakeRows, struct AddRows,
-    struct Argsort,
+    struct CheckIndex, struct Gather, struct ScatterAdd, struct ScatterLast, struct TakeRows,
+    struct AddRows, struct Argsort,
     // primitives/matmul.hpp, convolution.hpp and pooling.hpp
     struct Matmul, struct Conv, struct ConvInputGradient, struct ConvWeightGradient,
     struct MaxPool, struct PoolPick, struct PoolPlace,

@@ -1,7 +1,7 @@
 // What a primitive says about itself. The transforms and passes go by this, and name no op.
 #pragma once
 
-#include <etch/dsl/graph/graph.hpp>
+#include <etch/dsl/graph/batch.hpp>
 #include <etch/dsl/graph/parameters.hpp>
 #include <etch/kernels/reducer.hpp>
 
@@ -12,7 +12,9 @@ enum class Kind : std::uint8_t {
   input,        // an argument of the function
   constant,     // has no operands, and is in memory before any kernel runs
   placeholder,  // an argument of a region
-  region,       // see region.hpp
+  region,       // see region.hpp; or a call of one that only the transforms see
+  loop,         // a call that repeats a closed region; a plan has a kernel in its place
+  loop_result,  // one of its results
   alias,        // its first operand under another name; only the transforms see it
   view,         // its first operand with other strides, which `layout` gives
   pointwise,    // fuses with its neighbours; `apply` gives its value
@@ -31,6 +33,8 @@ enum class Derivative : std::uint8_t {
   /// That of operand 0, plus what the region in operand 1 gives for `y` and for the tangents of the
   /// other operands.
   region,
+  /// It follows from the closed region that the node calls. The call's results have no rules.
+  body,
 };
 
 /// The real operands in which a primitive is linear.
@@ -48,13 +52,21 @@ enum class Cheap : std::uint8_t {
   if_it_widens,
 };
 
+/// Why a call's sizes do not suit a node. Without an op, they do.
+struct Misfit {
+  const char* op = nullptr;  // as users know it
+  const char* cause = "the input is too short";
+};
+
 /// The base of each primitive. `P` is the type of its parameters. Besides its rules, a primitive
 /// may define:
 ///
-/// - `add(y, other)`, for when two shares of a derivative have a better sum than `y + other`;
+/// - `add(total, y)`, for when the shares of a derivative have a better sum than `total + y`;
+/// - `batch(batch)`, which gives its value for a whole batch; without one, or if that gives
+///   `Value{}`, `vmap` loops over the batch;
 /// - `describe(text, parameters)`, which writes its parameters into the text of a plan;
-/// - `too_short(operand, result, parameters, size_of)`, which sees a call's sizes, and gives null
-///   if they suit it, or else the name of the op to blame.
+/// - `misfit(operand, result, parameters, size_of)`, which sees two shapes and a call's sizes, and
+///   says whether they suit it.
 template <Kind K, Derivative D, class P = NoParameters>
 struct Primitive {
   using Parameters = P;
@@ -74,9 +86,24 @@ struct Primitive {
   static constexpr bool collective = false;
 };
 
+/// The batching rule of an op that works along the axis in its parameters.
+template <class P>
+constexpr Value batch_along_axis(const Batch& b) {
+  P parameters = load_parameters<P>(b.y.graph->pool.words.data, b.y.attribute());
+  if constexpr (std::is_class_v<P>) {
+    ++parameters.axis;
+  } else {
+    ++parameters;
+  }
+  const Value first = b.full(0);
+  const Value second = b.full(1);
+  return b.node(b.shape(), store_parameters(b.y.graph->pool, parameters), first, second);
+}
+
 /// The base of the kernels whose one parameter is an axis.
 template <Derivative D>
 struct AlongAxis : Primitive<Kind::kernel, D, int> {
+  static constexpr Value batch(const Batch& b) { return batch_along_axis<int>(b); }
   static void describe(auto& text, int axis) { text.setting("axis", axis); }
 };
 

@@ -7,7 +7,9 @@
 
 namespace etch::detail::dsl {
 
-enum class LossReduction : std::uint8_t { mean, sum, none };
+enum class LossReduction : std::uint8_t { mean, sum, none, batch_mean };
+
+enum class Resampling : std::uint8_t { nearest, nearest_exact, linear, cubic };
 
 /// One real for all spatial axes, or one for each.
 struct Reals {
@@ -20,14 +22,15 @@ struct Settings {
   Numbers axes{};
   Numbers kernel{};
   Numbers stride{};
-  Numbers padding{};
-  Numbers pad_before{};
-  Numbers pad_after{};
+  Shape padding{};  // a shape is a list of extents here
+  Shape pad_before{};
+  Shape pad_after{};
   Numbers dilation{};
   Numbers output_padding{};
-  Numbers size{};
+  Shape size{};
   Reals scale_factor{};
-  Index groups = 1;
+  Dim groups = fixed(1);
+  Index layers = 1;
   Index correction = 1;
   Index ignore_index = -100;
   double eps = 1e-5;
@@ -35,7 +38,9 @@ struct Settings {
   double label_smoothing = 0;
   double scale = 1;
   bool count_include_pad = true;
-  AxisMap::Rule map = AxisMap::Rule::nearest;  // of a resampling or a padding mode
+  double delta = 1;
+  Resampling resampling = Resampling::nearest;
+  AxisMap::Rule pad_mode = AxisMap::Rule::replicate;
   LossReduction reduction = LossReduction::mean;
 
   /// Whether any of these was given.

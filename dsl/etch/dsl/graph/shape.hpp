@@ -18,6 +18,13 @@ struct Shape {
     return product;
   }
 
+  [[nodiscard]] constexpr bool is_static() const {
+    for (int axis = 0; axis < rank; ++axis) {
+      if (!dims[axis].is_static()) return false;
+    }
+    return true;
+  }
+
   friend constexpr bool operator==(const Shape& a, const Shape& b) {
     bool same = a.rank == b.rank;
     for (int axis = 0; same && axis < a.rank; ++axis) same = a.dims[axis] == b.dims[axis];
@@ -44,29 +51,6 @@ constexpr Shape squeezed(const Shape& shape) {
     if (!shape.dims[axis].is(1)) rest.push(shape.dims[axis]);
   }
   return rest;
-}
-
-/// The distinct names of a shape, in order of appearance. A tensor stores one size for each.
-struct Names {
-  int count;
-  NameId ids[max_rank * max_factors];
-
-  [[nodiscard]] constexpr int find(NameId id) const {
-    int k = 0;
-    while (k < count && ids[k] != id) ++k;
-    return k;
-  }
-};
-
-constexpr Names names_of(const Shape& shape) {
-  Names names{};
-  for (int axis = 0; axis < shape.rank; ++axis) {
-    const Dim& dim = shape.dims[axis];
-    for (int k = 0; dim.names > 0 && dim.name(k) != 0; ++k) {
-      if (names.find(dim.name(k)) == names.count) names.ids[names.count++] = dim.name(k);
-    }
-  }
-  return names;
 }
 
 /// A few integers from an op's template arguments: axes, or one option's numbers.

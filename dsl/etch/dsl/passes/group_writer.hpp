@@ -6,16 +6,22 @@
 
 namespace etch::detail::dsl {
 
-class GroupWriter {
- public:
-  // As in `Section`.
-  Vector<Index> records;
+/// What a plan and the bodies of its loops share. The first two are as in `Section`.
+struct KernelLists {
   Vector<Index> functions;
   Vector<Index> kernels;
+  Vector<int> small_loops;  // for each kernel
+};
 
-  /// If `all_small`, no function is worth compiling.
-  constexpr GroupWriter(WordPool& pool, Fusion& fusion, bool all_small)
-      : pool_(pool), f_(fusion), all_small_(all_small) {
+/// Which functions are worth compiling.
+enum class Worth : std::uint8_t { none, the_larger, all };
+
+class GroupWriter {
+ public:
+  Vector<Index> records;  // as in `Section`
+
+  constexpr GroupWriter(WordPool& pool, Fusion& fusion, KernelLists& lists, Worth worth)
+      : pool_(pool), f_(fusion), lists_(lists), worth_(worth) {
     for (NodeId id = 0, end = f_.nodes.size; id < end; ++id) slots_.data[id] = {};
     records.reserve(2 * f_.groups.size + f_.reads.size + f_.nodes.size);
     for (GroupId number = 1; number < f_.groups.size; ++number) {
@@ -38,7 +44,8 @@ class GroupWriter {
 
   /// Whether a loop takes so little of a call's time that a back end may interpret it.
   [[nodiscard]] constexpr bool is_minor(const Spaces::Size& size) const {
-    return all_small_ || (size.names == 0 && size.weight <= few_elements) ||
+    if (worth_ != Worth::the_larger) return worth_ == Worth::none;
+    return (size.names == 0 && size.weight <= few_elements) ||
            (size.weight * 256 <= largest_.weight &&
             (size.names == 0 || size.names == largest_.names));
   }
@@ -70,10 +77,10 @@ class GroupWriter {
       records.push(0);  // room for the header
       write_group(number);
       lists[stages] = pool_.intern(code_, length_);
-      const int function = find_pair(functions, static_cast<ListId>(lists[stages]));
+      const int function = find_pair(lists_.functions, static_cast<ListId>(lists[stages]));
       if (!minor && !only_reduces(length_) &&
           (stage.space == kernel.space || f_.spaces.size(stage.space).weight * 32 > size.weight)) {
-        functions.data[2 * function + 1] = 1;
+        lists_.functions.data[2 * function + 1] = 1;
       }
       const auto byte = [](auto small) { return static_cast<std::uint8_t>(small); };
       headers[stages++] = {0,
@@ -84,16 +91,16 @@ class GroupWriter {
                            byte(inputs_),
                            byte(operands_ - inputs_)};
     }
-    const int number = find_pair(kernels, pool_.intern(lists, stages));
+    const int number = find_pair(lists_.kernels, pool_.intern(lists, stages));
     for (int k = 0; k < stages; ++k) {
       headers[k].kernel = number;
       const auto words = __builtin_bit_cast(WordsOf<GroupRecord>, headers[k]);
       records.data[starts[k]] = words.items[0];
       records.data[starts[k] + 1] = words.items[1];
     }
-    if (number == small_loops_.size) small_loops_.push(0);
-    if (kernel.axes == 0 && is_small(size) && ++small_loops_.data[number] == least_batch)
-      kernels.data[2 * number + 1] = 1;
+    if (number == lists_.small_loops.size) lists_.small_loops.push(0);
+    if (kernel.axes == 0 && is_small(size) && ++lists_.small_loops.data[number] == least_batch)
+      lists_.kernels.data[2 * number + 1] = 1;
   }
 
   /// Appends the group's operands to the records, and leaves its instructions in `code_`.
@@ -180,10 +187,10 @@ class GroupWriter {
 
   WordPool& pool_;
   Fusion& f_;
+  KernelLists& lists_;
+  Worth worth_;
   Table<Slot, max_nodes> slots_;
-  bool all_small_;
   Spaces::Size largest_{};
-  Vector<int> small_loops_;  // for each kernel
   int recent_pairs_[recent_count] = {};
 
   // The group that is being written.

@@ -1,4 +1,5 @@
 // A plan is what the compiler leaves in the binary: one array of words, made of `WordPool` lists.
+// The body of a loop has a plan in the same array, which ends earlier.
 #pragma once
 
 #include <etch/dsl/graph/graph.hpp>
@@ -22,9 +23,10 @@ enum class Section : std::uint8_t {
   requirements,  // these three as in `Graph`
   nonempty,
   spellings,
+  definitions,  // of the derived names
 };
 
-inline constexpr int section_count = 13;
+inline constexpr int section_count = 14;
 
 /// How a group begins in the plan. A `GroupOperand` follows for each input, and then each output.
 struct GroupRecord {
@@ -79,6 +81,11 @@ struct PlanView {
   }
   [[nodiscard]] constexpr Shape shape(Index id) const {
     return read_shape(words, static_cast<ListId>(id));
+  }
+
+  [[nodiscard]] constexpr Definitions definitions() const {
+    const std::span<const Index> all = section(Section::definitions);
+    return {all.data(), static_cast<int>(all.size())};
   }
 
   [[nodiscard]] constexpr int node_count() const {

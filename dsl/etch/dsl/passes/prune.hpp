@@ -5,13 +5,14 @@
 // arguments in different orders then get the same plan. That matters where both read one file.
 #pragma once
 
+#include <etch/dsl/graph/function.hpp>
 #include <etch/dsl/passes/fusion.hpp>
 #include <etch/dsl/primitives/table.hpp>
 
 namespace etch::detail::advice {
 
 // Not constexpr, so a call stops the tracing, and the compiler's message quotes it.
-inline void a_value_that_a_derivative_rule_computed_is_used_outside_it() {}
+inline void the_body_of_scan_vmap_or_a_derivative_rule_assigns_a_capture_so_return_the_value() {}
 }  // namespace etch::detail::advice
 
 namespace etch::detail::dsl {
@@ -20,6 +21,12 @@ class Pruning {
  public:
   constexpr Pruning(const Graph& graph, Fusion& fusion) : graph_(graph), f_(fusion) {
     for (NodeId id = 0, end = graph.nodes.size; id < end; ++id) numbers_.data[id] = no_node;
+  }
+
+  /// The inputs come first. In a loop's body, any node may be one.
+  constexpr void keep_as_input(NodeId id) {
+    const Node node = graph_.nodes.data[id];
+    add(id, Function::input_node(node.type, node.shape, f_.nodes.size - 1), Kind::input);
   }
 
   /// Keeps a node and all that it needs, and gives its new number.
@@ -69,7 +76,7 @@ class Pruning {
 
   constexpr void add(NodeId old, Node node, Kind kind) {
     if (kind == Kind::placeholder)
-      advice::a_value_that_a_derivative_rule_computed_is_used_outside_it();
+      advice::the_body_of_scan_vmap_or_a_derivative_rule_assigns_a_capture_so_return_the_value();
     const NodeId id = numbers_.data[old] = f_.nodes.size++;
     NodeId source = id;
     for (int k = 0; k < max_arity && node.operands[k] != no_node; ++k) {

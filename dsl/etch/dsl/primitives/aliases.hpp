@@ -9,6 +9,7 @@ namespace etch::detail::dsl {
 /// as captures, count as constants.
 struct Variable : Primitive<Kind::alias, Derivative::both> {
   static constexpr const char* name = "variable";
+  static constexpr Value batch(const Batch& b) { return batch_like_first(b); }
   static constexpr Linear linear = Linear::in_first;
   static constexpr Value tangent(Value /*y*/, int /*k*/, Value d) { return d; }
   static constexpr Value transpose(Value /*y*/, int /*k*/, Value d) { return d; }
@@ -20,6 +21,7 @@ constexpr Value variable(Value x) {
 
 struct StopGradient : Primitive<Kind::alias, Derivative::none> {
   static constexpr const char* name = "stop_gradient";
+  static constexpr Value batch(const Batch& b) { return batch_like_first(b); }
   static constexpr Linear linear = Linear::in_first;
 };
 
@@ -29,6 +31,11 @@ constexpr Value stop_gradient(Value x) { return emit(opcode<StopGradient>, x.sha
 /// operand 0, with the derivative of operand 1, times operand 2 if there is one.
 struct Surrogate : Primitive<Kind::alias, Derivative::both> {
   static constexpr const char* name = "surrogate";
+
+  static constexpr Value batch(const Batch& b) {
+    const Value operands[] = {b.full(0), b.aligned(1), b.aligned(2)};
+    return b.node(b.shape(), 0, operands[0], operands[1], operands[2]);
+  }
   static constexpr Value tangent(Value y, int k, Value d) {
     if (k != 1) return {};
     return y.operand(2).id == no_node ? d : d * y.operand(2);
@@ -54,6 +61,14 @@ constexpr Value with_derivatives_of(Value formula, Value value) {
 /// (value, rule, arguments...). The rule is a user's, as a region.
 struct CustomRule : Primitive<Kind::alias, Derivative::region> {
   static constexpr const char* name = "custom_jvp";
+
+  /// The region's placeholders have the batch axis, so all that they stand for must have it too.
+  static constexpr Value batch(const Batch& b) {
+    Vector<NodeId> operands;
+    for (int k = 0; k < b.count; ++k) operands.push(k == 1 ? b[k].id : b.full(k).id);
+    const Node node{b.y.op(), b.y.type(), b.shape(), 0, {}};
+    return {b.y.graph, b.y.graph->add_call(node, operands.data, operands.size)};
+  }
 };
 
 }  // namespace etch::detail::dsl

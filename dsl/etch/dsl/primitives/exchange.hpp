@@ -48,8 +48,8 @@ constexpr void all_reduce(Value weight, Vector<NodeId>& tensors) {
 constexpr Value size_or_one(Graph* graph, NameId name) {
   Shape counted{};
   for (NodeId id = 1; id < graph->nodes.size && graph->nodes.data[id].op == opcode<Input>; ++id) {
-    const Names names = names_of(Value{graph, id}.shape());
-    if (names.find(name) < names.count) counted = {1, {named(name)}};
+    if (names_of(Value{graph, id}.shape(), graph->extents.definitions()).has(name))
+      counted = {1, {named(name)}};
   }
   return element_count(graph, DType::f64, counted);
 }

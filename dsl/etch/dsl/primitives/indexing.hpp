@@ -20,7 +20,17 @@ constexpr Outcome gather_rule(const Shape& input, const Shape& indices, const Nu
 
 /// What an index stands for, to word the error.
 // NOLINTNEXTLINE(performance-enum-size): it fills a word of the parameters.
-enum class IndexRole : Index { gather, class_label, embedding, one_hot };
+enum class IndexRole : Index {
+  gather,
+  class_label,
+  embedding,
+  one_hot,
+  index_select,
+  scatter,
+  nll_label,
+  divisor,
+  distribution,
+};
 
 struct IndexLimit {
   Dim limit;
@@ -30,10 +40,16 @@ struct IndexLimit {
 /// The indices, if all lie in [0, limit).
 struct CheckIndex : Primitive<Kind::kernel, Derivative::none, IndexLimit> {
   static constexpr const char* name = "check_index";
+  static constexpr Value batch(const Batch& b) { return batch_like_first(b); }
 };
 
 constexpr Value checked(Value indices, const Dim& limit, IndexRole role) {
   return emit<CheckIndex>(indices.shape_id(), {limit, role}, indices);
+}
+
+/// Zeros as int64, if `fails` is false everywhere. The call is checked only if it uses them.
+constexpr Value zeros_unless(Value fails, IndexRole role) {
+  return checked(cast(fails, DType::i64), fixed(1), role);
 }
 
 struct Gather : AlongAxis<Derivative::linear> {
@@ -48,6 +64,11 @@ struct ScatterAdd : AlongAxis<Derivative::linear> {
   static constexpr Value transpose(Value y, int /*k*/, Value d) {
     return adjoint<Gather>(y, 0, d, y.operand(1));
   }
+};
+
+/// As `ScatterAdd`, but each cell takes the last value that names it.
+struct ScatterLast : AlongAxis<Derivative::none> {
+  static constexpr const char* name = "scatter_last";
 };
 
 constexpr Value gather_along(Value x, Value indices, int axis, IndexRole role) {
@@ -78,9 +99,9 @@ constexpr Value embedding(Value indices, Value table, const Shape& result) {
   return emit(opcode<TakeRows>, table.intern(result), 0, table, rows);
 }
 
-constexpr Outcome one_hot_rule(const Shape& labels, const Numbers& classes) {
-  if (classes.items[0] < 1) return refuse(ShapeError::option_value);
-  return embedding_rule(labels, {2, {fixed(classes.items[0]), fixed(classes.items[0])}});
+constexpr Outcome one_hot_rule(const Shape& labels, const Shape& classes) {
+  if (is_below(classes.dims[0], 1)) return refuse(ShapeError::option_value);
+  return embedding_rule(labels, {2, {classes.dims[0], classes.dims[0]}});
 }
 
 constexpr Value one_hot(Value labels, Shape result) {
@@ -93,6 +114,10 @@ constexpr Value one_hot(Value labels, Shape result) {
 /// (table, indices) to the rows that they name.
 struct TakeRows : Primitive<Kind::kernel, Derivative::linear> {
   static constexpr const char* name = "take_rows";
+
+  static constexpr Value batch(const Batch& b) {
+    return b.has(0) ? Value{} : b.node(b.shape(), 0, b[0], b[1]);
+  }
   static constexpr Value transpose(Value y, int /*k*/, Value d) {
     return adjoint<AddRows>(y, 0, d, y.operand(1));
   }

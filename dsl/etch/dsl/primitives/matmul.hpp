@@ -41,6 +41,14 @@ constexpr Value matmul(Value a, Value b) {
 
 struct Matmul : Primitive<Kind::kernel, Derivative::linear> {
   static constexpr const char* name = "matmul";
+
+  /// An outer product is pointwise. It then fuses with what reads it, as a sample's gradient does
+  /// with its norm.
+  static constexpr Value batch(const Batch& b) {
+    const Value left = b.aligned(0);
+    const Value right = b.aligned(1);
+    return left.shape().dims[left.rank() - 1].is(1) ? left * right : matmul(left, right);
+  }
   static constexpr Value transpose(Value y, int k, Value d) {
     const Value other = transpose_matrices(y.operand(1 - k));
     return sum_to(k == 0 ? matrix_product(d, other) : matrix_product(other, d),

@@ -2,7 +2,7 @@
 // matrix, which is its own transpose, so it serves forward and reverse mode and every order.
 #pragma once
 
-#include <etch/dsl/primitives/arithmetic.hpp>
+#include <etch/dsl/primitives/aliases.hpp>
 #include <etch/kernels/math.hpp>
 #include <numbers>
 
@@ -157,6 +157,22 @@ struct Cos : Pointwise {
   static constexpr Value tangent(Value x, Value /*y*/, Value d) { return d * -unary<Sin>(x); }
 };
 
+struct Atan2 : Pointwise {
+  static constexpr const char* name = "atan2";
+  ETCH_KERNEL static auto apply(const auto& a, const auto& b) { return math::atan2(a, b); }
+
+  // The operands are scaled so that their squares stay in range. At the origin the slope is 0.
+  static constexpr Value tangent(int k, Value a, Value b, Value /*y*/, Value d) {
+    const Value size = stop_gradient(binary<Maximum>(unary<Abs>(a), unary<Abs>(b)));
+    const Value origin = equal(size, number(a, 0));
+    const Value scale = select(origin, number(a, 1), size);
+    const Value p = a / scale;
+    const Value q = b / scale;
+    const Value squares = select(origin, number(a, 1), p * p + q * q);
+    return d * ((k == 0 ? q : -p) / squares / scale);
+  }
+};
+
 struct Erf : Pointwise {
   static constexpr const char* name = "erf";
   ETCH_KERNEL static auto apply(const auto& x) { return math::erf(x); }
@@ -173,7 +189,7 @@ struct Tanh : Pointwise {
 
 struct Sigmoid : Pointwise {
   static constexpr const char* name = "sigmoid";
-  ETCH_KERNEL static auto apply(const auto& x) { return 1 / (1 + math::exp(-x)); }
+  ETCH_KERNEL static auto apply(const auto& x) { return math::sigmoid(x); }
   static constexpr Value tangent(Value /*x*/, Value y, Value d) { return d * (y * (1 - y)); }
 };
 

@@ -9,6 +9,17 @@ namespace etch::detail::dsl {
 /// An image to two results: each window's maximum, and the number of its tap as an int32.
 struct MaxPool : Windowed<Derivative::both, 0, the_result> {
   static constexpr const char* name = "max_pool";
+
+  static constexpr Value batch(const Batch& b) {
+    const Value maxima = b.node(joined_shape(b), b.y.attribute(), join_axes(b[0], 0));
+    add_result(maxima, 1, DType::i32, maxima.shape_id());
+    return reshape_to(maxima, b.shape());
+  }
+
+  static Misfit misfit(const Shape& /*operand*/, const Shape& result, const Window& window,
+                       const auto& size_of) {
+    return {leaves_no_cell(result, window, size_of) ? name : nullptr};
+  }
   static constexpr Value tangent(Value y, int /*k*/, Value d) {
     return emit(opcode<PoolPick>, y.shape_id(), y.attribute(), d, result_of(y, 1));
   }

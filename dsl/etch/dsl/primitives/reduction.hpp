@@ -44,9 +44,6 @@ constexpr Outcome extremum_rule(const Shape& from, const Settings& settings) {
 /// One axis, or none for the position among all elements.
 constexpr Outcome argmax_rule(const Shape& from, const Settings& settings) {
   if (settings.axes.count > 1) return refuse(ShapeError::option);
-  if (settings.axes.count == 0 && !from.count(0, from.rank).is_valid()) {
-    return refuse(ShapeError::runtime_extent);
-  }
   return extremum_rule(from, settings);
 }
 
@@ -70,6 +67,10 @@ constexpr Value sum(Value x, AxisSet axes) {
 
 template <Derivative D>
 struct Reducing : Primitive<Kind::reduction, D, AxisSet> {
+  static constexpr Value batch(const Batch& b) {
+    return b.node(b.shape(), b.y.attribute() << 1, b[0]);
+  }
+
   static void describe(auto& text, AxisSet axes) {
     Numbers listed{};
     for (int axis = 0; axis < max_rank; ++axis) {
@@ -127,6 +128,8 @@ struct Direction {
 
 struct Cumsum : Primitive<Kind::kernel, Derivative::linear, Direction> {
   static constexpr const char* name = "cumsum";
+
+  static constexpr Value batch(const Batch& b) { return batch_along_axis<Direction>(b); }
   static constexpr Value transpose(Value y, int /*k*/, Value d) {
     const Direction direction = parameters_of<Cumsum>(y);
     return emit<Cumsum>(y.shape_id(), {direction.axis, !direction.reversed}, d);

@@ -10,8 +10,8 @@ constexpr Value sum(Value x, AxisSet axes);        // reduction.hpp
 constexpr Value matrix_product(Value a, Value b);  // matmul.hpp
 
 /// The same elements in a `target` shape, where one -1 stands for the rest.
-constexpr Outcome reshape_rule(const Shape& from, const Shape& target) {
-  // Equal run-time extents cancel first, since their product may have no `Dim`.
+constexpr Outcome reshape_rule(Algebra& algebra, const Shape& from, const Shape& target) {
+  // Equal run-time extents cancel first, which saves multiplying them out.
   Shape unmatched = from;
   Dim wanted = fixed(1);
   int open_axis = -1;
@@ -27,19 +27,18 @@ constexpr Outcome reshape_rule(const Shape& from, const Shape& target) {
     if (twin < from.rank) {
       unmatched.dims[twin] = fixed(1);
     } else {
-      wanted = wanted * dim;
+      wanted = algebra.multiply(wanted, dim);
     }
   }
-  const Dim available = unmatched.count(0, from.rank);
-  if (!available.is_valid() || !wanted.is_valid()) return refuse(ShapeError::runtime_extent);
+  const Dim available = algebra.count(unmatched, 0, from.rank);
   Outcome result = accept(target);
-  if (open_axis >= 0) result.shape.dims[open_axis] = available / wanted;
+  if (open_axis >= 0) result.shape.dims[open_axis] = algebra.divide_exactly(available, wanted);
   const bool fits = open_axis >= 0 ? result.shape.dims[open_axis].is_valid() : available == wanted;
   return fits ? result : refuse(ShapeError::mismatch);
 }
 
 /// Joins the axes from `range.items[0]` to `range.items[1]`.
-constexpr Outcome flatten_rule(const Shape& given, const Numbers& range) {
+constexpr Outcome flatten_rule(Algebra& algebra, const Shape& given, const Numbers& range) {
   const Shape from = given.rank == 0 ? Shape{1, {fixed(1)}} : given;
   if (!has_axis(from, range.items[0]) || !has_axis(from, range.items[1]))
     return refuse(ShapeError::axis);
@@ -48,10 +47,10 @@ constexpr Outcome flatten_rule(const Shape& given, const Numbers& range) {
   if (first > last) return refuse(ShapeError::axis);
   Shape shape{};
   for (int axis = 0; axis < from.rank; ++axis) {
-    if (axis == first) shape.push(from.count(first, last + 1));
+    if (axis == first) shape.push(algebra.count(from, first, last + 1));
     if (axis < first || axis > last) shape.push(from.dims[axis]);
   }
-  return shape.dims[first].is_valid() ? accept(shape) : refuse(ShapeError::runtime_extent);
+  return accept(shape);
 }
 
 constexpr Outcome unsqueeze_rule(const Shape& from, const Numbers& axes) {
@@ -75,11 +74,12 @@ constexpr Outcome squeeze_rule(const Shape& from, const Numbers& axes) {
 }
 
 /// Splits one axis into the extents of `parts`, of which one may be -1.
-constexpr Outcome unflatten_rule(const Shape& from, const Numbers& axes, const Shape& parts) {
+constexpr Outcome unflatten_rule(Algebra& algebra, const Shape& from, const Numbers& axes,
+                                 const Shape& parts) {
   if (!has_axis(from, axes.items[0])) return refuse(ShapeError::axis);
   if (from.rank - 1 + parts.rank > max_rank) return refuse(ShapeError::rank);
   const int split = axis_of(from.rank, axes.items[0]);
-  const Outcome inner = reshape_rule({1, {from.dims[split]}}, parts);
+  const Outcome inner = reshape_rule(algebra, {1, {from.dims[split]}}, parts);
   if (inner.error != ShapeError::none) return refuse(ShapeError::mismatch);
   Shape shape{};
   for (int axis = 0; axis < from.rank; ++axis) {
@@ -87,6 +87,17 @@ constexpr Outcome unflatten_rule(const Shape& from, const Numbers& axes, const S
     for (int k = 0; axis == split && k < parts.rank; ++k) shape.push(inner.shape.dims[k]);
   }
   return accept(shape);
+}
+
+/// A run-time extent may stand for any other, since the call compares them.
+constexpr Outcome same_extents_rule(const Shape& from, const Shape& target) {
+  if (from.rank != target.rank) return refuse(ShapeError::rank);
+  for (int axis = 0; axis < from.rank; ++axis) {
+    const Dim& a = from.dims[axis];
+    const Dim& b = target.dims[axis];
+    if (a.is_static() && b.is_static() && a != b) return refuse(ShapeError::mismatch);
+  }
+  return accept(target);
 }
 
 constexpr Outcome permute_rule(const Shape& from, const Numbers& order) {
@@ -146,6 +157,13 @@ constexpr Value transpose_matrices(Value x);
 
 struct Permute : Primitive<Kind::view, Derivative::linear, Permutation> {
   static constexpr const char* name = "permute";
+
+  static constexpr Value batch(const Batch& b) {
+    Numbers order{1, {0}};
+    for (int axis = 0; axis < b.y.rank(); ++axis)
+      order.push(parameters_of<Permute>(b.y).sources[axis] + 1);
+    return permute(b[0], order);
+  }
   static constexpr Value transpose(Value y, int /*k*/, Value d) {
     const Permutation permutation = parameters_of<Permute>(y);
     Numbers inverse{y.rank(), {}};
@@ -191,6 +209,21 @@ constexpr Value permute(Value x, const Numbers& order) {
   return emit<Permute>(x.intern(shape), permutation, source);
 }
 
+/// Moves one axis to another place, and keeps the order of the rest.
+constexpr Value move_axis(Value x, int from, int to) {
+  Numbers order{};
+  for (int axis = 0, old = 0; axis < x.rank(); ++axis) {
+    if (old == from) ++old;
+    order.push(axis == to ? from : old++);
+  }
+  return permute(x, order);
+}
+
+/// Joins an axis with the next one.
+constexpr Value join_axes(Value x, int axis) {
+  return reshape(x, flatten_rule(x.graph->extents, x.shape(), {2, {axis, axis + 1}}).shape);
+}
+
 constexpr Value transpose(Value x, const Numbers& pair) {
   return permute(x, swapped_axes(x.rank(), pair.items[0], pair.items[1]));
 }
@@ -208,6 +241,7 @@ constexpr Value transpose_matrices(Value x) {
 
 struct Broadcast : Primitive<Kind::view, Derivative::linear> {
   static constexpr const char* name = "broadcast";
+  static constexpr Value batch(const Batch& b) { return broadcast(b.aligned(0), b.shape()); }
   static constexpr Value transpose(Value y, int /*k*/, Value d) {
     return sum_to(d, y.operand(0).shape_id());
   }
@@ -218,6 +252,7 @@ struct Broadcast : Primitive<Kind::view, Derivative::linear> {
 
 struct Reshape : Primitive<Kind::view, Derivative::linear> {
   static constexpr const char* name = "reshape";
+  static constexpr Value batch(const Batch& b) { return reshape_to(b[0], b.shape()); }
   static constexpr bool only_regroups = true;
   static constexpr Value transpose(Value y, int /*k*/, Value d) {
     return reshape_to(d, y.operand(0).shape_id());
@@ -227,5 +262,43 @@ struct Reshape : Primitive<Kind::view, Derivative::linear> {
     return operand.reshaped_to(result);
   }
 };
+
+/// Its operand with other formulas for the same sizes.
+struct SameExtents : Primitive<Kind::view, Derivative::linear> {
+  static constexpr const char* name = "same_extents";
+  static constexpr Value batch(const Batch& b) { return b.node(b.shape(), 0, b[0]); }
+
+  static constexpr Value transpose(Value y, int k, Value d) {
+    return adjoint<SameExtents>(y, k, d);
+  }
+
+  /// At nominal sizes the two differ. Then only a dense operand has strides that follow from them.
+  static std::optional<Layout> layout(const Layout& operand, Layout result,
+                                      const auto&... /*unused*/) {
+    bool same = true;
+    for (int axis = 0; axis < result.rank; ++axis)
+      same = same && operand.sizes[axis] == result.sizes[axis];
+    if (same) return operand;
+    const AxisOrder order = operand.is_dense(row_major) ? row_major : operand.order();
+    if (!operand.is_dense(order)) return std::nullopt;
+    result = result.dense(order);
+    result.offset = operand.offset;
+    return result;
+  }
+
+  static Misfit misfit(const Shape& operand, const Shape& result, NoParameters /*none*/,
+                       const auto& size_of) {
+    for (int axis = 0; axis < result.rank; ++axis) {
+      if (size_of(operand.dims[axis]) != size_of(result.dims[axis]))
+        return {name, "the sizes differ"};
+    }
+    return {};
+  }
+};
+
+constexpr Value same_extents(Value x, const Shape& shape) {
+  const ListId list = x.intern(shape);
+  return list == x.shape_id() ? x : emit<SameExtents>(list, {}, x);
+}
 
 }  // namespace etch::detail::dsl

@@ -17,15 +17,18 @@ struct Stripe {
   Index step;
 
   /// Whether as many cells as `part` has lie within `whole`.
-  [[nodiscard]] bool fits(const Layout& whole, const Layout& part, const auto& size_of) const {
-    const Index count = part.sizes[axis];
-    const auto holds = [&](Index cell) { return cell >= 0 && cell < whole.sizes[axis]; };
-    return count == 0 || (holds(size_of(start)) && holds(size_of(start) + (count - 1) * step));
+  [[nodiscard]] bool fits(const Shape& whole, const Shape& part, const auto& size_of) const {
+    const Index count = size_of(part.dims[axis]);
+    const auto holds = [&](Index cell) { return cell >= 0 && cell < size_of(whole.dims[axis]); };
+    return count == 0 ||
+           (count > 0 && holds(size_of(start)) && holds(size_of(start) + (count - 1) * step));
   }
 };
 
 template <Kind K>
 struct Striped : Primitive<K, Derivative::linear, Stripe> {
+  static constexpr Value batch(const Batch& b) { return batch_along_axis<Stripe>(b); }
+
   static void describe(auto& text, const Stripe& stripe) {
     text.setting("axis", stripe.axis);
     text.setting("start", stripe.start);
@@ -40,9 +43,9 @@ struct Slice : Striped<Kind::view> {
                        const auto& size_of) {
     return operand.striped(stripe.axis, size_of(stripe.start), stripe.step, result);
   }
-  static const char* too_short(const Layout& operand, const Layout& result, const Stripe& stripe,
-                               const auto& size_of) {
-    return stripe.fits(operand, result, size_of) ? nullptr : name;
+  static Misfit misfit(const Shape& operand, const Shape& result, const Stripe& stripe,
+                       const auto& size_of) {
+    return {stripe.fits(operand, result, size_of) ? nullptr : name};
   }
 };
 
@@ -50,27 +53,49 @@ struct Slice : Striped<Kind::view> {
 struct Pad : Striped<Kind::kernel> {
   static constexpr const char* name = "pad";
   static constexpr Value transpose(Value y, int k, Value d) { return adjoint<Slice>(y, k, d); }
-  static const char* too_short(const Layout& operand, const Layout& result, const Stripe& stripe,
-                               const auto& size_of) {
-    return stripe.fits(result, operand, size_of) ? nullptr : Slice::name;
+  static Misfit misfit(const Shape& operand, const Shape& result, const Stripe& stripe,
+                       const auto& size_of) {
+    return {stripe.fits(result, operand, size_of) ? nullptr : "pad, or a slice's gradient",
+            "the part does not lie within the whole"};
   }
 
   /// Neighbouring stripes are joined. So slices that split a tensor give it a gradient without
   /// zeros.
-  static constexpr Value add(Value a, Value b) {
-    if (b.op() != opcode<Pad> || b.shape_id() != a.shape_id()) return a + b;
-    const bool in_order = parameters_of<Pad>(a).start.offset < parameters_of<Pad>(b).start.offset;
+  static constexpr Value add(Value total, Value y) {
+    const Value joined = join_within(total, y, 4);
+    return joined.id != no_node ? joined : total + y;
+  }
+
+ private:
+  /// Gives `Value{}` unless one of the last few terms of `total` is a neighbour of `y`.
+  static constexpr Value join_within(Value total, Value y, int terms) {
+    if (total.shape_id() != y.shape_id()) return {};
+    if (total.op() == opcode<Pad>) return join(total, y);
+    for (int k = 0; k < 2 && terms > 1 && total.op() == opcode<Add>; ++k) {
+      const Value joined = join_within(total.operand(k), y, terms - 1);
+      if (joined.id == no_node) continue;
+      const Value other = total.operand(1 - k);
+      return joined.op() == opcode<Pad> ? add(other, joined) : other + joined;
+    }
+    return {};
+  }
+
+  static constexpr Value join(Value a, Value b) {
+    const Stripe own = parameters_of<Pad>(a);
+    const bool in_order = a.graph->extents.add(own.start, a.operand(0).shape().dims[own.axis]) ==
+                          parameters_of<Pad>(b).start;
     const Stripe front = parameters_of<Pad>(in_order ? a : b);
     const Stripe back = parameters_of<Pad>(in_order ? b : a);
     const Value first = (in_order ? a : b).operand(0);
     const Value second = (in_order ? b : a).operand(0);
     Shape shape = first.shape();
     Dim& extent = shape.dims[front.axis];
+    Algebra& algebra = a.graph->extents;
     if (front.axis != back.axis || front.step != 1 || back.step != 1 ||
-        !a.shape().dims[front.axis].is_static() || front.start + extent != back.start) {
-      return a + b;
+        algebra.add(front.start, extent) != back.start) {
+      return {};
     }
-    extent = extent + second.shape().dims[front.axis];
+    extent = algebra.add(extent, second.shape().dims[front.axis]);
     const Value joined = emit(opcode<Concat>, a.intern(shape), front.axis, first, second);
     return joined.shape_id() == a.shape_id() ? joined : emit<Pad>(a.shape_id(), front, joined);
   }
@@ -92,36 +117,38 @@ struct Concat : AlongAxis<Derivative::both> {
   }
 };
 
-/// Where a bound lies by Python's rules. On a run-time axis nothing is clamped; the call checks.
-constexpr Dim slice_bound(const Dim& size, Index bound, Index step) {
-  if (!size.is_static()) {
-    return bound == slice_end ? size : bound < 0 ? size + fixed(bound) : fixed(bound);
-  }
+/// Where a bound lies by Python's rules. Where it or the axis is a run-time extent, nothing is
+/// clamped; the call checks.
+constexpr Dim slice_bound(const Dim& size, const Dim& bound, Index step) {
+  if (!bound.is_static()) return bound;
   const Index lowest = step < 0 ? -1 : 0;
-  const Index cell = bound < 0 ? bound + size.offset : bound;
-  return fixed(cell < lowest ? lowest : cell > size.offset + lowest ? size.offset + lowest : cell);
+  if (bound.is(slice_end)) return size + fixed(lowest);
+  const Dim cell = bound.offset < 0 ? size + bound : bound;
+  if (!size.is_static()) return cell;
+  const Index highest = size.offset + lowest;
+  return fixed(cell.offset < lowest ? lowest : cell.offset > highest ? highest : cell.offset);
 }
 
-/// `range` is the axis, start, stop and step.
-constexpr Outcome slice_rule(const Shape& from, const Numbers& range) {
-  if (!has_axis(from, range.items[0])) return refuse(ShapeError::axis);
-  const Index step = range.items[3];
+/// `walk` is the axis and the step, and `bounds` the start and the stop.
+constexpr Outcome slice_rule(Algebra& algebra, const Shape& from, const Numbers& walk,
+                             const Shape& bounds) {
+  if (!has_axis(from, walk.items[0])) return refuse(ShapeError::axis);
+  const Index step = walk.items[1];
   if (step == 0) return refuse(ShapeError::option_value);
   Outcome result = accept(from);
-  Dim& dim = result.shape.dims[axis_of(from.rank, range.items[0])];
-  if (!dim.is_static() && step != 1) return refuse(ShapeError::runtime_extent);
-  const bool to_front = step < 0 && range.items[2] == slice_end;
-  const Dim stop = to_front ? fixed(-1) : slice_bound(dim, range.items[2], step);
-  dim = stop - slice_bound(dim, range.items[1], step);
-  if (dim.scale < 0) return refuse(ShapeError::runtime_extent);
-  if (dim.is_static()) {
-    const Index distance = step < 0 ? -dim.offset : dim.offset;
-    dim = fixed(distance <= 0 ? 0 : ceil_div(distance, step < 0 ? -step : step));
-  }
+  Dim& dim = result.shape.dims[axis_of(from.rank, walk.items[0])];
+  const Dim start = slice_bound(dim, bounds.dims[0], step);
+  const Dim stop =
+      step < 0 && bounds.dims[1].is(slice_end) ? fixed(-1) : slice_bound(dim, bounds.dims[1], step);
+  dim = step < 0 ? algebra.subtract(start, stop) : algebra.subtract(stop, start);
+  if (const Index stride = step < 0 ? -step : step; stride > 1)
+    dim = algebra.divide(dim + fixed(stride - 1), stride);
+  if (dim.is_static() && dim.offset < 0) dim = fixed(0);
   return result;
 }
 
-constexpr Outcome concat_rule(const Numbers& axes, const Shape* parts, int count) {
+constexpr Outcome concat_rule(Algebra& algebra, const Numbers& axes, const Shape* parts,
+                              int count) {
   if (!has_axis(parts[0], axes.items[0])) return refuse(ShapeError::axis);
   const int joined = axis_of(parts[0].rank, axes.items[0]);
   Shape shape = parts[0];
@@ -131,19 +158,32 @@ constexpr Outcome concat_rule(const Numbers& axes, const Shape* parts, int count
       if (axis != joined && parts[k].dims[axis] != shape.dims[axis])
         return refuse(ShapeError::mismatch);
     }
-    shape.dims[joined] = shape.dims[joined] + parts[k].dims[joined];
+    shape.dims[joined] = algebra.add(shape.dims[joined], parts[k].dims[joined]);
   }
-  return shape.dims[joined].is_valid() ? accept(shape) : refuse(ShapeError::runtime_extent);
+  return accept(shape);
 }
 
-constexpr Value slice(Value x, const Numbers& range) {
+/// `count` cells of an axis from `start`, a `step` apart.
+constexpr Value narrow(Value x, int axis, const Dim& start, const Dim& count, Index step = 1) {
+  Shape shape = x.shape();
+  if (start.is(0) && step == 1 && count == shape.dims[axis]) return x;
+  shape.dims[axis] = count;
+  return emit<Slice>(x.intern(shape), {axis, start, step}, x);
+}
+
+/// Zeros with `extent` cells along an axis, and `x` from `start`.
+constexpr Value widen(Value x, int axis, const Dim& start, const Dim& extent) {
+  Shape shape = x.shape();
+  if (start.is(0) && extent == shape.dims[axis]) return x;
+  shape.dims[axis] = extent;
+  return emit<Pad>(x.intern(shape), {axis, start, 1}, x);
+}
+
+constexpr Value slice(Value x, const Numbers& walk, const Shape& bounds) {
   const Shape from = x.shape();
-  const int axis = axis_of(from.rank, range.items[0]);
-  const Index step = range.items[3];
-  const ListId shape = x.intern(slice_rule(from, range).shape);
-  if (shape == x.shape_id() && step == 1) return x;
-  const Stripe stripe{axis, slice_bound(from.dims[axis], range.items[1], step), step};
-  return emit<Slice>(shape, stripe, x);
+  const int axis = axis_of(from.rank, walk.items[0]);
+  return narrow(x, axis, slice_bound(from.dims[axis], bounds.dims[0], walk.items[1]),
+                slice_rule(x.graph->extents, from, walk, bounds).shape.dims[axis], walk.items[1]);
 }
 
 constexpr Value flip(Value x, const Numbers& axes) {
@@ -162,8 +202,13 @@ constexpr Value concat(const Numbers& axes, const Value* parts, int count) {
   const Value front = concat(axes, parts, count / 2);
   const Value back = concat(axes, parts + count / 2, count - count / 2);
   const Shape halves[] = {front.shape(), back.shape()};
-  return emit<Concat>(front.intern(concat_rule(axes, halves, 2).shape),
+  return emit<Concat>(front.intern(concat_rule(front.graph->extents, axes, halves, 2).shape),
                       axis_of(front.rank(), axes.items[0]), front, back);
+}
+
+constexpr Value concat(int axis, Value front, Value back) {
+  const Value parts[] = {front, back};
+  return concat({1, {axis}}, parts, 2);
 }
 
 }  // namespace etch::detail::dsl

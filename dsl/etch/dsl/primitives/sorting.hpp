@@ -16,13 +16,16 @@ struct SortOrder {
 /// has room for.
 struct Argsort : Primitive<Kind::kernel, Derivative::none, SortOrder> {
   static constexpr const char* name = "argsort";
+
+  static constexpr Value batch(const Batch& b) { return batch_along_axis<SortOrder>(b); }
   static void describe(auto& text, const SortOrder& order) {
     text.setting("axis", order.axis);
     if (order.descending) text.word("descending");
   }
-  static const char* too_short(const Layout& operand, const Layout& result, const SortOrder& order,
-                               const auto& /*size_of*/) {
-    return operand.sizes[order.axis] < result.sizes[order.axis] ? "topk" : nullptr;
+  static Misfit misfit(const Shape& operand, const Shape& result, const SortOrder& order,
+                       const auto& size_of) {
+    const bool fits = size_of(result.dims[order.axis]) <= size_of(operand.dims[order.axis]);
+    return {fits ? nullptr : "topk"};
   }
 };
 
@@ -31,15 +34,16 @@ constexpr Outcome sort_rule(const Shape& from, const Numbers& axis, const Settin
   return settings.only(option::descending) ? accept(from) : refuse(ShapeError::option);
 }
 
-constexpr Outcome topk_rule(Shape from, const Numbers& axis, const Numbers& k,
+constexpr Outcome topk_rule(Shape from, const Numbers& axis, const Shape& count,
                             const Settings& settings) {
   if (!has_axis(from, axis.items[0])) return refuse(ShapeError::axis);
   if (!settings.only(option::smallest)) return refuse(ShapeError::option);
   Dim& length = from.dims[axis_of(from.rank, axis.items[0])];
-  if (k.items[0] < 0 || (length.is_static() && length.offset < k.items[0])) {
+  const Dim& k = count.dims[0];
+  if (k.is_static() && (k.offset < 0 || (length.is_static() && length.offset < k.offset))) {
     return refuse(ShapeError::option_value);
   }
-  length = fixed(k.items[0]);
+  length = k;
   return accept(from);
 }
 

@@ -89,6 +89,10 @@ constexpr Value element_count(Graph* graph, DType type, const Shape& shape) {
           graph->add({opcode<ElementCount>, type, empty_list, graph->pool.intern(shape), {}})};
 }
 
+constexpr Value extent_value(Graph* graph, DType type, const Dim& extent) {
+  return element_count(graph, type, {1, {extent}});
+}
+
 /// How many elements `x` has along `axes`, as a scalar of its type.
 constexpr Value element_count(Value x, AxisSet axes) {
   const Shape shape = x.shape();

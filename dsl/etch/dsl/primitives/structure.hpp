@@ -1,7 +1,7 @@
 // The primitives that give a graph its structure: further results of a call, regions, and order.
 #pragma once
 
-#include <etch/dsl/graph/primitive.hpp>
+#include <etch/dsl/primitives/reshaping.hpp>
 #include <etch/kernels/layout.hpp>
 
 namespace etch::detail::dsl {
@@ -10,6 +10,12 @@ namespace etch::detail::dsl {
 /// parameter is the result's number. The call's own rules give its derivative.
 struct Result : Primitive<Kind::result, Derivative::none, int> {
   static constexpr const char* name = "result";
+
+  /// The call's own rule has given a reshape of a new call.
+  static constexpr Value batch(const Batch& b) {
+    const Value own{b.y.graph, b[0].operand(0).id + static_cast<int>(b.y.attribute())};
+    return reshape_to(own, b.shape());
+  }
   static void describe(auto& text, int number) { text.number(number); }
 };
 
@@ -27,12 +33,19 @@ struct Placeholder : Primitive<Kind::placeholder, Derivative::none> {
 /// The parameter is the number of its placeholders.
 struct Region : Primitive<Kind::region, Derivative::none, int> {
   static constexpr const char* name = "region";
+
+  static constexpr Value batch(const Batch& b) {
+    Vector<NodeId> ends;
+    for (int k = 0; k < b.count; ++k) ends.push(b.full(k).id);
+    return {b.y.graph, b.y.graph->add_call(b.y.node(), ends.data, ends.size)};
+  }
 };
 
 /// Operand 0, to be read only once operand 1 has been computed. Since it is a new node, what is
 /// computed from it is not shared with what was computed from operand 0.
 struct After : Primitive<Kind::view, Derivative::both> {
   static constexpr const char* name = "after";
+  static constexpr Value batch(const Batch& b) { return batch_like_first(b); }
   static constexpr Linear linear = Linear::in_first;
   static constexpr Value tangent(Value /*y*/, int k, Value d) { return k == 0 ? d : Value{}; }
   static constexpr Value transpose(Value y, int k, Value d) { return tangent(y, k, d); }

@@ -3,6 +3,7 @@
 
 #include <etch/dsl/primitives/aliases.hpp>
 #include <etch/dsl/primitives/axis_map.hpp>
+#include <etch/dsl/primitives/calls.hpp>
 #include <etch/dsl/primitives/convolution.hpp>
 #include <etch/dsl/primitives/exchange.hpp>
 #include <etch/dsl/primitives/indexing.hpp>
@@ -10,6 +11,7 @@
 #include <etch/dsl/primitives/pointwise.hpp>
 #include <etch/dsl/primitives/pooling.hpp>
 #include <etch/dsl/primitives/reduction.hpp>
+#include <etch/dsl/primitives/rounding.hpp>
 #include <etch/dsl/primitives/sorting.hpp>
 #include <etch/dsl/primitives/structure.hpp>
 #include <etch/dsl/primitives/unfold.hpp>
@@ -33,6 +35,7 @@ struct Rules {
   Rule tangent;    // from the operand's tangent to the node's
   Rule transpose;  // from the node's cotangent to the operand's
   Value (*add)(Value y, Value other);
+  Value (*batch)(const Batch& batch);
 };
 
 template <class Op>
@@ -55,6 +58,13 @@ constexpr Value linear_tangent(Value y, int k, Value d) {
 
 constexpr Value plain_sum(Value y, Value other) { return y + other; }
 
+constexpr Value batch_pointwise(const Batch& b) {
+  const Value operands[] = {b.aligned(0), b.aligned(1), b.aligned(2)};
+  return pointwise(b.y.op(), b.y.type(), operands[0], operands[1], operands[2]);
+}
+
+constexpr Value no_batching(const Batch& /*batch*/) { return {}; }
+
 template <class Op>
 constexpr Rules rules_of() {
   Rules rules{Op::name,
@@ -69,7 +79,9 @@ constexpr Rules rules_of() {
               Op::derivative,
               {},
               {},
-              plain_sum};
+              plain_sum,
+              Op::kind == Kind::pointwise ? batch_pointwise : no_batching};
+  if constexpr (requires { Op::batch; }) rules.batch = Op::batch;
   if constexpr (requires { Op::add; }) rules.add = Op::add;
   if constexpr (Op::derivative == Derivative::pointwise) {
     rules.tangent = rules.transpose = pointwise_rule<Op>;

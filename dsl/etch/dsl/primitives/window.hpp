@@ -3,6 +3,8 @@
 
 #include <etch/dsl/graph/primitive.hpp>
 #include <etch/dsl/graph/settings.hpp>
+#include <etch/dsl/primitives/reshaping.hpp>
+#include <etch/dsl/primitives/slicing.hpp>
 #include <etch/kernels/window.hpp>
 
 namespace etch::detail::dsl {
@@ -14,7 +16,23 @@ struct WindowOptions {
   ShapeError error;
   Window window;
   Index padding_after[window_axes];
+  /// If any padding is a run-time extent, all of it is here, and is added to the image first.
+  bool pads_first;
+  Dim before[window_axes];
+  Dim after[window_axes];
 };
+
+/// As `Window::groups` in a graph: their number is a run-time extent, and follows from the weight.
+inline constexpr Index runtime_groups = 0;
+
+constexpr WindowOptions no_window(ShapeError error) { return {error, {}, {}, false, {}, {}}; }
+
+/// The shape of a node with the batch joined to one of its axes.
+constexpr ListId joined_shape(const Batch& b, int axis = 0) {
+  Shape shape = b.y.shape();
+  shape.dims[axis] = b.y.graph->extents.multiply(b.size, shape.dims[axis]);
+  return b.y.intern(shape);
+}
 
 /// In place of an operand's number.
 inline constexpr int the_result = -1;
@@ -25,6 +43,24 @@ template <Derivative D, int Image, int Positions>
 struct Windowed : Primitive<Kind::kernel, D, Window> {
   static constexpr int image = Image;
   static constexpr int positions = Positions;
+
+  /// The batch joins the images' own.
+  static constexpr Value batch(const Batch& b) {
+    const Value first = join_axes(b.full(0), 0);
+    const Value second = b.count > 1 ? join_axes(b.full(1), 0) : Value{};
+    return reshape_to(b.node(joined_shape(b), b.y.attribute(), first, second), b.shape());
+  }
+
+  /// An empty signal may give an empty result, as an empty batch does.
+  static constexpr bool leaves_no_cell(const Shape& result, const Window& window,
+                                       const auto& size_of) {
+    for (int axis = 2; axis < result.rank; ++axis) {
+      const Dim& dim = result.dims[axis];
+      const bool may_be_empty = !window.axes[window_axes - 1].adaptive && size_of.are_all_zero(dim);
+      if (size_of(dim) < (may_be_empty ? 0 : 1)) return true;
+    }
+    return false;
+  }
 
   static void describe(auto& text, const Window& window) {
     const auto add = [&](const char* name, Index WindowAxis::* member, Index usual) {
@@ -59,31 +95,45 @@ constexpr Index along(const Numbers& numbers, int axis, Index otherwise) {
   return numbers.count == 0 ? otherwise : numbers.items[numbers.count == 1 ? 0 : axis];
 }
 
+constexpr Dim along(const Shape& extents, int axis, const Dim& otherwise = fixed(0)) {
+  return extents.rank == 0 ? otherwise : extents.dims[extents.rank == 1 ? 0 : axis];
+}
+
 /// `strides` is the default where `settings` has none.
 constexpr WindowOptions window_options(int axes, const Numbers& kernel, const Numbers& strides,
                                        const Settings& settings) {
   WindowOptions result{};
-  const Numbers* const lists[] = {&kernel,           &settings.stride,     &settings.dilation,
-                                  &settings.padding, &settings.pad_before, &settings.pad_after};
-  for (const Numbers* list : lists) {
-    if (list->count > 1 && list->count != axes) return {ShapeError::option_length, {}, {}};
+  for (const int count :
+       {kernel.count, settings.stride.count, settings.dilation.count, settings.padding.rank,
+        settings.pad_before.rank, settings.pad_after.rank}) {
+    if (count > 1 && count != axes) return no_window(ShapeError::option_length);
   }
   const bool same = settings.has(option::same_padding);
   const bool uneven = settings.has(option::pad_before | option::pad_after);
   if (int{same} + int{uneven} + int{settings.has(option::padding)} > 1)
     result.error = ShapeError::padding;
-  result.window.groups = settings.groups;
+  result.window.groups = settings.groups.is_static() ? settings.groups.offset : runtime_groups;
+  result.pads_first = !settings.padding.is_static() || !settings.pad_before.is_static() ||
+                      !settings.pad_after.is_static();
   for (int a = 0; a < axes; ++a) {
-    WindowAxis& axis = result.window.axes[window_axes - axes + a];
-    Index& after = result.padding_after[window_axes - axes + a];
+    const int place = window_axes - axes + a;
+    WindowAxis& axis = result.window.axes[place];
+    Index& after = result.padding_after[place];
     axis.kernel = along(kernel, a, 0);
     axis.stride = along(settings.stride, a, along(strides, a, 1));
     axis.dilation = along(settings.dilation, a, 1);
-    axis.padding = along(settings.pad_before, a, along(settings.padding, a, 0));
-    after = along(settings.pad_after, a, along(settings.padding, a, 0));
-    if (axis.kernel < 1 || axis.stride < 1 || axis.dilation < 1 || axis.padding < 0 || after < 0 ||
-        settings.groups < 1) {
-      return {ShapeError::option_value, {}, {}};
+    const Dim front = along(settings.pad_before, a, along(settings.padding, a));
+    const Dim back = along(settings.pad_after, a, along(settings.padding, a));
+    if (axis.kernel < 1 || axis.stride < 1 || axis.dilation < 1 || is_below(front, 0) ||
+        is_below(back, 0) || is_below(settings.groups, 1)) {
+      return no_window(ShapeError::option_value);
+    }
+    if (result.pads_first) {
+      result.before[place] = front;
+      result.after[place] = back;
+    } else {
+      axis.padding = front.offset;
+      after = back.offset;
     }
     if (same) {
       axis.padding = (axis.span(1) - 1) / 2;
@@ -94,25 +144,46 @@ constexpr WindowOptions window_options(int axes, const Numbers& kernel, const Nu
   return result;
 }
 
-/// `input` with each spatial extent replaced by the number of windows along it.
-constexpr Outcome slide(const Shape& input, const WindowOptions& options, bool ceil_mode) {
+/// `image` with the padding that its window leaves to be added first.
+constexpr Shape padded_shape(Algebra& algebra, Shape image, const WindowOptions& options) {
+  for (int a = 2; options.pads_first && a < image.rank; ++a) {
+    const int place = window_axes - image.rank + a;
+    image.dims[a] =
+        algebra.add(image.dims[a], algebra.add(options.before[place], options.after[place]));
+  }
+  return image;
+}
+
+constexpr Value pad_first(Value image, const WindowOptions& options) {
+  if (!options.pads_first) return image;
+  const Shape shape = padded_shape(image.graph->extents, image.shape(), options);
+  for (int a = 2; a < shape.rank; ++a)
+    image = widen(image, a, options.before[window_axes - shape.rank + a], shape.dims[a]);
+  return image;
+}
+
+/// The transpose of `pad_first`.
+constexpr Value crop_last(Value padded, const WindowOptions& options, const Shape& image) {
+  for (int a = 2; options.pads_first && a < image.rank; ++a)
+    padded = narrow(padded, a, options.before[window_axes - image.rank + a], image.dims[a]);
+  return padded;
+}
+
+/// `input` with each spatial extent replaced by the number of windows along it. With `ceil_mode`,
+/// the last may reach beyond the padding, but must begin before the input ends.
+constexpr Outcome slide(Algebra& algebra, const Shape& input, const WindowOptions& options,
+                        bool ceil_mode) {
   if (options.error != ShapeError::none) return refuse(options.error);
-  Outcome result = accept(input);
+  Outcome result = accept(padded_shape(algebra, input, options));
   for (int a = 2; a < input.rank; ++a) {
     const int place = window_axes - input.rank + a;
     const WindowAxis& axis = options.window.axes[place];
+    Index shift = axis.padding + options.padding_after[place] - axis.span(1) + axis.stride;
+    if (ceil_mode) shift = axis.stride - 1 + (shift < axis.padding ? shift : axis.padding);
     Dim& dim = result.shape.dims[a];
-    const Dim room = dim + fixed(axis.padding + options.padding_after[place] - axis.span(1));
-    if (!dim.is_static()) {
-      if (axis.stride != 1) return refuse(ShapeError::runtime_extent);
-      dim = room + fixed(1);
-      continue;
-    }
-    const Index reach = room.offset + (ceil_mode ? axis.stride - 1 : 0);
-    if (reach < 0) return refuse(ShapeError::window);
-    Index windows = reach / axis.stride + 1;
-    if (ceil_mode && axis.source(windows - 1, 0) >= dim.offset) --windows;
-    dim = fixed(windows);
+    dim = dim + fixed(shift);
+    if (axis.stride > 1) dim = algebra.divide(dim, axis.stride);
+    if (is_below(dim, 1)) return refuse(ShapeError::window);
   }
   return result;
 }

@@ -1,155 +1,54 @@
 // Forward and reverse mode. Each adds ordinary nodes to the graph, so they nest to any order.
 #pragma once
 
-#include <etch/dsl/graph/region.hpp>
-#include <etch/dsl/primitives/table.hpp>
+#include <etch/dsl/transforms/loop_derivatives.hpp>
 
 namespace etch::detail::dsl {
 
-/// The nodes from `first` up to `end`, each with a derivative that starts as a symbolic zero.
-class Sweep {
- public:
-  /// No node before `first` depends on the variables. Those that are `no_node` are skipped.
-  constexpr Sweep(Graph* graph, NodeId first, NodeId end, const NodeId* variables, int count)
-      : graph_(graph), first_(first), end_(end), slots_(end - first) {
-    for (int k = 0; k < count; ++k) {
-      if (variables[k] != no_node) slots_.data[variables[k] - first].active = true;
-    }
-    mark_active();
+/// Sweeps back over a new copy of a checkpoint's function. The copy reads its arguments only once a
+/// cotangent has come, so it is neither shared with the first one nor computed early.
+constexpr void pull_through_checkpoint(Sweep& sweep, Value call) {
+  Graph* graph = call.graph;
+  Vector<NodeId> results;
+  find_reached_results(sweep, call, results);
+  if (results.size == 0) return;
+  const Value token = sweep.derivative({graph, results.data[0]});
+  const Value region = region_of(call);
+  const int count = placeholder_count(region);
+  const NodeId first = graph->nodes.size;
+  Vector<NodeId> arguments;
+  Vector<NodeId> variables;
+  for (int k = 0; k < count; ++k) {
+    arguments.push(variable(after(call.operand(k), token)).id);
+    variables.push(sweep.is_active(call.operand(k)) ? arguments.data[k] : no_node);
   }
-
-  /// Adds to the derivative of a node: a variable's tangent, or an output's cotangent.
-  constexpr void seed(Value node, Value derivative) {
-    if (node.id < first_ || node.id >= end_) return;
-    NodeId& total = slots_.data[node.id - first_].derivative;
-    if (total != no_node)
-      derivative = rules[graph_->nodes.data[total].op].add({graph_, total}, derivative);
-    total = derivative.id;
-  }
-
-  /// After a sweep: whether the node's derivative is more than a symbolic zero.
-  [[nodiscard]] constexpr bool reaches(Value node) const {
-    return node.id >= first_ && node.id < end_ &&
-           slots_.data[node.id - first_].derivative != no_node;
-  }
-
-  /// After a sweep: an output's tangent, or a variable's cotangent.
-  [[nodiscard]] constexpr Value derivative(Value node) const {
-    if (reaches(node)) return {graph_, slots_.data[node.id - first_].derivative};
-    return broadcast(number(node, 0), node.shape_id());
-  }
-
-  constexpr void forward() {
-    for (NodeId id = first_; id < end_; ++id) {
-      if (slots_.data[id - first_].call == no_node) continue;
-      const Value y{graph_, id};
-      const Value call{graph_, slots_.data[id - first_].call};
-      const Rules& rule = rules[call.op()];
-      if (rule.derivative == Derivative::region) {
-        apply_region(y, false);
-        continue;
-      }
-      Value x = call.operand(0);
-      for (int k = 0; x.id != no_node; x = call.operand(++k)) {
-        if (reaches(x)) add_tangent(y, rule.tangent(y, k, derivative(x)));
-      }
-    }
-  }
-
-  constexpr void reverse() {
-    for (NodeId id = end_ - 1; id >= first_; --id) {
-      const Slot& slot = slots_.data[id - first_];
-      if (slot.call == no_node || slot.derivative == no_node) continue;
-      const Value y{graph_, id};
-      const Value call{graph_, slot.call};
-      const Rules& rule = rules[call.op()];
-      if (rule.derivative == Derivative::region) {
-        apply_region(y, true);
-        continue;
-      }
-      Value x = call.operand(0);
-      for (int k = 0; x.id != no_node; x = call.operand(++k)) {
-        if (x.id >= first_ && slots_.data[x.id - first_].active)
-          add_cotangent(x, rule.transpose(y, k, {graph_, slot.derivative}));
-      }
-    }
-  }
-
- private:
-  struct Slot {
-    bool active;  // its derivative may differ from zero
-    /// If it is active through an operand: the node that has its operands and rules. That is
-    /// itself, unless it is a further result of a call.
-    NodeId call;
-    NodeId derivative;
+  Replay copy(region, arguments.data);
+  const auto copy_of = [&](int r) {
+    return copy(
+        region.operand(count + static_cast<int>(graph->nodes.data[results.data[r]].attribute)).id);
   };
-
-  constexpr void add_tangent(Value y, Value share) {
-    if (share.id != no_node) seed(y, broadcast(cast(share, y.type()), y.shape_id()));
+  for (int r = 0; r < results.size; ++r) copy_of(r);
+  Sweep inner(graph, first, graph->nodes.size, variables.data, count);
+  for (int r = 0; r < results.size; ++r)
+    inner.seed(copy_of(r), sweep.derivative({graph, results.data[r]}));
+  inner.reverse();
+  for (int k = 0; k < count; ++k) {
+    const Value argument{graph, variables.data[k]};
+    if (inner.reaches(argument)) sweep.seed(call.operand(k), inner.derivative(argument));
   }
+}
 
-  constexpr void add_cotangent(Value x, Value share) {
-    if (share.id == no_node) return;
-    const Node wanted = graph_->nodes.data[x.id];
-    if (graph_->nodes.data[share.id].shape != wanted.shape) share = sum_to(share, wanted.shape);
-    if (graph_->nodes.data[share.id].type != wanted.type) share = cast(share, wanted.type);
-    seed(x, share);
+/// A checkpoint's tangents follow its values, and need nothing of the call.
+constexpr void push_through_call(Sweep& sweep, Value call) {
+  if (kinds[call.op()] == Kind::loop) LoopDerivative(sweep, call).push();
+}
+
+constexpr void pull_through_call(Sweep& sweep, Value call) {
+  if (kinds[call.op()] == Kind::loop) {
+    LoopDerivative(sweep, call).pull();
+  } else {
+    pull_through_checkpoint(sweep, call);
   }
-
-  /// The region is linear in its tangents. So a sweep over a copy of it applies it, or its
-  /// transpose, and zeros stay symbolic.
-  constexpr void apply_region(Value y, bool transposed) {
-    const Value region = y.operand(1);
-    const int count = placeholder_count(region);
-    const NodeId first = graph_->nodes.size;
-    Vector<NodeId> arguments;
-    arguments.push(y.id);
-    for (int k = 1; k < count; ++k) {
-      const Value x = y.operand(k + 1);
-      arguments.push(variable(broadcast(number(x, 0), x.shape_id())).id);
-    }
-    Vector<NodeId> results;
-    replay(region, arguments.data, results);
-    const Value result{graph_, results.data[0]};
-    Sweep inner(graph_, first, graph_->nodes.size, arguments.data + 1, count - 1);
-    if (transposed) {
-      seed(y.operand(0), derivative(y));
-      inner.seed(result, derivative(y));
-      inner.reverse();
-    }
-    for (int k = 1; k < count; ++k) {
-      const Value x = y.operand(k + 1);
-      const Value tangent{graph_, arguments.data[k]};
-      if (transposed && inner.reaches(tangent)) seed(x, inner.derivative(tangent));
-      if (!transposed && reaches(x)) inner.seed(tangent, derivative(x));
-    }
-    if (!transposed) {
-      inner.forward();
-      if (reaches(y.operand(0))) seed(y, derivative(y.operand(0)));
-      if (inner.reaches(result)) seed(y, inner.derivative(result));
-    }
-  }
-
-  constexpr void mark_active() {
-    for (NodeId id = first_; id < end_; ++id) {
-      const Node node = graph_->nodes.data[id];
-      const NodeId call = kinds[node.op] == Kind::result ? node.operands[0] : id;
-      if (rules[graph_->nodes.data[call].op].derivative == Derivative::none ||
-          !is_floating(node.type)) {
-        continue;
-      }
-      for (const NodeId* x = graph_->operands_of(graph_->nodes.data[call]); *x != no_node; ++x) {
-        if (*x < first_ || !slots_.data[*x - first_].active) continue;
-        slots_.data[id - first_] = {true, call, no_node};
-        break;
-      }
-    }
-  }
-
-  Graph* graph_;
-  NodeId first_;
-  NodeId end_;
-  Vector<Slot> slots_;
-};
+}
 
 }  // namespace etch::detail::dsl

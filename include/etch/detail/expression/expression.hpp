@@ -13,7 +13,20 @@ namespace detail {
 
 template <class T, class Shape>
 ETCH_LOCAL inline constexpr TensorInfo info_of =
-    make_info(dtype_of<T>, Shape::value, typename Shape::Tags{});
+    make_info(dtype_of<T>, Shape::value, typename Known<typename Shape::Formulas>::Tags{},
+              definitions_of<typename Shape::Formulas>());
+
+template <class... Tags>
+constexpr void spell_tags([[maybe_unused]] dsl::Graph& graph, TypeList<Tags...> /*tags*/) {
+  (graph.spell(tag_name<Tags>.id, tag_name<Tags>.text), ...);
+}
+
+/// Tells a graph of the names in an op's template arguments.
+template <class Formulas>
+constexpr void introduce(dsl::Graph& graph) {
+  spell_tags(graph, typename Known<Formulas>::Tags{});
+  graph.extents.adopt(definitions_of<Formulas>());
+}
 
 template <auto... E>
 struct ExtentList {};
@@ -46,6 +59,8 @@ struct Formula {
 
   template <std::size_t... K>
   static constexpr dsl::Value call(const dsl::Value* operands, std::index_sequence<K...> /*k*/) {
+    using Formulas = decltype((TypeList<>{} & ... & typename Parameters::Formulas{}));
+    if constexpr (!std::is_same_v<Formulas, TypeList<>>) introduce<Formulas>(*operands[0].graph);
     return Function(operands[K]..., Parameters::value...);
   }
 };
@@ -145,8 +160,25 @@ class Lazy : public detail::ExpressionBase {
   constexpr Lazy& operator=(Lazy&&) & noexcept = default;
   constexpr ~Lazy() = default;
 
-  // NOLINTNEXTLINE(misc-unconventional-assign-operator)
-  void operator=(const auto&) && = delete;  // an op's result is a new value; use concat or where
+  // NOLINTBEGIN(misc-unconventional-assign-operator): these two only refuse.
+  template <class X>
+  constexpr auto operator=(const X& /*value*/) && {
+    constexpr bool assignable = !sizeof(X);
+    static_assert(assignable,
+                  "etch: an op's result is a new value, and cannot be assigned; build the whole "
+                  "tensor with concat, where or scatter");
+  }
+
+  template <class X>
+    requires(!std::is_same_v<X, Lazy>)
+  constexpr auto operator=(const X& /*value*/) & {
+    constexpr bool assignable = !sizeof(X);
+    static_assert(
+        assignable,
+        "etch: `auto h = ...` holds one lazy expression; write `Tensor h = ...` to assign "
+        "it again");
+  }
+  // NOLINTEND(misc-unconventional-assign-operator)
 
   /// Evaluates an expression of one element.
   [[nodiscard]] constexpr T item() const { return Value(*this).item(); }

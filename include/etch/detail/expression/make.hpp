@@ -27,12 +27,12 @@ struct Describe {
 
 template <Expression X>
 struct Describe<X> {
-  using Value = Access::Value<X>;
+  using Value = Shown<Access::Value<X>>;
   using Element = typename X::Element;
   using Shape = ShapeOf<X>;
 };
 
-/// What a check is told of an operand: its tensor type, or a number's type.
+/// What a check is told of an operand: its tensor type as errors show it, or a number's type.
 template <class X>
 using Spec = typename Describe<X>::Value;
 

@@ -35,7 +35,7 @@ constexpr auto erased_extent() {
     return Extent;
   } else {
     constexpr int place = [] {
-      const dsl::Dim dims[] = {dim_of(All)...};
+      const dsl::Dim dims[] = {dim_of<All>()...};
       int first = 0;
       while (!dims[first].is(Extent)) ++first;
       return first;

@@ -12,6 +12,7 @@ struct TensorInfo {
   dsl::Shape shape;
   int name_count;
   const Name* names[max_names];  // in the order of `dsl::names_of`, and of a tensor's sizes
+  dsl::Definitions definitions = {};
 
   [[nodiscard]] constexpr int find(dsl::NameId id) const {
     int k = 0;
@@ -21,11 +22,16 @@ struct TensorInfo {
 };
 
 template <class... Tags>
-constexpr TensorInfo make_info(DType type, const dsl::Shape& shape, TypeList<Tags...> /*tags*/) {
-  TensorInfo info{type, shape, 0, {}};
+constexpr TensorInfo make_info(DType type, const dsl::Shape& shape, TypeList<Tags...> /*tags*/,
+                               dsl::Definitions definitions) {
+  TensorInfo info{type, shape, 0, {}, definitions};
+  const dsl::Names names = dsl::names_of(shape, definitions);
+  if (names.count > max_names) advice::the_type_of_a_tensor_has_at_most_8_names();
   const Name* const known[] = {&tag_name<Tags>..., nullptr};
-  for (std::size_t k = 0; k != sizeof...(Tags); ++k) {
-    if (info.find(known[k]->id) == info.name_count) info.names[info.name_count++] = known[k];
+  for (int k = 0; k < names.count; ++k) {
+    const Name* const* name = known;
+    while ((*name)->id != names.ids[k]) ++name;
+    info.names[info.name_count++] = *name;
   }
   return info;
 }
@@ -36,7 +42,7 @@ Index extent_at(const TensorInfo& info, const Index* sizes, int axis);
 /// Throws if it would pass 2^48.
 Index element_count(const TensorInfo& info, const Index* sizes);
 
-/// As "[batch, 3]". A run-time extent shows as the names that it is made from.
+/// As "[batch, 3]". A run-time extent shows as its formula.
 std::string type_text(const TensorInfo& info);
 
 /// As "[2, 3]".
@@ -67,32 +73,6 @@ ETCH_OUTLINED constexpr void take_sizes(const TensorInfo& info, const Sizes& giv
   for (int k = 0; k < info.name_count; ++k) {
     if (!found[k] && unused != given.end()) throw_missing_size(*info.names[k], *unused->name);
   }
-}
-
-/// How a tensor of one shape becomes one of another, whose run-time extents may be static in it.
-struct Conversion {
-  bool possible;
-  bool solved[max_names];  // for each name of the target: whether a static extent gave its size
-  Index sizes[max_names];
-};
-
-constexpr Conversion conversion(const dsl::Shape& from, const TensorInfo& to) {
-  Conversion result{from.rank == to.shape.rank, {}, {}};
-  const dsl::Names kept = dsl::names_of(from);
-  for (int axis = 0; result.possible && axis < from.rank; ++axis) {
-    const dsl::Dim& source = from.dims[axis];
-    const dsl::Dim& target = to.shape.dims[axis];
-    if (source == target) continue;
-    const bool one_name = !target.is_static() && target.name(1) == 0;
-    if (!source.is_static() || !one_name || kept.find(target.names) < kept.count) return {};
-    const Index size = (source.offset - target.offset) / target.scale;
-    const int k = to.find(target.names);
-    result.possible = size >= 0 && size * target.scale + target.offset == source.offset &&
-                      (!result.solved[k] || result.sizes[k] == size);
-    result.solved[k] = true;
-    result.sizes[k] = size;
-  }
-  return result;
 }
 
 }  // namespace etch::detail

@@ -8,6 +8,7 @@
 #include <etch/detail/plan/runner.hpp>
 #include <etch/dsl/passes/compile.hpp>
 #include <etch/kernels/host/tile.hpp>
+#include <string_view>
 
 namespace etch::detail {
 
@@ -20,23 +21,59 @@ struct Words {
   Index data[Capacity];
 };
 
-constexpr int write_plan(void (*trace)(dsl::Function&), Index* words, int capacity) {
+/// A file's name and a line, in a form that a compiler prints as text.
+struct SourceLine {
+  char text[48];
+};
+
+constexpr SourceLine source_line(std::string_view path, int line) {
+  SourceLine result{};
+  int used = 0;
+  for (const char letter : path.substr(path.rfind('/') + 1, 36)) result.text[used++] = letter;
+  result.text[used++] = ':';
+  for (int unit = 1'000'000'000; unit > 0; unit /= 10) {
+    if (line >= unit) result.text[used++] = static_cast<char>('0' + line / unit % 10);
+  }
+  return result;
+}
+
+constexpr int write_plan(void (*trace)(dsl::Function&), Index* words, int capacity,
+                         SourceLine& extent_read) {
   dsl::Function function(words, capacity);
   trace(function);
+  const dsl::Graph& graph = function.graph;
+  if (graph.extent_read_at != 0)
+    extent_read = source_line(graph.extent_read_in, graph.extent_read_at);
   free_recipes(function.graph.attachments, function.graph.attachment_count);
   dsl::compile(function);
-  return function.graph.pool.words.size;
+  return graph.pool.words.size;
 }
 
 template <int Capacity>
-constexpr Words<Capacity> make_plan(void (*trace)(dsl::Function&)) {
-  Words<Capacity> words{};
-  words.size = write_plan(trace, words.data, Capacity);
-  return words;
+struct Draft {
+  Words<Capacity> words;
+  SourceLine extent_read;
+};
+
+template <int Capacity>
+constexpr Draft<Capacity> make_plan(void (*trace)(dsl::Function&)) {
+  Draft<Capacity> draft{};
+  draft.words.size = write_plan(trace, draft.words.data, Capacity, draft.extent_read);
+  return draft;
 }
 
 template <class Source>
 ETCH_LOCAL inline constexpr auto draft = make_plan<Source::capacity>(Source::trace);
+
+/// Stopping the trace would give an error of a hundred lines. So it goes on, and is refused here.
+template <SourceLine At>
+constexpr auto check_extent_read() {
+  constexpr bool known = At.text[0] == 0;
+  static_assert(known,
+                "extent: a run-time size is unknown under jit; use extent_value<T, Axis>(x) for a "
+                "number, or sizes_of(x) for a new tensor");
+  return 0;
+}
 
 /// A draft as the words that it uses, and its spare room.
 template <int Size, int Capacity>
@@ -48,11 +85,11 @@ struct CutWords {
 /// The draft without its spare room; or, if it did not fit, a second attempt.
 template <class Source>
 constexpr auto exact_plan() {
-  constexpr int size = static_cast<int>(draft<Source>.size);
+  constexpr int size = static_cast<int>(draft<Source>.words.size);
   if constexpr (size < Source::capacity) {
-    return std::bit_cast<CutWords<size, Source::capacity>>(draft<Source>).used;
+    return std::bit_cast<CutWords<size, Source::capacity>>(draft<Source>.words).used;
   } else {
-    return make_plan<size>(Source::trace);
+    return make_plan<size>(Source::trace).words;
   }
 }
 

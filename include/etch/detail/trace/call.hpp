@@ -88,10 +88,17 @@ constexpr bool converts() {
   using A = std::remove_cvref_t<Argument>;
   if constexpr (is_tensor<P> && Expression<A>) {
     return !ShapeOf<A>::valid || (std::is_same_v<typename P::Element, typename A::Element> &&
-                                  conversion(ShapeOf<A>::value, info_for<P>()).possible);
+                                  conversion_of<A, P>.possible);
   }
   return std::is_convertible_v<const A&, P> || std::is_same_v<Owned<A>, Owned<P>>;
 }
+
+/// The same, part by part, for tuples and pairs.
+template <class To, class From>
+inline constexpr bool converts_to = converts<To, From>();
+template <template <class...> class To, class... Ts, template <class...> class From, class... Fs>
+  requires(is_tuple<To<Ts...>> && is_tuple<From<Fs...>> && sizeof...(Ts) == sizeof...(Fs))
+inline constexpr bool converts_to<To<Ts...>, From<Fs...>> = (converts_to<Ts, Fs> && ...);
 
 template <class Parameters, class Arguments>
 struct Match {
@@ -127,8 +134,8 @@ constexpr To during_call(const From& tensor) {
   To result;
   retain(Access::handle(tensor).storage);
   Access::handle(result).replace(Access::handle(tensor));
-  convert(Access::handle(result), info_for<From>(), info_for<To>(),
-          conversion(ShapeOf<From>::value, info_for<To>()));
+  constexpr Conversion fit = conversion_of<From, To>;
+  convert(Access::handle(result), info_for<From>(), info_for<To>(), fit);
   return result;
 }
 

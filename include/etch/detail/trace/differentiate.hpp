@@ -172,6 +172,7 @@ ETCH_LOCAL constexpr Transformed<M, Part, ValueOf<F, X, Rest...>, X> transform(c
   using Result = Transformed<M, Part, ValueOf<F, X, Rest...>, X>;
   if constexpr (Captureless<F> && (Tree<Rest> && ...)) {
     using Source = Call<Differentiated<M, Part, F>, 0, const Seed, X, Rest...>;
+    static_cast<void>(sizeof(check_extent_read<draft<Source>.extent_read>()));
     if (!__builtin_is_constant_evaluated())
       return run_with_handles<Result>(RunOnce{&compiled<Source>}, seed, x, rest...);
     const Leaves<leaf_count<Seed, X, Rest...>> inputs(seed, x, rest...);

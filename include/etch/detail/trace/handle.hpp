@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstddef>
-#include <etch/detail/expression/tensor_info.hpp>
+#include <etch/detail/expression/conversion.hpp>
 #include <etch/detail/storage.hpp>
 #include <etch/dsl/primitives/mark.hpp>
 

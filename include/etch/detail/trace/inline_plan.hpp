@@ -18,11 +18,14 @@ constexpr bool can_inline(dsl::PlanView plan, const dsl::Graph& graph, LeafSpan 
   for (std::size_t k = 1; k < marks.size(); k += 2) {
     if (marks[k] != dsl::unreached) return false;
   }
-  // Nodes of these two ops depend on the arguments of the function that they were traced in.
+  // Nodes of the first two ops depend on the arguments of the function that they were traced in.
+  // The third refers to a plan.
   const std::span<const Index> nodes = plan.section(dsl::Section::nodes);
   for (const Index *word = nodes.data(), *end = word + nodes.size(); word != end; word += 3) {
     const dsl::Opcode op = dsl::read_opcode(word);
-    if (op == dsl::opcode<dsl::Unreached> || op == dsl::opcode<dsl::AllReduce>) return false;
+    if (op == dsl::opcode<dsl::Unreached> || op == dsl::opcode<dsl::AllReduce> ||
+        op == dsl::opcode<dsl::Repeat>)
+      return false;
   }
   for (std::size_t k = first_uncopied; k < inputs.size(); ++k) {
     if (!plan.assigns(static_cast<int>(k))) continue;
@@ -107,6 +110,7 @@ class PlanInliner {
       graph_->requirements.push(word);
     for (const Index shape : plan.section(dsl::Section::nonempty))
       graph_->nonempty.push(copy_list(shape));
+    graph_->extents.adopt(plan.definitions());
     const std::span<const Index> spellings = plan.section(dsl::Section::spellings);
     for (std::size_t k = 0; k < spellings.size(); ++k) {
       graph_->spell(spellings[k], &spellings[k + 1]);

@@ -8,7 +8,7 @@ namespace etch::detail {
 /// Numbers and lazy expressions have none.
 template <class X>
 constexpr dsl::Mark mark_of(const X& x) {
-  if constexpr (Expression<X> && std::is_base_of_v<Spec<X>, X>) {
+  if constexpr (requires { requires Expression<X> && std::is_base_of_v<TensorOf<X>, X>; }) {
     return Access::handle(x).current_mark();
   } else {
     return dsl::reached;

@@ -9,6 +9,7 @@ namespace etch::detail {
 
 constexpr void spell_names(dsl::Graph& graph, const TensorInfo& info) {
   for (int k = 0; k < info.name_count; ++k) graph.spell(info.names[k]->id, info.names[k]->text);
+  if (info.definitions.size > 0) graph.extents.adopt(info.definitions);
 }
 
 constexpr dsl::Value add_input(dsl::Function& function, const TensorInfo& info) {
@@ -107,7 +108,7 @@ constexpr void record(Handle& result, dsl::Value (*emit)(LeafReader&), const Han
                   dsl::reached});
 }
 
-/// Makes a handle of one shape fit a type in which some of its static extents have names.
+/// Makes a handle fit a type that spells its extents otherwise, or has names for static ones.
 constexpr void convert(Handle& handle, const TensorInfo& from, const TensorInfo& to,
                        const Conversion& conversion) {
   Index sizes[max_names] = {};

@@ -20,10 +20,10 @@ void cumsum(const Context& context, DType type, const AxisShape& shape, bool rev
 void gather(const Context& context, DType type, const Lookup& shape, const void* table,
             const Index* indices, void* output);
 
-/// For float and double. Values that meet are added in the order of their picks.
+/// For `ScatteredTypes`. Values that meet are added in the order of their picks, or the last stays.
 Index scatter_scratch_bytes(const Lookup& shape);
-void scatter_add(const Context& context, DType type, const Lookup& shape, const void* values,
-                 const Index* indices, void* table, std::byte* scratch);
+void scatter(const Context& context, DType type, const Lookup& shape, bool adds, const void* values,
+             const Index* indices, void* table, std::byte* scratch);
 
 /// Copies the indices, with 0 for those outside [0, limit). The first of these raises the context's
 /// bad_index, unless it is raised already.

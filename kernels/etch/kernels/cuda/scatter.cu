@@ -1,8 +1,9 @@
-// Each cell of the table sums the values that name it. Where the picks are many, a stable sort by
-// their cells lets it find them.
+// Each cell of the table sums the values that name it, or takes the last. Where the picks are many,
+// a stable sort by their cells lets it find them.
 #include <etch/kernels/cuda/axis.hpp>
 #include <etch/kernels/cuda/for_each.cuh>
 #include <etch/kernels/cuda/pair_sort.hpp>
+#include <etch/kernels/reducer.hpp>
 
 namespace etch::detail::cuda {
 namespace {
@@ -23,22 +24,24 @@ Index scatter_scratch_bytes(const Lookup& shape) {
 }
 
 template <class T>
-void scatter_few(const Context& context, const Lookup& shape, const T* values, const Index* indices,
-                 T* table) {
+void scatter_few(const Context& context, const Lookup& shape, bool adds, const T* values,
+                 const Index* indices, T* table) {
   const AxisShape lines = shape.table;
   for_each_index(context, cell_count(shape) * shape.width, [=] __device__(Index i) {
     const Index row = i / shape.width / lines.inner;
     Index pick = row / lines.size * shape.picks * lines.inner + i / shape.width % lines.inner;
     T sum = 0;
     for (Index k = 0; k < shape.picks; ++k, pick += lines.inner) {
-      if (indices[pick] == row % lines.size) sum += values[pick * shape.width + i % shape.width];
+      if (indices[pick] != row % lines.size) continue;
+      const T value = values[pick * shape.width + i % shape.width];
+      sum = adds ? combine<Reducer::sum>(sum, value) : value;
     }
     table[i] = sum;
   });
 }
 
 template <class T>
-void scatter_many(const Context& context, const Lookup& shape, const T* values,
+void scatter_many(const Context& context, const Lookup& shape, bool adds, const T* values,
                   const Index* indices, T* table, std::byte* scratch) {
   using Key = PairSort::Word;
   const AxisShape lines = shape.table;
@@ -66,21 +69,23 @@ void scatter_many(const Context& context, const Lookup& shape, const T* values,
       }
     }
     T sum = 0;
-    for (; at < count && cell[at] == own; ++at)
-      sum += values[static_cast<Index>(pick[at]) * shape.width + i % shape.width];
+    for (; at < count && cell[at] == own; ++at) {
+      const T value = values[static_cast<Index>(pick[at]) * shape.width + i % shape.width];
+      sum = adds ? combine<Reducer::sum>(sum, value) : value;
+    }
     table[i] = sum;
   });
 }
 
-void scatter_add(const Context& context, DType type, const Lookup& shape, const void* values,
-                 const Index* indices, void* table, std::byte* scratch) {
+void scatter(const Context& context, DType type, const Lookup& shape, bool adds, const void* values,
+             const Index* indices, void* table, std::byte* scratch) {
   if (cell_count(shape) * shape.width == 0) return;
-  RealTypes::visit(type, [&]<class T>(T) {
+  ScatteredTypes::visit(type, [&]<class T>(T) {
     T* sums = static_cast<T*>(table);
     if (shape.picks <= few_picks) {
-      scatter_few(context, shape, static_cast<const T*>(values), indices, sums);
+      scatter_few(context, shape, adds, static_cast<const T*>(values), indices, sums);
     } else {
-      scatter_many(context, shape, static_cast<const T*>(values), indices, sums, scratch);
+      scatter_many(context, shape, adds, static_cast<const T*>(values), indices, sums, scratch);
     }
   });
 }

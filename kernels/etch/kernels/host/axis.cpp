@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <etch/kernels/host/axis.hpp>
 #include <etch/kernels/host/parallel.hpp>
+#include <etch/kernels/reducer.hpp>
 
 namespace etch::detail::host {
 namespace {
@@ -89,24 +90,32 @@ void gather(DType type, const AxisShape& shape, Index picks, const void* input,
   });
 }
 
-void scatter_add(DType type, const AxisShape& shape, Index picks, const void* values,
-                 const std::int64_t* indices, void* output, int threads) {
+template <bool Adds>
+void scatter(DType type, const AxisShape& shape, Index picks, const void* values,
+             const std::int64_t* indices, void* output, int threads) {
   for_each_bundle(type, shape, threads, [&]<class T>(T, Index o, Index first, Index count) {
-    if constexpr (std::is_floating_point_v<T>) {  // only derivatives scatter
-      T* sums = static_cast<T*>(output) + locate(shape, shape.size, o, 0, first);
-      if (count == shape.inner) std::fill_n(sums, shape.size * count, T{});
+    if constexpr (ScatteredTypes::has(dtype_of<T>)) {
+      T* cells = static_cast<T*>(output) + locate(shape, shape.size, o, 0, first);
+      if (count == shape.inner) std::fill_n(cells, shape.size * count, T{});
       for (Index step = 0; count < shape.inner && step < shape.size; ++step) {
-        std::fill_n(sums + step * shape.inner, count, T{});
+        std::fill_n(cells + step * shape.inner, count, T{});
       }
       for (Index pick = 0; pick < picks; ++pick) {
         const Index at = locate(shape, picks, o, pick, first);
         for (Index i = 0; i < count; ++i) {
-          sums[indices[at + i] * shape.inner + i] += static_cast<const T*>(values)[at + i];
+          T& cell = cells[indices[at + i] * shape.inner + i];
+          const T value = static_cast<const T*>(values)[at + i];
+          cell = Adds ? combine<Reducer::sum>(cell, value) : value;
         }
       }
     }
   });
 }
+
+template void scatter<true>(DType, const AxisShape&, Index, const void*, const std::int64_t*, void*,
+                            int);
+template void scatter<false>(DType, const AxisShape&, Index, const void*, const std::int64_t*,
+                             void*, int);
 
 std::optional<Index> clamp_indices(const std::int64_t* indices, Index count, Index limit,
                                    std::int64_t* output) {

@@ -19,9 +19,11 @@ void cumsum(DType type, const AxisShape& shape, bool reverse, const void* input,
 void gather(DType type, const AxisShape& shape, Index picks, const void* input,
             const std::int64_t* indices, void* output, int threads);
 
-/// The transpose of `gather`: adds each value at its index, in an array of zeros.
-void scatter_add(DType type, const AxisShape& shape, Index picks, const void* values,
-                 const std::int64_t* indices, void* output, int threads);
+/// The transpose of `gather`, for `ScatteredTypes`: adds each value at its index, in an array of
+/// zeros. Unless it `Adds`, the last value stays.
+template <bool Adds>
+void scatter(DType type, const AxisShape& shape, Index picks, const void* values,
+             const std::int64_t* indices, void* output, int threads);
 
 /// Copies the indices, clamped to [0, limit), and gives the first that was outside.
 std::optional<Index> clamp_indices(const std::int64_t* indices, Index count, Index limit,

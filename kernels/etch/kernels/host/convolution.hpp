@@ -33,7 +33,8 @@ struct Convolution {
   /// The number of elements that `pack` writes.
   [[nodiscard]] Index packed_size() const;
 
-  /// Reorders the weights for `run`, and for the instruction set in use.
+  /// Reorders the weights for `run`, and for the instruction set in use. What is packed for
+  /// Winograd's method serves the direct one too.
   void pack(const T* weights, T* packed, int threads) const;
 
   [[nodiscard]] Index scratch_bytes(int threads) const;

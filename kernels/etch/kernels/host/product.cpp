@@ -192,16 +192,55 @@ void multiply_pass(const Product<T>& product, Pass<T> pass) {
   if (pass.columns > 0) multiply_narrowest<panel_vectors>(product, pass);
 }
 
+/// A single row has too few sums in one panel to keep the multipliers busy, so it takes several.
+/// `pass` is that of the first.
+constexpr int row_panels = 8 / panel_vectors;
+
+template <class T>
+HWY_NOINLINE void multiply_row(const Product<T>& product, const Pass<T>& pass) {
+  const hn::ScalableTag<T> d;
+  constexpr auto lanes = static_cast<Index>(hn::MaxLanes(d));
+  constexpr int vectors = row_panels * panel_vectors;
+  const Index panel_size = product.b.depth * product.b.width;
+  const T* const a = product.a + product.a_rows[0];
+  hn::Vec<decltype(d)> sums[vectors];
+  ETCH_UNROLL
+  for (int v = 0; v < vectors; ++v) sums[v] = hn::Zero(d);
+  const T* b = pass.b;
+  for (const Index *k = pass.a_depth, *end = k + pass.depth; k != end;
+       ++k, b += panel_vectors * lanes) {
+    const auto left = hn::Set(d, a[*k]);
+    ETCH_UNROLL
+    for (int v = 0; v < vectors; ++v) {
+      const T* right = b + v / panel_vectors * panel_size + v % panel_vectors * lanes;
+      sums[v] = hn::MulAdd(left, hn::LoadU(d, right), sums[v]);
+    }
+  }
+  T* to = pass.c + product.c_rows[0];
+  ETCH_UNROLL
+  for (int v = 0; v < vectors; ++v, to += lanes)
+    hn::StoreU(pass.accumulate ? hn::Add(sums[v], hn::LoadU(d, to)) : sums[v], d, to);
+}
+
 template <class T>
 void multiply(const Product<T>& product) {
   const Panels<T>& b = product.b;
   const Index block = b.depth <= depth_block ? depth_block : even_block(b.depth, depth_block);
+  const bool one_row =
+      product.rows == 1 &&
+      b.width == panel_vectors * static_cast<Index>(hn::Lanes(hn::ScalableTag<T>()));
   for (Index k = 0; k == 0 || k < b.depth; k += block) {
-    for (Index c = 0; c < b.columns; c += b.width) {
-      multiply_pass(product,
-                    Pass<T>{b.data + c * b.depth + k * b.width, product.a_depth + k,
-                            std::min(block, b.depth - k), product.c + c,
-                            std::min(b.width, b.columns - c), product.accumulate || k > 0});
+    for (Index c = 0; c < b.columns;) {
+      const Pass<T> pass{b.data + c * b.depth + k * b.width, product.a_depth + k,
+                         std::min(block, b.depth - k),       product.c + c,
+                         std::min(b.width, b.columns - c),   product.accumulate || k > 0};
+      if (one_row && b.columns - c >= row_panels * b.width) {
+        multiply_row(product, pass);
+        c += row_panels * b.width;
+      } else {
+        multiply_pass(product, pass);
+        c += b.width;
+      }
     }
   }
 }
