@@ -100,7 +100,7 @@ struct CustomJvp {
  private:
   template <class... P, class... Args>
   [[nodiscard]] constexpr auto call(TypeList<P...> /*parameters*/, const Args&... arguments) const {
-    if constexpr (decltype(check_call<TypeList<const P...>, TypeList<Args...>>())::value) {
+    if constexpr (CallCheck<TypeList<const P...>, TypeList<Args...>>::value) {
       return call_custom<F, Rule, Owned<P>...>(function, rule, pass<const Owned<P>>(arguments)...);
     } else {
       return Tensor<float, Invalid{}>{};

@@ -72,7 +72,7 @@ class Jit {
     using P = Parameters<Args...>;
     using Flaw = std::remove_pointer_t<decltype(call_flaw<R>(P{}))>;
     if constexpr (Captureless<F> && decltype(check_tree<Flaw>())::value) {
-      if constexpr (decltype(check_call<P, Arguments<Args...>>())::value) {
+      if constexpr (CallCheck<P, Arguments<Args...>>::value) {
         const auto run = [this](const CompiledPlan& plan, Handle* const* in, Handle* const* out) {
           runner_.run(plan, in, out);
         };
@@ -88,7 +88,7 @@ class Jit {
   template <class... Args>
   void prepare(Args&&... arguments) {
     using namespace detail;
-    if constexpr (decltype(check_call<Parameters<Args...>, Arguments<Args...>>())::value) {
+    if constexpr (CallCheck<Parameters<Args...>, Arguments<Args...>>::value) {
       const auto reserve = [this](const CompiledPlan& plan, Handle* const* in, Handle* const*) {
         runner_.prepare(plan, in);
       };
@@ -101,7 +101,7 @@ class Jit {
   [[nodiscard]] Plan plan(Args&&... arguments) {
     using namespace detail;
     Plan result;
-    if constexpr (decltype(check_call<Parameters<Args...>, Arguments<Args...>>())::value) {
+    if constexpr (CallCheck<Parameters<Args...>, Arguments<Args...>>::value) {
       const auto describe = [&](const CompiledPlan& plan, Handle* const* in, Handle* const*) {
         result = runner_.describe(plan, in);
       };

@@ -17,7 +17,7 @@ template <class X>
 using ShapeOf = Access::Shape<X>;
 
 /// The tensor type of a tensor, a `State` or a lazy expression.
-template <class X>
+template <Expression X>
 using TensorOf = Access::Value<X>;
 
 template <class X>
@@ -34,6 +34,16 @@ struct WithFormulas<Tensor<T, E...>> {
 template <class X>
 struct WithFormulas<const X> {
   using Type = const typename WithFormulas<X>::Type;
+};
+
+template <class X>
+struct WithFormulas<X&> {
+  using Type = typename WithFormulas<X>::Type&;
+};
+
+template <class... Xs>
+struct WithFormulas<TypeList<Xs...>> {
+  using Type = TypeList<typename WithFormulas<Xs>::Type...>;
 };
 
 /// A type as an error should show it. A compiler prints a written formula as a number.
@@ -93,11 +103,12 @@ constexpr auto check_one_element() {
   return 0;
 }
 
-/// Compilers quote this name for `x(0, 1) = 3`, but only if the element is a reference.
+/// For `x(0, 1) = 3`, g++ quotes this name and clang the line of the operator, but only if that
+/// gives a reference.
 template <class X>
 struct ElementsAreReadOnlySoWriteThroughMutableValues : ExpressionBase {
   template <std::integral... Indices>
-  constexpr const auto& operator()(Indices... indices) & {  // to write, use mutable_values()
+  constexpr const auto& operator()(Indices... indices) & {  // write through mutable_values()
     return static_cast<const X&>(*this).element(indices...);
   }
 };
@@ -256,7 +267,7 @@ constexpr auto nth_extent(Extents<First, Rest...> /*shape*/) {
 }
 
 template <class T, auto... E>
-Tensor<T, E...> tensor_with(Extents<E...>);
+NewTensor<T, E...> tensor_with(Extents<E...>);
 
 /// The tensor type that has a shape.
 template <class T, class Shape>

@@ -87,7 +87,7 @@ struct Gradient {
       ResultOf<M, Part, F, Args...>>
   operator()(Args&&... arguments) const {
     using S = SignatureOf<F, Args...>;
-    if constexpr (decltype(check_call<typename S::Checked, TypeList<Args...>>())::value) {
+    if constexpr (CallCheck<typename S::Checked, TypeList<Args...>>::value) {
       if constexpr (decltype(check_objective<
                              typename Objective<typename S::Value>::Type>())::value &&
                     decltype(check_part<PartOf<Part, typename S::Point>>())::value) {
@@ -138,7 +138,7 @@ constexpr detail::ResultOf<detail::Mode::reverse, detail::Whole, F, X, Rest...> 
   using namespace detail;
   using S = SignatureOf<F, X, Rest...>;
   using Wanted = const Owned<typename S::Value>;
-  if constexpr (decltype(check_call<With<S, Wanted>, TypeList<X, Rest..., Seed>>())::value) {
+  if constexpr (CallCheck<With<S, Wanted>, TypeList<X, Rest..., Seed>>::value) {
     return S::template run<Mode::reverse>(f, pass<Wanted>(cotangent), x, rest...);
   }
   return {};  // the check has failed
@@ -151,7 +151,7 @@ constexpr detail::ResultOf<detail::Mode::forward, detail::Whole, F, X, Rest...> 
   using namespace detail;
   using S = SignatureOf<F, X, Rest...>;
   using Wanted = const Owned<typename S::Point>;
-  if constexpr (decltype(check_call<With<S, Wanted>, TypeList<X, Rest..., Seed>>())::value) {
+  if constexpr (CallCheck<With<S, Wanted>, TypeList<X, Rest..., Seed>>::value) {
     return S::template run<Mode::forward>(f, pass<Wanted>(tangent), x, rest...);
   }
   return {};  // the check has failed

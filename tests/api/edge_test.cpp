@@ -35,7 +35,8 @@ TEST_CASE("a run-time axis that is too short for its window throws") {
   CHECK_ERROR(eval(pad<Padding<2>, ReflectMode>(x)), "pad: with length = 2");
   CHECK_ERROR(eval(conv1d(x, Tensor<float, 1, 1, 5>{})), "length = 2");
   CHECK_ERROR(eval(interpolate<Size<3>>(Tensor<float, 1, 1, length>{})), "interpolate");
-  CHECK_ERROR(eval(adaptive_avg_pool1d<3>(Tensor<float, 1, 1, length>{})), "no elements");
+  CHECK_ERROR(eval(adaptive_avg_pool1d<3>(Tensor<float, 1, 1, length>{})),
+              "avg_pool: with length = 0");
 }
 
 TEST_CASE("one number pads the spatial axes, and several pad the last ones") {

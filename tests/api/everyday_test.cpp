@@ -69,7 +69,7 @@ TEST_CASE("norms and losses are PyTorch's") {
                       nn::KLDivLoss<ReduceBatchMean>{}(scores, target),
                       kl_div<ReduceSum, LogTarget>(scores, target)};
   };
-  check_against("losses",
+  check_against("further_losses",
                 jit(losses)(9 * wave<Rows>("x", {batch = 3}), relu(wave<Rows>("y", {batch = 3})),
                             Tensor<std::int64_t, batch>{6, -100, 2}));
 }

@@ -22,16 +22,21 @@ def with_compiler(toolchain: Toolchain, compiler: str) -> Toolchain:
     return replace(toolchain, compiler=compiler, flags=["-std=c++20", *flags])
 
 
+def squeezed(text: str) -> str:
+    """Advice may come as a sentence or as a name."""
+    return re.sub("[ _]", "", text.lower())
+
+
 def complaints(mistake: Mistake, output: str) -> list[str]:
-    squeezed = output.replace(" ", "")
-    found = [f"does not say {w!r}" for w in mistake.words if w.replace(" ", "") not in squeezed]
+    found = [f"does not say {w!r}" for w in mistake.words if squeezed(w) not in squeezed(output)]
     if not mistake.short:
         return found
     lines = mistake.source().splitlines()
     number = next(n for n, text in enumerate(lines, 1) if "// <-" in text)
-    if not re.search(rf"mistake\.cpp[:(]{number}\b|line {number} of \S*mistake\.cpp", output):
+    places = rf"mistake\.cpp[:(]{number}\b|line {number} of \S*mistake\.cpp|SourceLine\{{{number},"
+    if not re.search(places, output):
         found.append(f"does not point at line {number}")
-    if (errors := len(re.findall(r"\berror(:| #)", output))) != 1:
+    if (errors := len(re.findall(r"(?<!attribute )\berror(:| #)", output))) != 1:
         found.append(f"has {errors} errors")
     if (length := len(output.splitlines())) > MAX_LINES:
         found.append(f"has {length} lines")
@@ -56,6 +61,7 @@ def main() -> int:
     arguments = parser.parse_args()
     toolchain = with_compiler(Toolchain.of(arguments.build), arguments.compiler)
     chosen = [m for m in MISTAKES if m.name in arguments.names or not arguments.names]
+    chosen = [m for m in chosen if m.nvcc or "nvcc" not in Path(arguments.compiler).name]
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(cores()) as pool:
         quick = toolchain.precompiled(ROOT / "include/etch/etch.hpp", Path(folder))
         results = list(pool.map(lambda m: check(toolchain if m.flags else quick, m), chosen))

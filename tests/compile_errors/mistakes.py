@@ -12,6 +12,8 @@ class Mistake:
     # Refusals of untraceable code come from the constant evaluator, whose messages are long.
     short: bool = True
     flags: tuple[str, ...] = ()
+    # Whether nvcc, whose own messages quote no names, can give the advice.
+    nvcc: bool = True
 
     def source(self) -> str:
         head = "#include <etch/etch.hpp>\nusing namespace etch;\n"
@@ -77,31 +79,37 @@ MISTAKES = [
     line("concat", "eval(concat<0>(a, b));", "concat", A, B),
     line("gather", "eval(gather<0>(a, a));", "gather", A, "int64"),
     line(
-        "formula", "Tensor<float, length + 1> c; eval(c + Tensor<float, length>{});", "Length", "1>"
+        "formula",
+        "Tensor<float, length + 1> c; eval(c + Tensor<float, length>{});",
+        "Plus<",
+        "Int<1",
     ),
     line(
         "halved",
         "Tensor<float, 1, 1, length> c; c = max_pool1d<2>(c);",
         "same_extents",
-        "Quotient",
+        "DividedBy",
     ),
     line(
         "formula_argument",
         "jit([](const Tensor<float, length + 1>& t) { return t; })(a);",
         "argument",
-        "Length",
+        "Plus<",
     ),
     line("same_extents", "same_extents<Tensor<float, 3, 5>>(a);", "same_extents", A),
-    line("lazy_again", "auto h = relu(a); h = tanh(h) + a;", "write `Tensor h = ...`"),
+    line("lazy_again", "auto h = relu(a); h = tanh(h) + a;", "write Tensor h = ..."),
     line("assigned_slice", "slice<0, 0, 1>(a) = slice<0, 1, 2>(a);", "concat, where or scatter"),
     line("assigned_alike", "slice<0, 0, 1>(a) = slice<0, 0, 1>(a);", "concat, where or scatter"),
-    line("assigned_element", "a(0, 1) = 3;", "mutable"),
+    Mistake(
+        "assigned_element", ["write through mutable_values"], "a(0, 1) = 3;  // <-", nvcc=False
+    ),
     line(
         "jit_extent",
         "jit([](const Tensor<float, batch, 3, 8, 9>& t) { return t / t.extent(0); })(x);",
         "extent_value",
         "sizes_of",
     ),
+    line("grad_extent", "grad([](auto& t) { return sum(t) / t.extent(0); })(x);", "extent_value"),
     in_model("model_extent", "h / h.extent(0)", "extent_value"),
     line(
         "scan_carry",

@@ -60,5 +60,25 @@ TEST_CASE("each sample's gradient is the host's, at any size", "[convolves]") {
   }
 }
 
+TEST_CASE("nvcc takes a type that an op has named before the program does") {
+  const auto flat = eval(flatten<1>(ones<Tensor<float, batch, 3, 11>>({batch = 2})), Cuda{});
+  CHECK(numbers_in(flat) == numbers_in(ones<Tensor<float, batch, 33>>({batch = 2})));
+}
+
+inline constexpr Runtime<struct Units> units;
+
+TEST_CASE("layers of a run-time width run on a device") {
+  Rng rng{1};
+  const auto net =
+      nn::init<std::pair<nn::Conv1d<2, units, 3>, nn::GRUCell<4, units>>>(rng, {units = 5});
+  constexpr auto run = [](const auto& layers, const Tensor<float, 1, 2, 6>& x) {
+    return layers.second(layers.first(x));
+  };
+  const auto x = normal<Tensor<float, 1, 2, 6>>(rng);
+  const auto got = jit(run, Cuda{})(net, x);
+  CHECK(got.extent(2) == 5);
+  CHECK(largest_error(numbers_in(got), numbers_in(jit(run)(net, x))) < 1e-5);
+}
+
 }  // namespace
 }  // namespace test

@@ -89,7 +89,7 @@ FUNCTION(Log1p, math::log1p(x));
 FUNCTION(Sin, math::sin(x));
 FUNCTION(Cos, math::cos(x));
 FUNCTION(Tanh, math::tanh(x));
-FUNCTION(Sigmoid, math::sigmoid(x));
+FUNCTION(Sigmoid, math::sigmoid(math::maximum(x, V(-87))));  // it may give 0 for a subnormal
 FUNCTION(Erf, math::erf(x));
 FUNCTION(Pow, math::pow(x, y));
 

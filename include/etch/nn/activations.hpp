@@ -97,7 +97,7 @@ struct PReLU {
       detail::SettingsOf<Options...>::value.only(detail::option::element_type);
   static_assert(known, "PReLU: its only option is double");
 
-  using Weight = Tensor<detail::LayerElement<Options...>, detail::as_extent<Channels>>;
+  using Weight = detail::NewTensor<detail::LayerElement<Options...>, detail::as_extent<Channels>>;
 
  public:
   ETCH_MODULE(PReLU, (Weight, weight));

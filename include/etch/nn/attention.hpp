@@ -19,8 +19,8 @@ struct MultiheadAttention {
   static_assert(divides, "MultiheadAttention: the heads must divide the features");
   using T = detail::LayerElement<Options...>;
   using Settings = detail::SettingsWithout<detail::element_and_bias_options, Options...>;
-  using Weight = Tensor<T, detail::times<features, 3>, features>;
-  using Bias = detail::BiasOf<Tensor<T, detail::times<features, 3>>, Options...>;
+  using Weight = detail::NewTensor<T, detail::times<features, 3>, features>;
+  using Bias = detail::BiasOf<detail::NewTensor<T, detail::times<features, 3>>, Options...>;
   static constexpr bool biased = detail::is_tensor<Bias>;
   using Output = std::conditional_t<biased, Linear<features, features, T>,
                                     Linear<features, features, T, NoBias>>;
@@ -93,7 +93,7 @@ struct MultiheadAttention {
       return x;
     } else {
       return [&]<int... Axis>(std::integer_sequence<int, Axis...>) {
-        return same_extents<Tensor<T, extent_of<X, Axis>..., Extent>>(x);
+        return same_extents<detail::NewTensor<T, extent_of<X, Axis>..., Extent>>(x);
       }(std::make_integer_sequence<int, X::rank - 1>{});
     }
   }

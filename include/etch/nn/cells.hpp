@@ -156,9 +156,9 @@ struct CellLayer {
                 "recurrent cells: they take NoBias and double, and RNNCell also ReluNonlinearity");
 
   using T = LayerElement<Options...>;
-  using InputWeight = Tensor<T, times<Hidden, Cell::gates>, as_extent<In>>;
-  using HiddenWeight = Tensor<T, times<Hidden, Cell::gates>, as_extent<Hidden>>;
-  using Bias = BiasOf<Tensor<T, times<Hidden, Cell::gates>>, Options...>;
+  using InputWeight = NewTensor<T, times<Hidden, Cell::gates>, as_extent<In>>;
+  using HiddenWeight = NewTensor<T, times<Hidden, Cell::gates>, as_extent<Hidden>>;
+  using Bias = BiasOf<NewTensor<T, times<Hidden, Cell::gates>>, Options...>;
 
  public:
   ETCH_MODULE(CellLayer, (InputWeight, weight_ih), (HiddenWeight, weight_hh), (Bias, bias_ih), (Bias, bias_hh));
@@ -192,14 +192,20 @@ namespace nn {
 /// One step of `LSTM`: `auto [h, c] = cell(x, std::pair{h, c})`, on [..., features]. Options:
 /// `NoBias`, `double`.
 template <auto In, auto Hidden, class... Options>
+  requires detail::spelled<detail::CellLayer<detail::LstmCell, detail::copied<In>(),
+                                             detail::copied<Hidden>(), Options...>>
 using LSTMCell = detail::CellLayer<detail::LstmCell, In, Hidden, Options...>;
 
 /// One step of `GRU`: `h = cell(x, h)`.
 template <auto In, auto Hidden, class... Options>
+  requires detail::spelled<detail::CellLayer<detail::GruCell, detail::copied<In>(),
+                                             detail::copied<Hidden>(), Options...>>
 using GRUCell = detail::CellLayer<detail::GruCell, In, Hidden, Options...>;
 
 /// One step of `RNN`: `h = cell(x, h)`. It also takes `ReluNonlinearity`.
 template <auto In, auto Hidden, class... Options>
+  requires detail::spelled<detail::CellLayer<detail::RnnCell<Options...>, detail::copied<In>(),
+                                             detail::copied<Hidden>(), Options...>>
 using RNNCell = detail::CellLayer<detail::RnnCell<Options...>, In, Hidden, Options...>;
 
 }  // namespace nn

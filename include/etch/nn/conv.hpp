@@ -43,7 +43,7 @@ struct ConvLayer {
 
   using T = LayerElement<Options...>;
   using Weight = TensorWith<T, ResultShape<Rule>>;
-  using Bias = BiasOf<Tensor<T, as_extent<Out>>, Options...>;
+  using Bias = BiasOf<NewTensor<T, as_extent<Out>>, Options...>;
   using Window = SettingsWithout<conv_layer_options, Options...>;
 
  public:
@@ -81,28 +81,40 @@ namespace nn {
 
 /// `conv1d` with its own weight and bias.
 template <auto In, auto Out, auto Width, class... Options>
+  requires detail::spelled<detail::ConvLayer<1, false, detail::copied<In>(), detail::copied<Out>(),
+                                             detail::AsOption<Kernel, Width>, Options...>>
 using Conv1d = detail::ConvLayer<1, false, In, Out, detail::AsOption<Kernel, Width>, Options...>;
 
 /// `conv2d` with its own weight and bias.
 template <auto In, auto Out, auto Width, class... Options>
+  requires detail::spelled<detail::ConvLayer<2, false, detail::copied<In>(), detail::copied<Out>(),
+                                             detail::AsOption<Kernel, Width>, Options...>>
 using Conv2d = detail::ConvLayer<2, false, In, Out, detail::AsOption<Kernel, Width>, Options...>;
 
 /// `conv3d` with its own weight and bias.
 template <auto In, auto Out, auto Width, class... Options>
+  requires detail::spelled<detail::ConvLayer<3, false, detail::copied<In>(), detail::copied<Out>(),
+                                             detail::AsOption<Kernel, Width>, Options...>>
 using Conv3d = detail::ConvLayer<3, false, In, Out, detail::AsOption<Kernel, Width>, Options...>;
 
 /// `conv_transpose1d` with its own weight and bias.
 template <auto In, auto Out, auto Width, class... Options>
+  requires detail::spelled<detail::ConvLayer<1, true, detail::copied<In>(), detail::copied<Out>(),
+                                             detail::AsOption<Kernel, Width>, Options...>>
 using ConvTranspose1d =
     detail::ConvLayer<1, true, In, Out, detail::AsOption<Kernel, Width>, Options...>;
 
 /// `conv_transpose2d` with its own weight and bias.
 template <auto In, auto Out, auto Width, class... Options>
+  requires detail::spelled<detail::ConvLayer<2, true, detail::copied<In>(), detail::copied<Out>(),
+                                             detail::AsOption<Kernel, Width>, Options...>>
 using ConvTranspose2d =
     detail::ConvLayer<2, true, In, Out, detail::AsOption<Kernel, Width>, Options...>;
 
 /// `conv_transpose3d` with its own weight and bias.
 template <auto In, auto Out, auto Width, class... Options>
+  requires detail::spelled<detail::ConvLayer<3, true, detail::copied<In>(), detail::copied<Out>(),
+                                             detail::AsOption<Kernel, Width>, Options...>>
 using ConvTranspose3d =
     detail::ConvLayer<3, true, In, Out, detail::AsOption<Kernel, Width>, Options...>;
 

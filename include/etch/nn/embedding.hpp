@@ -12,8 +12,8 @@ struct Embedding {
   static constexpr bool known =
       detail::SettingsOf<Options...>::value.only(detail::option::element_type);
   static_assert(known, "Embedding: its only option is double");
-  using Weight = Tensor<detail::LayerElement<Options...>, detail::as_extent<Rows>,
-                        detail::as_extent<Features>>;
+  using Weight = detail::NewTensor<detail::LayerElement<Options...>, detail::as_extent<Rows>,
+                                   detail::as_extent<Features>>;
 
  public:
   ETCH_MODULE(Embedding, (Weight, weight));

@@ -14,8 +14,8 @@ struct Linear {
   static constexpr bool known = Given::value.only(detail::element_and_bias_options);
   static_assert(known, "Linear: it takes the options NoBias and double, each once");
   using T = detail::LayerElement<Options...>;
-  using Weight = Tensor<T, detail::as_extent<Out>, detail::as_extent<In>>;
-  using Bias = detail::BiasOf<Tensor<T, detail::as_extent<Out>>, Options...>;
+  using Weight = detail::NewTensor<T, detail::as_extent<Out>, detail::as_extent<In>>;
+  using Bias = detail::BiasOf<detail::NewTensor<T, detail::as_extent<Out>>, Options...>;
 
  public:
   ETCH_MODULE(Linear, (Weight, weight), (Bias, bias));

@@ -16,7 +16,7 @@ struct TensorOfSize {
 
 template <class T, auto... E>
 struct TensorOfSize<T, Size<E...>> {
-  using Type = Tensor<T, as_extent<E>...>;
+  using Type = NewTensor<T, as_extent<E>...>;
 };
 
 inline constexpr option::Set instance_norm_layer_options = element_option | option::affine;
@@ -34,7 +34,7 @@ struct BatchNorm {
   static constexpr bool known = Given::value.only(detail::option::eps | detail::option::momentum);
   static_assert(known, "BatchNorm: it takes the options Eps, Momentum and double, each once");
   using Settings = std::conditional_t<known, Given, detail::SettingsOf<>>;
-  using Vector = Tensor<detail::LayerElement<Options...>, detail::as_extent<Channels>>;
+  using Vector = detail::NewTensor<detail::LayerElement<Options...>, detail::as_extent<Channels>>;
 
  public:
   ETCH_MODULE(BatchNorm, (Vector, weight), (Vector, bias), (State<Vector>, running_mean),
@@ -66,10 +66,13 @@ struct BatchNorm {
 
 /// PyTorch's names for `BatchNorm`.
 template <auto Channels, class... Options>
+  requires detail::spelled<BatchNorm<detail::copied<Channels>(), Options...>>
 using BatchNorm1d = BatchNorm<Channels, Options...>;
 template <auto Channels, class... Options>
+  requires detail::spelled<BatchNorm<detail::copied<Channels>(), Options...>>
 using BatchNorm2d = BatchNorm<Channels, Options...>;
 template <auto Channels, class... Options>
+  requires detail::spelled<BatchNorm<detail::copied<Channels>(), Options...>>
 using BatchNorm3d = BatchNorm<Channels, Options...>;
 
 /// `layer_norm` over a last axis of `Features`, or over several: `LayerNorm<Size<4, 8>{}>`. It also
@@ -106,7 +109,7 @@ template <auto Count, auto Channels, class... Options>
 struct GroupNorm {
  private:
   using Settings = detail::SettingsWithout<detail::element_option, Groups<Count>, Options...>;
-  using Vector = Tensor<detail::LayerElement<Options...>, detail::as_extent<Channels>>;
+  using Vector = detail::NewTensor<detail::LayerElement<Options...>, detail::as_extent<Channels>>;
 
  public:
   ETCH_MODULE(GroupNorm, (Vector, weight), (Vector, bias));
@@ -154,7 +157,7 @@ struct InstanceNorm {
  private:
   using Settings = detail::SettingsWithout<detail::instance_norm_layer_options, Options...>;
   static constexpr bool affine = detail::SettingsOf<Options...>::value.has(detail::option::affine);
-  using Vector = Tensor<detail::LayerElement<Options...>, detail::as_extent<Channels>>;
+  using Vector = detail::NewTensor<detail::LayerElement<Options...>, detail::as_extent<Channels>>;
   using Parameter = std::conditional_t<affine, Vector, detail::Absent>;
 
  public:
@@ -177,10 +180,13 @@ struct InstanceNorm {
 
 /// PyTorch's names for `InstanceNorm`.
 template <auto Channels, class... Options>
+  requires detail::spelled<InstanceNorm<detail::copied<Channels>(), Options...>>
 using InstanceNorm1d = InstanceNorm<Channels, Options...>;
 template <auto Channels, class... Options>
+  requires detail::spelled<InstanceNorm<detail::copied<Channels>(), Options...>>
 using InstanceNorm2d = InstanceNorm<Channels, Options...>;
 template <auto Channels, class... Options>
+  requires detail::spelled<InstanceNorm<detail::copied<Channels>(), Options...>>
 using InstanceNorm3d = InstanceNorm<Channels, Options...>;
 
 }  // namespace nn

@@ -67,22 +67,28 @@ using AvgPool3d = detail::AvgPoolLayer<3, detail::AsOption<Kernel, Width>, Optio
 
 /// `adaptive_max_pool1d`.
 template <auto... Outputs>
+  requires detail::spelled<detail::AdaptiveMaxPoolLayer<1, detail::copied<Outputs>()...>>
 using AdaptiveMaxPool1d = detail::AdaptiveMaxPoolLayer<1, Outputs...>;
 /// `adaptive_max_pool2d`.
 template <auto... Outputs>
+  requires detail::spelled<detail::AdaptiveMaxPoolLayer<2, detail::copied<Outputs>()...>>
 using AdaptiveMaxPool2d = detail::AdaptiveMaxPoolLayer<2, Outputs...>;
 /// `adaptive_max_pool3d`.
 template <auto... Outputs>
+  requires detail::spelled<detail::AdaptiveMaxPoolLayer<3, detail::copied<Outputs>()...>>
 using AdaptiveMaxPool3d = detail::AdaptiveMaxPoolLayer<3, Outputs...>;
 
 /// `adaptive_avg_pool1d`.
 template <auto... Outputs>
+  requires detail::spelled<detail::AdaptiveAvgPoolLayer<1, detail::copied<Outputs>()...>>
 using AdaptiveAvgPool1d = detail::AdaptiveAvgPoolLayer<1, Outputs...>;
 /// `adaptive_avg_pool2d`.
 template <auto... Outputs>
+  requires detail::spelled<detail::AdaptiveAvgPoolLayer<2, detail::copied<Outputs>()...>>
 using AdaptiveAvgPool2d = detail::AdaptiveAvgPoolLayer<2, Outputs...>;
 /// `adaptive_avg_pool3d`.
 template <auto... Outputs>
+  requires detail::spelled<detail::AdaptiveAvgPoolLayer<3, detail::copied<Outputs>()...>>
 using AdaptiveAvgPool3d = detail::AdaptiveAvgPoolLayer<3, Outputs...>;
 
 }  // namespace nn

@@ -65,19 +65,23 @@ constexpr Members<A..., B...> operator&(const Members<A...>& a, const Members<B.
   return both;
 }
 
-/// What a recurrent layer's template arguments mean.
-template <class Cell, auto In, auto Hidden, class... Options>
-struct RecurrentTypes {
-  static constexpr Settings given = SettingsOf<Options...>::value;
-  static constexpr bool known =
-      given.only(element_and_bias_options | Cell::options | option::layers | option::bidirectional |
-                 option::batch_first);
-  static constexpr bool few = given.layers >= 1 && given.layers <= max_recurrent_layers;
+template <class Cell, class... Options>
+constexpr void check_recurrent_options() {
+  constexpr Settings given = SettingsOf<Options...>::value;
+  constexpr bool known = given.only(element_and_bias_options | Cell::options | option::layers |
+                                    option::bidirectional | option::batch_first);
+  constexpr bool few = given.layers >= 1 && given.layers <= max_recurrent_layers;
   static_assert(known,
                 "recurrent layers: they take Layers, Bidirectional, BatchFirst, NoBias and double, "
                 "and RNN also ReluNonlinearity");
   static_assert(few || !known, "recurrent layers: there are 1 to 8 layers");
+}
 
+/// What a recurrent layer's template arguments mean.
+template <class Cell, auto In, auto Hidden, class... Options>
+struct RecurrentTypes {
+  static constexpr Settings given = SettingsOf<Options...>::value;
+  static constexpr bool few = given.layers >= 1 && given.layers <= max_recurrent_layers;
   static constexpr int layers = few ? static_cast<int>(given.layers) : 1;
   static constexpr int directions = given.has(option::bidirectional) ? 2 : 1;
   static constexpr bool batch_first = given.has(option::batch_first);
@@ -88,10 +92,10 @@ struct RecurrentTypes {
   template <int K>
   using Weights =
       LayerWeights<K / directions, K % directions == 1,
-                   Tensor<T, times<Hidden, Cell::gates>,
-                          either<(K < directions)>(as_extent<In>, times<Hidden, directions>)>,
-                   Tensor<T, times<Hidden, Cell::gates>, as_extent<Hidden>>,
-                   BiasOf<Tensor<T, times<Hidden, Cell::gates>>, Options...>>;
+                   NewTensor<T, times<Hidden, Cell::gates>,
+                             either<(K < directions)>(as_extent<In>, times<Hidden, directions>)>,
+                   NewTensor<T, times<Hidden, Cell::gates>, as_extent<Hidden>>,
+                   BiasOf<NewTensor<T, times<Hidden, Cell::gates>>, Options...>>;
 };
 
 template <class Types, class Numbers = typename Types::Numbers>
@@ -150,14 +154,15 @@ struct RecurrentLayer : AllWeights<RecurrentTypes<Cell, In, Hidden, Options...>>
   template <Expression X, class... Given>
     requires(sizeof...(Given) <= 1 && !(IsMode<Given> || ...))
   constexpr auto operator()(const X& x, const Given&... state) const {
+    check_recurrent_options<Cell, Options...>();
     using Failed = Tensor<T, Invalid{}>;
     if constexpr (!decltype(check_recurrent<Spec<X>, decltype(this->weight_ih_l0)>())::value) {
       return std::pair<Failed, typename Cell::template State<Failed>>{};
     } else {
       const auto steps = length_first(x);
-      using Batched = Tensor<T, count, extent_of<decltype(steps), 1>, as_extent<Hidden>>;
+      using Batched = NewTensor<T, count, extent_of<decltype(steps), 1>, as_extent<Hidden>>;
       using State = typename Cell::template State<
-          std::conditional_t<X::rank == 3, Batched, Tensor<T, count, as_extent<Hidden>>>>;
+          std::conditional_t<X::rank == 3, Batched, NewTensor<T, count, as_extent<Hidden>>>>;
       State start{};
       if constexpr (sizeof...(Given) == 0) {
         Sizes sizes = sizes_of(steps);
@@ -221,14 +226,20 @@ namespace nn {
 /// lstm(x)`, or `lstm(x, state)`. Options: `Layers`, `Bidirectional`, `BatchFirst`, `NoBias`,
 /// `double`.
 template <auto In, auto Hidden, class... Options>
+  requires detail::spelled<detail::RecurrentLayer<detail::LstmCell, detail::copied<In>(),
+                                                  detail::copied<Hidden>(), Options...>>
 using LSTM = detail::RecurrentLayer<detail::LstmCell, In, Hidden, Options...>;
 
 /// A gated recurrent unit, with the options of `LSTM`.
 template <auto In, auto Hidden, class... Options>
+  requires detail::spelled<detail::RecurrentLayer<detail::GruCell, detail::copied<In>(),
+                                                  detail::copied<Hidden>(), Options...>>
 using GRU = detail::RecurrentLayer<detail::GruCell, In, Hidden, Options...>;
 
 /// Elman's network, with the options of `LSTM`, and `ReluNonlinearity`.
 template <auto In, auto Hidden, class... Options>
+  requires detail::spelled<detail::RecurrentLayer<detail::RnnCell<Options...>, detail::copied<In>(),
+                                                  detail::copied<Hidden>(), Options...>>
 using RNN = detail::RecurrentLayer<detail::RnnCell<Options...>, In, Hidden, Options...>;
 
 }  // namespace nn

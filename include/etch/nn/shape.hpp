@@ -95,31 +95,43 @@ struct Fold {
 /// `pad`. The margins are in PyTorch's order: one for all, or left, right, top, bottom, front,
 /// back.
 template <auto... Margins>
+  requires detail::spelled<detail::ExtentArguments<detail::copied<Margins>()...>>
 using ZeroPad1d = detail::PadLayer<1, detail::ExtentArguments<Margins...>>;
 template <auto... Margins>
+  requires detail::spelled<detail::ExtentArguments<detail::copied<Margins>()...>>
 using ZeroPad2d = detail::PadLayer<2, detail::ExtentArguments<Margins...>>;
 template <auto... Margins>
+  requires detail::spelled<detail::ExtentArguments<detail::copied<Margins>()...>>
 using ZeroPad3d = detail::PadLayer<3, detail::ExtentArguments<Margins...>>;
 
 template <auto... Margins>
+  requires detail::spelled<detail::ExtentArguments<detail::copied<Margins>()...>>
 using ReflectionPad1d = detail::PadLayer<1, detail::ExtentArguments<Margins...>, ReflectMode>;
 template <auto... Margins>
+  requires detail::spelled<detail::ExtentArguments<detail::copied<Margins>()...>>
 using ReflectionPad2d = detail::PadLayer<2, detail::ExtentArguments<Margins...>, ReflectMode>;
 template <auto... Margins>
+  requires detail::spelled<detail::ExtentArguments<detail::copied<Margins>()...>>
 using ReflectionPad3d = detail::PadLayer<3, detail::ExtentArguments<Margins...>, ReflectMode>;
 
 template <auto... Margins>
+  requires detail::spelled<detail::ExtentArguments<detail::copied<Margins>()...>>
 using ReplicationPad1d = detail::PadLayer<1, detail::ExtentArguments<Margins...>, ReplicateMode>;
 template <auto... Margins>
+  requires detail::spelled<detail::ExtentArguments<detail::copied<Margins>()...>>
 using ReplicationPad2d = detail::PadLayer<2, detail::ExtentArguments<Margins...>, ReplicateMode>;
 template <auto... Margins>
+  requires detail::spelled<detail::ExtentArguments<detail::copied<Margins>()...>>
 using ReplicationPad3d = detail::PadLayer<3, detail::ExtentArguments<Margins...>, ReplicateMode>;
 
 template <auto... Margins>
+  requires detail::spelled<detail::ExtentArguments<detail::copied<Margins>()...>>
 using CircularPad1d = detail::PadLayer<1, detail::ExtentArguments<Margins...>, CircularMode>;
 template <auto... Margins>
+  requires detail::spelled<detail::ExtentArguments<detail::copied<Margins>()...>>
 using CircularPad2d = detail::PadLayer<2, detail::ExtentArguments<Margins...>, CircularMode>;
 template <auto... Margins>
+  requires detail::spelled<detail::ExtentArguments<detail::copied<Margins>()...>>
 using CircularPad3d = detail::PadLayer<3, detail::ExtentArguments<Margins...>, CircularMode>;
 
 }  // namespace nn

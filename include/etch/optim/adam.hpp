@@ -79,8 +79,8 @@ struct AdamFamily {
     constexpr int count = leaf_count<Module>;
     const Leaves<count> slopes(gradients);
     steps += 1;
-    if (Each<bool> skips;
-        find_unreached(slopes.all(), Access::handle(skips), info_for<Each<bool>>()))
+    Each<bool> skips;
+    if (find_unreached(slopes.all(), Access::handle(skips), info_for<Each<bool>>()))
       skipped_steps += cast<std::int64_t>(skips);
     const Each<double> counts = maximum(cast<double>(steps - skipped_steps), 1);
     const Each<double> rates = lr * lr_factors;

@@ -157,7 +157,8 @@ struct Repeat : Primitive<Kind::kernel, Derivative::none, List> {
 constexpr Value repeat_body(Graph* graph, const RepeatHeader& header, const Vector<Index>& feeds,
                             const Vector<NodeId>& operands, const Vector<NodeId>& like) {
   Vector<Index> words;
-  for (const Index word : std::bit_cast<WordsOf<RepeatHeader>>(header).items) words.push(word);
+  const auto front = std::bit_cast<WordsOf<RepeatHeader>>(header);
+  for (const Index word : front.items) words.push(word);
   for (int k = 0; k < feeds.size; ++k) words.push(feeds.data[k]);
   const Value first{graph, like.data[0]};
   const Node node{opcode<Repeat>,

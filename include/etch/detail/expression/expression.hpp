@@ -11,6 +11,26 @@ class Tensor;
 
 namespace detail {
 
+// nvcc hands the host compiler each type as it was first spelled, and cannot spell a run-time
+// extent that came straight from a template parameter. So where the user may name a type too, it is
+// first spelled through this call.
+template <auto E>
+constexpr auto copied() {
+  return E;
+}
+
+/// As an alias's constraint, this spells a type first, and still lets its arguments be deduced.
+template <class X>
+inline constexpr bool spelled = true;
+
+#if defined(__CUDACC__)
+template <class T, auto... E>
+using NewTensor = Tensor<T, copied<E>()...>;
+#else
+template <class T, auto... E>
+using NewTensor = Tensor<T, E...>;
+#endif
+
 template <class T, class Shape>
 ETCH_LOCAL inline constexpr TensorInfo info_of =
     make_info(dtype_of<T>, Shape::value, typename Known<typename Shape::Formulas>::Tags{},
@@ -175,8 +195,8 @@ class Lazy : public detail::ExpressionBase {
     constexpr bool assignable = !sizeof(X);
     static_assert(
         assignable,
-        "etch: `auto h = ...` holds one lazy expression; write `Tensor h = ...` to assign "
-        "it again");
+        "etch: with auto, a variable holds one lazy expression; to assign it again, write "
+        "Tensor h = ...");
   }
   // NOLINTEND(misc-unconventional-assign-operator)
 
@@ -188,7 +208,7 @@ class Lazy : public detail::ExpressionBase {
   friend detail::Access;
   using Tree = Ops;
   using Shape = detail::Extents<E...>;
-  using Value = Tensor<T, E...>;
+  using Value = detail::NewTensor<T, E...>;
 
   detail::Handles<Ops::leaves> leaves_;
 };

@@ -175,11 +175,17 @@ constexpr auto canonical_extent() {
 template <auto E>
 inline constexpr auto as_extent = canonical_extent<E>();
 
+/// Through this, clang prints the formula itself, and not how it was reached.
+template <class Formula>
+constexpr auto runtime_of() {
+  return Runtime<Formula>{};
+}
+
 /// The same as a `Runtime`, whose type spells all of the formula.
 template <auto E>
 constexpr auto spelled_out() {
   if constexpr (is_formula<std::remove_cv_t<decltype(as_extent<E>)>>) {
-    return Runtime<typename Simplified<Written<E>>::Formula>{};
+    return runtime_of<typename Simplified<Written<E>>::Formula>();
   } else {
     return as_extent<E>;
   }

@@ -21,19 +21,15 @@ struct Words {
   Index data[Capacity];
 };
 
-/// A file's name and a line, in a form that a compiler prints as text.
+/// A place in the user's code, as a template argument that a compiler prints.
 struct SourceLine {
-  char text[48];
+  int line;
+  char file[44];
 };
 
 constexpr SourceLine source_line(std::string_view path, int line) {
-  SourceLine result{};
-  int used = 0;
-  for (const char letter : path.substr(path.rfind('/') + 1, 36)) result.text[used++] = letter;
-  result.text[used++] = ':';
-  for (int unit = 1'000'000'000; unit > 0; unit /= 10) {
-    if (line >= unit) result.text[used++] = static_cast<char>('0' + line / unit % 10);
-  }
+  SourceLine result{line, {}};
+  path.copy(result.file, sizeof result.file - 1, path.rfind('/') + 1);
   return result;
 }
 
@@ -65,15 +61,26 @@ constexpr Draft<Capacity> make_plan(void (*trace)(dsl::Function&)) {
 template <class Source>
 ETCH_LOCAL inline constexpr auto draft = make_plan<Source::capacity>(Source::trace);
 
-/// Stopping the trace would give an error of a hundred lines. So it goes on, and is refused here.
+// Where a function has asked for a run-time extent, stopping its trace would give an error of a
+// hundred lines. So the trace goes on, and one of these two refuses it.
+#define ETCH_EXTENT_ADVICE                                                                     \
+  "extent: a run-time size is unknown under jit and grad; use extent_value<T, Axis>(x) for a " \
+  "number, or sizes_of(x) for a new tensor"
+
 template <SourceLine At>
 constexpr auto check_extent_read() {
-  constexpr bool known = At.text[0] == 0;
-  static_assert(known,
-                "extent: a run-time size is unknown under jit; use extent_value<T, Axis>(x) for a "
-                "number, or sizes_of(x) for a new tensor");
+  constexpr bool known = At.line == 0;
+  static_assert(known, ETCH_EXTENT_ADVICE);
   return 0;
 }
+
+/// For code that may only be traced: a call is an error if it reaches the code generator.
+template <SourceLine At>
+[[gnu::error(ETCH_EXTENT_ADVICE)]] ETCH_OUTLINED void refuse_extent_read() {
+  asm("");  // so that the call stays
+}
+
+#undef ETCH_EXTENT_ADVICE
 
 /// A draft as the words that it uses, and its spare room.
 template <int Size, int Capacity>

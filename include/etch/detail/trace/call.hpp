@@ -115,16 +115,20 @@ struct Match<TypeList<P...>, TypeList<A...>> {
   static constexpr bool writable = !types || (may_assign<P, A>() && ...);
 };
 
-template <class Parameters, class Arguments>
+/// The first two are only there for the error to show.
+template <class Parameters, class Arguments, bool Counts, bool Types, bool Writable>
 constexpr auto check_call() {
-  using Rule = Match<Parameters, Arguments>;
-  static_assert(Rule::counts, "etch: the call has too few or too many arguments");
-  static_assert(Rule::types, "etch: an argument's shape or type is not its parameter's");
-  static_assert(Rule::writable,
+  static_assert(Counts, "etch: the call has too few or too many arguments");
+  static_assert(Types, "etch: an argument's shape or type is not its parameter's");
+  static_assert(Writable,
                 "etch: a parameter that is a non-const reference needs a non-const argument of "
                 "exactly its type");
-  return std::bool_constant<(Rule::counts && Rule::types && Rule::writable)>{};
+  return std::bool_constant<(Counts && Types && Writable)>{};
 }
+
+template <class P, class A>
+using CallCheck = decltype(check_call<Shown<P>, Shown<A>, Match<P, A>::counts, Match<P, A>::types,
+                                      Match<P, A>::writable>());
 
 /// A tensor as a type in which more of its extents have names. Unlike a copy, this shares even
 /// elements that `mutable_values` has lent out.

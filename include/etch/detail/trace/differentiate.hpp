@@ -172,12 +172,14 @@ ETCH_LOCAL constexpr Transformed<M, Part, ValueOf<F, X, Rest...>, X> transform(c
   using Result = Transformed<M, Part, ValueOf<F, X, Rest...>, X>;
   if constexpr (Captureless<F> && (Tree<Rest> && ...)) {
     using Source = Call<Differentiated<M, Part, F>, 0, const Seed, X, Rest...>;
-    static_cast<void>(sizeof(check_extent_read<draft<Source>.extent_read>()));
-    if (!__builtin_is_constant_evaluated())
+    constexpr bool reads_extent = draft<Source>.extent_read.line != 0;
+    if (!__builtin_is_constant_evaluated()) {
+      if constexpr (reads_extent) refuse_extent_read<draft<Source>.extent_read>();
       return run_with_handles<Result>(RunOnce{&compiled<Source>}, seed, x, rest...);
+    }
     const Leaves<leaf_count<Seed, X, Rest...>> inputs(seed, x, rest...);
     dsl::Graph* graph = nullptr;
-    if (find_graph(inputs.all(), graph) &&
+    if (!reads_extent && find_graph(inputs.all(), graph) &&
         can_inline(plan_of<Source>, *graph, inputs.all(), leaf_count<Seed, X>)) {
       Result result;
       PlanInliner(plan_of<Source>, graph)

@@ -19,8 +19,9 @@ struct StepLeaves {
   LeafSpan ys;
 };
 
+/// Unless this is inline, g++ at -O0 generates it even for a step that is only traced.
 template <class Step>
-void run_steps(const Step& step, Walk walk, const StepLeaves& leaves) {
+inline void run_steps(const Step& step, Walk walk, const StepLeaves& leaves) {
   const Index count = count_rows(leaves.xs);
   if (count == 0) size_stacks(leaves.ys, {leaves.xs, leaves.carry});
   for (Index k = 0; k < count; ++k) {
@@ -72,8 +73,9 @@ constexpr void finish_scan(dsl::LoopBuilder& loop, dsl::Value first,
   }
   for (int k = carries; k < outputs.size; ++k) loop.add_stack(value(outputs.data[k]));
   loop.finish();
-  for (int k = 0; const LeafRef& leaf : leaves.carry) leaf.handle->become(loop.final(k++));
-  for (int k = 0; const LeafRef& leaf : leaves.ys) leaf.handle->become(loop.stack(k++));
+  for (int k = 0; k < carries; ++k) leaves.carry.data()[k].handle->become(loop.final(k));
+  for (int k = 0; k < outputs.size - carries; ++k)
+    leaves.ys.data()[k].handle->become(loop.stack(k));
 }
 
 constexpr void finish_vmap(const dsl::Dim& size, dsl::Value first,
@@ -81,8 +83,8 @@ constexpr void finish_vmap(const dsl::Dim& size, dsl::Value first,
                            const dsl::Vector<dsl::NodeId>& outputs, const StepLeaves& leaves) {
   dsl::Batcher batcher(first.graph, first.id, first.graph->nodes.size, size);
   for (int k = 0; k < inputs.size; ++k) batcher.set(first.id + k, inputs.data[k]);
-  for (int k = 0; const LeafRef& leaf : leaves.ys)
-    leaf.handle->become(batcher.full(outputs.data[k++]));
+  for (int k = 0; k < outputs.size; ++k)
+    leaves.ys.data()[k].handle->become(batcher.full(outputs.data[k]));
 }
 
 /// If all the arguments are constants, only the step's results can show the graph.

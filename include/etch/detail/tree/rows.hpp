@@ -52,7 +52,7 @@ struct LeadingAxis {
   template <class T, auto... E>
   static auto stack(const Tensor<T, E...>&)
       -> std::conditional_t<Extents<E...>::valid && sizeof...(E) < max_rank,
-                            Tensor<T, Extent, E...>, Tensor<T, Invalid{}>>;
+                            NewTensor<T, Extent, E...>, Tensor<T, Invalid{}>>;
 
   template <class X>
   using Stack = decltype(stack(std::declval<const X&>()));
