@@ -103,8 +103,8 @@ native_test(ops sanitize_long ops_test)
 
 table_program(batching_test ops/batching_test.cpp ops/properties.cpp)
 set_target_properties(batching_test PROPERTIES EXCLUDE_FROM_ALL ON)
-group_test(batching long batching_test)
-add_dependencies(long_tests batching_test)
+group_test(batching slow batching_test)
+add_dependencies(slow_tests batching_test)
 
 native_test(quickstart sanitize_long quickstart)
 add_subdirectory(threads)

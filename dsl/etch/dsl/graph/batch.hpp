@@ -2,7 +2,7 @@
 // which is axis 0.
 #pragma once
 
-#include <etch/dsl/graph/graph.hpp>
+#include <etch/dsl/graph/views.hpp>
 
 namespace etch::detail::advice {
 
@@ -12,9 +12,6 @@ inline void inside_vmap_and_scan_a_value_has_at_most_7_axes() {}
 }  // namespace etch::detail::advice
 
 namespace etch::detail::dsl {
-
-constexpr Value broadcast(Value x, ListId shape);   // primitives/arithmetic.hpp
-constexpr Value reshape_to(Value x, ListId shape);  // primitives/reshaping.hpp
 
 /// The shape of `x` behind a new axis, and behind as many axes of 1 as give it `rank` others.
 constexpr ListId with_leading_axis(Value x, const Dim& extent, int rank) {

@@ -5,11 +5,6 @@
 
 namespace etch::detail::dsl {
 
-constexpr Value broadcast(Value x, ListId shape) {
-  if (x.shape_id() == shape) return x;
-  return emit(opcode<Broadcast>, shape, 0, x.op() == opcode<Broadcast> ? x.operand(0) : x);
-}
-
 /// Whether `part` is static and broadcasts to `whole`. It reads the shapes in place, which
 /// costs far less than making them.
 constexpr bool covers(const Index* words, ListId whole, ListId part) {

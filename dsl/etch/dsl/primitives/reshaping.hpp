@@ -123,15 +123,6 @@ constexpr Outcome transpose_rule(const Shape& from, const Numbers& pair) {
   return permute_rule(from, swapped_axes(from.rank, pair.items[0], pair.items[1]));
 }
 
-constexpr Value reshape_to(Value x, ListId shape) {
-  if (x.op() == opcode<Reshape>) x = x.operand(0);
-  if (x.shape_id() == shape) return x;
-  if (x.op() == opcode<Broadcast> && x.operand(0).shape_id() == empty_list) {
-    return broadcast(x.operand(0), shape);
-  }
-  return emit(opcode<Reshape>, shape, 0, x);
-}
-
 constexpr Value reshape(Value x, const Shape& shape) { return reshape_to(x, x.intern(shape)); }
 
 /// The adjoint of broadcasting from `target`.
