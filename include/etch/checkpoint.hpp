@@ -25,7 +25,8 @@ constexpr void mark_checkpoint(dsl::Graph* graph, dsl::NodeId first, LeafSpan re
   dsl::Vector<dsl::NodeId> nodes;
   for (const LeafRef& leaf : results) nodes.push(leaf.handle->node);
   dsl::checkpoint_results(graph, first, nodes);
-  for (int k = 0; k < nodes.size; ++k) results.data()[k].handle->node = nodes.data[k];
+  const dsl::NodeId* marked = nodes.data;
+  for (const LeafRef& leaf : results) leaf.handle->node = *marked++;
 }
 
 template <class F, class... P>

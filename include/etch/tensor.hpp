@@ -111,6 +111,10 @@ struct ElementsAreReadOnlySoWriteThroughMutableValues : ExpressionBase {
   constexpr const auto& operator()(Indices... indices) & {  // write through mutable_values()
     return static_cast<const X&>(*this).element(indices...);
   }
+
+ private:
+  friend X;
+  constexpr ElementsAreReadOnlySoWriteThroughMutableValues() = default;
 };
 
 void print(std::ostream& stream, const Handle& handle, const TensorInfo& info);

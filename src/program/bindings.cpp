@@ -129,7 +129,7 @@ std::string Bindings::text() const {
 }
 
 std::string Bindings::text(const dsl::Shape& shape) const {
-  const std::string formulas = formulas_text(shape, definitions_, [this](dsl::NameId name) {
+  std::string formulas = formulas_text(shape, definitions_, [this](dsl::NameId name) {
     return spelling(*std::ranges::find(entries_, name, &Entry::name));
   });
   if (shape.is_static()) return formulas;

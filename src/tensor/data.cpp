@@ -133,12 +133,11 @@ void size_new_leaves(LeafSpan leaves, const Sizes& sizes) {
 }
 
 void require_sizes(const Handle& handle, const TensorInfo& info) {
-  for (int k = 0; k < info.name_count; ++k) {
-    if (handle.sizes[k] > 0) continue;
-    const std::string name = info.names[k]->text;
-    throw Error("init: a layer has a tensor " + type_text(info) + ", and " + name +
-                " has no size; give it one, as in nn::init<Net>(rng, {" + name + " = 64})");
-  }
+  const Index* missing = std::find(handle.sizes, handle.sizes + info.name_count, 0);
+  if (missing == handle.sizes + info.name_count) return;
+  const std::string name = info.names[missing - handle.sizes]->text;
+  throw Error("init: a layer has a tensor " + type_text(info) + ", and " + name +
+              " has no size; give it one, as in nn::init<Net>(rng, {" + name + " = 64})");
 }
 
 void draw_weights(Handle& handle, const TensorInfo& info, double fan_in, Rng& rng) {

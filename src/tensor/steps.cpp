@@ -48,10 +48,10 @@ void take_row(LeafSpan sequences, Index row, LeafSpan each) {
 
 void size_stacks(LeafSpan stacks, std::initializer_list<LeafSpan> others) {
   for (const LeafRef& stack : stacks) {
-    for (auto tree = std::rbegin(others); tree != std::rend(others); ++tree) {
-      std::for_each(tree->rbegin(), tree->rend(),
+    std::for_each(std::rbegin(others), std::rend(others), [&](LeafSpan tree) {
+      std::for_each(tree.rbegin(), tree.rend(),
                     [&](const LeafRef& from) { copy_sizes(from, stack); });
-    }
+    });
     fresh_data(*stack.handle, *stack.info);
   }
 }

@@ -17,7 +17,7 @@ constexpr auto running_total = [](const Number& total, const Number& x) {
 /// A function outside jit and under it.
 template <class F, class... Args>
 auto both_ways(F f, const Args&... arguments) {
-  const auto result = jit(f)(arguments...);
+  auto result = jit(f)(arguments...);
   CHECK(largest_error(numbers_in(result), numbers_in(f(arguments...))) < 1e-12);
   return result;
 }

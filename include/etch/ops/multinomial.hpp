@@ -27,8 +27,8 @@ constexpr auto draw_categories(Shape /*checked*/, const X& weights, Rng& rng) {
     using Chances = TensorWith<double, std::conditional_t<Replaces, Shape, ShapeOf<X>>>;
     using Draw = Formula<either<Replaces>(dsl::draw_with_replacement, dsl::draw_distinct), Shape>;
     Rng advanced = rng;  // a call that throws leaves the generator as it was
-    const auto drawn = eval(make(Checked<Draw, double, std::int64_t, Shape>{}, weights,
-                                 uniform<Chances>(advanced, sizes_of(weights))));
+    auto drawn = eval(make(Checked<Draw, double, std::int64_t, Shape>{}, weights,
+                           uniform<Chances>(advanced, sizes_of(weights))));
     rng = advanced;
     return drawn;
   }

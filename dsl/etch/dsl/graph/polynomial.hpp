@@ -64,7 +64,8 @@ struct Polynomial {
     int at = 0;
     while (at < count && terms[at].compare(term) < 0) ++at;
     if (at < count && terms[at].compare(term) == 0) {
-      if ((terms[at].scale += term.scale) != 0) return;
+      terms[at].scale += term.scale;
+      if (terms[at].scale != 0) return;
       for (--count; at < count; ++at) terms[at] = terms[at + 1];
       return;
     }

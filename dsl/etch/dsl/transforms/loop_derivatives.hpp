@@ -18,6 +18,31 @@ constexpr void find_reached_results(const Sweep& sweep, Value call, Vector<NodeI
 }
 
 class LoopDerivative {
+  // clang evaluates a member template only if it is defined before its caller.
+  template <class Matters>
+  constexpr void begin(const Matters& matters) {
+    for (int k = 0; k < loop_.operand_count(); ++k) {
+      const Value operand = loop_.call.operand(k);
+      const bool varied = k < loop_.carries ? is_floating(operand.type()) : matters(operand);
+      arguments_.push(!loop_.is_capture(k) ? placeholder_like(loop_.argument(k)).id
+                      : varied             ? variable(operand).id
+                                           : operand.id);
+      variables_.push(varied ? arguments_.data[k] : no_node);
+    }
+  }
+
+  /// Says whether any carry has gained a derivative.
+  template <class Needs>
+  constexpr bool carry_more(const Needs& needs) {
+    bool more = false;
+    for (int k = 0; k < loop_.carries; ++k) {
+      if (carried_.data[k] != no_node || !needs(k)) continue;
+      carried_.data[k] = placeholder_like(argument(k)).id;
+      more = true;
+    }
+    return more;
+  }
+
  public:
   constexpr LoopDerivative(Sweep& outer, Value call)
       : outer_(outer),
@@ -105,36 +130,12 @@ class LoopDerivative {
     return k >= loop_.carries && !loop_.is_capture(k);
   }
 
-  template <class Matters>
-  constexpr void begin(const Matters& matters) {
-    for (int k = 0; k < loop_.operand_count(); ++k) {
-      const Value operand = loop_.call.operand(k);
-      const bool varied = k < loop_.carries ? is_floating(operand.type()) : matters(operand);
-      arguments_.push(!loop_.is_capture(k) ? placeholder_like(loop_.argument(k)).id
-                      : varied             ? variable(operand).id
-                                           : operand.id);
-      variables_.push(varied ? arguments_.data[k] : no_node);
-    }
-  }
-
   constexpr void copy_body(Replay& copy) {
     for (int k = 0; k < loop_.carries; ++k) copy(loop_.next(k).id);
     for (int r = 0; r < results_.size; ++r) {
       if (Loop::carry_of(result(r)) < 0) copy(Loop::node_of(result(r)));
     }
     body_end_ = graph_->nodes.size;
-  }
-
-  /// Says whether any carry has gained a derivative.
-  template <class Needs>
-  constexpr bool carry_more(const Needs& needs) {
-    bool more = false;
-    for (int k = 0; k < loop_.carries; ++k) {
-      if (carried_.data[k] != no_node || !needs(k)) continue;
-      carried_.data[k] = placeholder_like(argument(k)).id;
-      more = true;
-    }
-    return more;
   }
 
   constexpr void finish_push(LoopBuilder& builder, const Sweep& inner, Replay& copy) {

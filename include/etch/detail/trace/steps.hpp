@@ -73,9 +73,10 @@ constexpr void finish_scan(dsl::LoopBuilder& loop, dsl::Value first,
   }
   for (int k = carries; k < outputs.size; ++k) loop.add_stack(value(outputs.data[k]));
   loop.finish();
-  for (int k = 0; k < carries; ++k) leaves.carry.data()[k].handle->become(loop.final(k));
-  for (int k = 0; k < outputs.size - carries; ++k)
-    leaves.ys.data()[k].handle->become(loop.stack(k));
+  int carry = 0;
+  for (const LeafRef& leaf : leaves.carry) leaf.handle->become(loop.final(carry++));
+  int stack = 0;
+  for (const LeafRef& leaf : leaves.ys) leaf.handle->become(loop.stack(stack++));
 }
 
 constexpr void finish_vmap(const dsl::Dim& size, dsl::Value first,
@@ -83,8 +84,8 @@ constexpr void finish_vmap(const dsl::Dim& size, dsl::Value first,
                            const dsl::Vector<dsl::NodeId>& outputs, const StepLeaves& leaves) {
   dsl::Batcher batcher(first.graph, first.id, first.graph->nodes.size, size);
   for (int k = 0; k < inputs.size; ++k) batcher.set(first.id + k, inputs.data[k]);
-  for (int k = 0; k < outputs.size; ++k)
-    leaves.ys.data()[k].handle->become(batcher.full(outputs.data[k]));
+  const dsl::NodeId* output = outputs.data;
+  for (const LeafRef& leaf : leaves.ys) leaf.handle->become(batcher.full(*output++));
 }
 
 /// If all the arguments are constants, only the step's results can show the graph.

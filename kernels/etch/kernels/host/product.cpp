@@ -205,7 +205,7 @@ HWY_NOINLINE void multiply_row(const Product<T>& product, const Pass<T>& pass) {
   const T* const a = product.a + product.a_rows[0];
   hn::Vec<decltype(d)> sums[vectors];
   ETCH_UNROLL
-  for (int v = 0; v < vectors; ++v) sums[v] = hn::Zero(d);
+  for (auto& sum : sums) sum = hn::Zero(d);
   const T* b = pass.b;
   for (const Index *k = pass.a_depth, *end = k + pass.depth; k != end;
        ++k, b += panel_vectors * lanes) {
