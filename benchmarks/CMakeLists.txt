@@ -17,8 +17,10 @@ etch_program(variants ${variants})
 target_link_libraries(variants PRIVATE bench_main)
 set_target_properties(variants PROPERTIES EXCLUDE_FROM_ALL ON)
 
-etch_program(resnet50 compile/resnet50.cpp)
-set_target_properties(resnet50 PROPERTIES EXCLUDE_FROM_ALL ON)
+foreach(model resnet50 lstm)
+  etch_program(${model} compile/${model}.cpp)
+  set_target_properties(${model} PROPERTIES EXCLUDE_FROM_ALL ON)
+endforeach()
 
 # sweep.py writes its workloads.
 if(EXISTS ${CMAKE_CURRENT_BINARY_DIR}/sweep0.cpp)

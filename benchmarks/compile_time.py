@@ -29,6 +29,8 @@ PROGRAMS = {
     "fashion_mnist": [*GXX, "examples/fashion_mnist/main.cpp"],
     "resnet50": [*GXX, "benchmarks/compile/resnet50.cpp"],
     "resnet50_twice_as_deep": [*GXX, "benchmarks/compile/resnet50.cpp", "-DDEPTH=2"],
+    "lstm": [*GXX, "benchmarks/compile/lstm.cpp"],
+    "lstm_ten_times_as_long": [*GXX, "benchmarks/compile/lstm.cpp", "-DSTEPS=1000"],
 }
 if shutil.which("nvcc"):
     PROGRAMS["fashion_mnist_nvcc"] = [*NVCC, "examples/fashion_mnist/main.cpp"]
