@@ -10,20 +10,20 @@ from support.toolchain import run
 PROGRAMS = Path(os.environ["ETCH_BUILD"]) / "benchmarks"
 MOST_KERNELS = {
     "cnn_sample_norms": 40,
-    "cnn_train": 36,
+    "cnn_train": 37,
     "fused_reduce": 1,
     "lstm_infer": 3,
     "lstm_infer_single": 3,
     "lstm_train": 21,
     "lstm_train_single": 21,
-    "mlp_train": 24,
-    "mobilenet_train": 464,
-    "penalty_train": 50,
+    "mlp_train": 25,
+    "mobilenet_train": 467,
+    "penalty_train": 51,
     "resnet18_infer": 25,
-    "resnet18_train": 198,
+    "resnet18_train": 201,
     "tcn_infer": 5,
-    "transformer_train": 156,
-    "unet_train": 62,
+    "transformer_train": 157,
+    "unet_train": 63,
 }
 
 
@@ -44,6 +44,6 @@ class KernelCounts(unittest.TestCase):
 
     def test_resnet50(self):
         output = self.output("resnet50")
-        self.assertLessEqual(self.kernels(output), 499)
+        self.assertLessEqual(self.kernels(output), 500)
         first, *_, last = map(float, output.splitlines()[1:])
         self.assertLess(last, first)

@@ -100,7 +100,8 @@ struct AdamFamily {
         update_parameters<dsl::AdamRule<decoupled>, T>(
             trees, slopes.all(), eval(cast<T>(decay)), as_element(betas[0]),
             as_element(1 - betas[0]), as_element(betas[1]), as_element(1 - betas[1]),
-            as_element(eps), eval(cast<T>(step_sizes)), eval(cast<T>(unbias)));
+            as_element(eps), eval(cast<T>(step_sizes)), eval(cast<T>(unbias)),
+            eval(cast<T>(decay) != 0));
       };
       for_each_parameter_type<Owned<Module>>(update, RealTypes{});
     }

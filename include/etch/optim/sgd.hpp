@@ -69,9 +69,10 @@ struct SGD {
       const Leaves<count> slopes(gradients);
       const Each<double> gains = where(has_momentum, 1 - dampening, 1);
       const auto update = [&]<class T>(T) {
-        update_parameters<dsl::SgdRule, T>(
-            trees, slopes.all(), eval(cast<T>(lr * lr_factors)), eval(cast<T>(momentum)),
-            eval(cast<T>(weight_decay * weight_decay_factors)), nesterov, eval(cast<T>(gains)));
+        const Each<T> decay = cast<T>(weight_decay * weight_decay_factors);
+        update_parameters<dsl::SgdRule, T>(trees, slopes.all(), eval(cast<T>(lr * lr_factors)),
+                                           eval(cast<T>(momentum)), decay, nesterov,
+                                           eval(cast<T>(gains)), eval(decay != 0));
       };
       for_each_parameter_type<Owned<Module>>(update, RealTypes{});
       Each<bool> skips;

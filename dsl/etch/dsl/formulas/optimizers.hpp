@@ -9,13 +9,9 @@ namespace etch::detail::dsl {
 
 constexpr Value is_off(Value factor) { return equal(factor, number(factor, 0)); }
 
-/// `x + factor * y`.
-constexpr Value add_scaled(Value x, Value factor, Value y) {
-  return select(is_off(factor), x, x + factor * y);
-}
-
 // A rule changes its `tensors`: a parameter, and then the optimizer's state for it. `numbers` are
-// the hyperparameters, in the order in which it names them.
+// the hyperparameters, in the order in which it names them. Each parameter has its own decay, so
+// the caller says whether it `decays`, from one loop over all of them.
 
 struct SgdRule {
   static constexpr int tensor_count = 2;
@@ -28,8 +24,9 @@ struct SgdRule {
     const Value weight_decay = numbers[2];
     const Value nesterov = numbers[3];
     const Value gain = numbers[4];
+    const Value decays = numbers[5];
 
-    gradient = add_scaled(gradient, weight_decay, parameter);
+    gradient = select(decays, gradient + weight_decay * parameter, gradient);
     const Value plain = is_off(momentum);  // then the velocity stays as it was
     velocity = select(plain, velocity, gain * gradient + momentum * velocity);
     const Value with_momentum = select(nesterov, gradient + momentum * velocity, velocity);
@@ -55,11 +52,13 @@ struct AdamRule {
     const Value eps = numbers[5];
     const Value step_size = numbers[6];
     const Value unbias = numbers[7];
+    const Value decays = numbers[8];
 
     if (Decoupled) parameter = parameter * decay;
-    if (!Decoupled) gradient = add_scaled(gradient, decay, parameter);
+    if (!Decoupled) gradient = select(decays, gradient + decay * parameter, gradient);
     mean = select(is_off(beta1), gradient, mean + rate1 * (gradient - mean));
-    mean_square = add_scaled(rate2 * gradient * gradient, beta2, mean_square);
+    const Value fresh = rate2 * gradient * gradient;
+    mean_square = select(is_off(beta2), fresh, fresh + beta2 * mean_square);
     parameter = parameter - step_size * mean / (unary<Sqrt>(mean_square) * unbias + eps);
   }
 };
