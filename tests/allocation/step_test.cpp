@@ -1,4 +1,6 @@
 #include <catch2/catch.hpp>
+#include <etch/kernels/host/workers.hpp>
+#include <latch>
 #include <mutex>
 
 #include "counter.hpp"
@@ -106,15 +108,20 @@ TEST_CASE("a loop allocates nothing, at any smaller length and batch") {
   Rng rng{1};
   auto net = nn::init<Net>(rng);
   optim::SGD<Net> sgd;
+  const int threads = GENERATE(1, 3);
   auto step = jit(
       [](Net& at, optim::SGD<Net>& optimizer, const Sequence& x) {
         optimizer.step(at, grad([&](const Net& own) { return sum(own(x).first); })(at));
       },
-      Host{GENERATE(1, 3)});
+      Host{threads});
   std::vector<Sequence> sequences;
   for (const auto& [steps, samples] : {std::pair{50, 7}, {1, 7}, {49, 2}, {0, 1}, {30, 1}})
     sequences.push_back(normal<Sequence>(rng, {length = steps, batch = samples}));
   step.prepare(net, sgd, sequences[0]);
+  // A sanitizer allocates on each new thread, some time after that has been started.
+  std::latch running(threads);
+  detail::host::run_with_workers(
+      threads, [](void* all, int) { static_cast<std::latch*>(all)->arrive_and_wait(); }, &running);
   CHECK(allocations_in([&] {
           for (const Sequence& x : sequences) step(net, sgd, x);
         }) == 0);
