@@ -1,6 +1,7 @@
 // Takes rows from sequences and stacks results, for `scan` and `vmap` outside `jit`.
 #include <algorithm>
 #include <etch/detail/tree/rows.hpp>
+#include <ranges>
 
 namespace etch::detail {
 namespace {
@@ -48,10 +49,9 @@ void take_row(LeafSpan sequences, Index row, LeafSpan each) {
 
 void size_stacks(LeafSpan stacks, std::initializer_list<LeafSpan> others) {
   for (const LeafRef& stack : stacks) {
-    std::for_each(std::rbegin(others), std::rend(others), [&](LeafSpan tree) {
-      std::for_each(tree.rbegin(), tree.rend(),
-                    [&](const LeafRef& from) { copy_sizes(from, stack); });
-    });
+    for (const LeafSpan tree : std::views::reverse(others)) {
+      for (const LeafRef& from : std::views::reverse(tree)) copy_sizes(from, stack);
+    }
     fresh_data(*stack.handle, *stack.info);
   }
 }
