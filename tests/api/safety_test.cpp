@@ -23,8 +23,12 @@ concept Assignable =
 }  // namespace
 
 TEST_CASE("what an op returns cannot be assigned") {
+  using Slice = decltype(slice<0, 0, 1>(Line{}));
+  STATIC_REQUIRE_FALSE(Assignable<Slice, Slice>);
+  STATIC_REQUIRE_FALSE(Assignable<Slice, const Slice&>);
   STATIC_REQUIRE_FALSE(Assignable<Line, Line>);
   STATIC_REQUIRE_FALSE(Assignable<View<Line>, View<Line>>);
+  STATIC_REQUIRE(Assignable<Slice&, Slice>);
   STATIC_REQUIRE(Assignable<View<Line>&, View<Line>>);
 }
 

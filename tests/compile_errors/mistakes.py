@@ -98,8 +98,6 @@ MISTAKES = [
     ),
     line("same_extents", "same_extents<Tensor<float, 3, 5>>(a);", "same_extents", A),
     line("lazy_again", "auto h = relu(a); h = tanh(h) + a;", "write Tensor h = ..."),
-    line("assigned_slice", "slice<0, 0, 1>(a) = slice<0, 1, 2>(a);", "concat, where or scatter"),
-    line("assigned_alike", "slice<0, 0, 1>(a) = slice<0, 0, 1>(a);", "concat, where or scatter"),
     Mistake(
         "assigned_element", ["write through mutable_values"], "a(0, 1) = 3;  // <-", nvcc=False
     ),
@@ -199,6 +197,7 @@ MISTAKES = [
         short=False,
         flags=("-funsafe-math-optimizations",),
     ),
+    untraceable("assigned_slice", "slice<0, 0, 1>(a) = slice<0, 1, 2>(a);", "deleted"),
     untraceable(
         "assigned_capture",
         f"jit([]({A}& t) {{ return vmap([&](auto& row) {{ t += 1; return row; }})(t); }})(a);",

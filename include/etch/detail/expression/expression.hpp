@@ -182,12 +182,7 @@ class Lazy : public detail::ExpressionBase {
 
   // NOLINTBEGIN(misc-unconventional-assign-operator): these two only refuse.
   template <class X>
-  constexpr auto operator=(const X& /*value*/) && {
-    constexpr bool assignable = !sizeof(X);
-    static_assert(assignable,
-                  "etch: an op's result is a new value, and cannot be assigned; build the whole "
-                  "tensor with concat, where or scatter");
-  }
+  void operator=(const X&) && = delete;  // build the whole tensor with concat, where or scatter
 
   template <class X>
     requires(!std::is_same_v<X, Lazy>)
