@@ -22,20 +22,23 @@ def with_compiler(toolchain: Toolchain, compiler: str) -> Toolchain:
     return replace(toolchain, compiler=compiler, flags=["-std=c++20", *flags])
 
 
-def squeezed(text: str) -> str:
-    """Advice may come as a sentence or as a name."""
-    return re.sub("[ _]", "", text.lower())
-
-
 def complaints(mistake: Mistake, output: str) -> list[str]:
-    found = [f"does not say {w!r}" for w in mistake.words if squeezed(w) not in squeezed(output)]
+    squeezed = output.replace(" ", "")
+    found = [
+        f"does not say {words!r}"
+        for words in mistake.words
+        if not any(w in squeezed for w in words.replace(" ", "").split("|"))
+    ]
     if not mistake.short:
         return found
     lines = mistake.source().splitlines()
     number = next(n for n, text in enumerate(lines, 1) if "// <-" in text)
-    places = rf"mistake\.cpp[:(]{number}\b|line {number} of \S*mistake\.cpp|SourceLine\{{{number},"
-    if not re.search(places, output):
+    place = rf"mistake\.cpp[:(]{number}\b|line {number} of \S*mistake\.cpp"
+    if mistake.line_as_argument:
+        place += rf"|SourceLine\{{{number},"
+    if not re.search(place, output):
         found.append(f"does not point at line {number}")
+    # g++ says "error" twice in the one message for a call of a function with that attribute.
     if (errors := len(re.findall(r"(?<!attribute )\berror(:| #)", output))) != 1:
         found.append(f"has {errors} errors")
     if (length := len(output.splitlines())) > MAX_LINES:

@@ -1,11 +1,12 @@
 """Programs with one mistake each, on the line marked `// <-`, and what its error must say."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
 class Mistake:
     name: str
+    # A "|" parts two wordings, where the compilers quote different things.
     words: list[str]
     body: str
     before: str = ""
@@ -14,6 +15,8 @@ class Mistake:
     flags: tuple[str, ...] = ()
     # Whether nvcc, whose own messages quote no names, can give the advice.
     nvcc: bool = True
+    # Whether the line may appear as a template argument, `SourceLine{6, ...}`.
+    line_as_argument: bool = False
 
     def source(self) -> str:
         head = "#include <etch/etch.hpp>\nusing namespace etch;\n"
@@ -51,6 +54,10 @@ TRAINING = """Net net; optim::Adam<Net> adam;
 
 def in_model(name: str, expression: str, *words: str) -> Mistake:
     return Mistake(name, list(words), TRAINING, MODEL.replace("MISTAKE", expression))
+
+
+def reads_extent(mistake: Mistake) -> Mistake:
+    return replace(mistake, line_as_argument=True)
 
 
 STRAY = "struct Net { ETCH_MODULE(Net, (Scalar<float>, w), (nn::ReLU, act)); float rate = 1; };"
@@ -99,7 +106,10 @@ MISTAKES = [
     line("same_extents", "same_extents<Tensor<float, 3, 5>>(a);", "same_extents", A),
     line("lazy_again", "auto h = relu(a); h = tanh(h) + a;", "write Tensor h = ..."),
     Mistake(
-        "assigned_element", ["write through mutable_values"], "a(0, 1) = 3;  // <-", nvcc=False
+        "assigned_element",
+        ["write through mutable_values|ReadOnlySoWriteThroughMutableValues"],
+        "a(0, 1) = 3;  // <-",
+        nvcc=False,
     ),
     line(
         "jit_extent",
@@ -107,8 +117,12 @@ MISTAKES = [
         "extent_value",
         "sizes_of",
     ),
-    line("grad_extent", "grad([](auto& t) { return sum(t) / t.extent(0); })(x);", "extent_value"),
-    in_model("model_extent", "h / h.extent(0)", "extent_value"),
+    reads_extent(
+        line(
+            "grad_extent", "grad([](auto& t) { return sum(t) / t.extent(0); })(x);", "extent_value"
+        )
+    ),
+    reads_extent(in_model("model_extent", "h / h.extent(0)", "extent_value")),
     line(
         "scan_carry",
         "scan([](auto& c, auto& row) { return std::pair{sum(c), row}; }, a, b);",
