@@ -81,8 +81,7 @@ constexpr auto tensor_types() {
 template <class... Tensors>
 constexpr std::tuple<Tensors...> tuple_of(TypeList<Tensors...> /*types*/, LeafSpan from) {
   std::tuple<Tensors...> result;
-  const Leaves<sizeof...(Tensors)> to(result);
-  for (std::size_t k = 0; k < from.size(); ++k) *to.refs[k].handle = *from[k].handle;
+  copy_leaves(Leaves<sizeof...(Tensors)>(result).all(), from);
   return result;
 }
 

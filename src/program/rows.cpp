@@ -14,6 +14,9 @@ constexpr Index most_shared_bytes = Index{512} << 10;
 /// The kernels share out larger rows well enough themselves.
 constexpr Index most_row_elements = Index{1} << 16;
 
+/// Nominal sizes are larger, so a view that starts further in may follow a run-time extent.
+constexpr Index most_static_offset = Index{1} << 19;
+
 class RowCheck {
  public:
   RowCheck(const Program& program, dsl::NameId name) : program_(program), rows_(dsl::named(name)) {}
@@ -58,7 +61,7 @@ class RowCheck {
     if (!parent)
       return !has_rows(a) || (layout.strides[0] == elements(a) && elements(a) <= most_row_elements);
     const Layout& whole = program_.nominal_layouts[*parent];
-    if (std::abs(layout.offset - whole.offset) > most_shared_bytes) return false;
+    if (std::abs(layout.offset - whole.offset) > most_static_offset) return false;
     if (!has_rows(a)) return !has_rows(*parent);
     return layout.strides[0] == (has_rows(*parent) ? whole.strides[0] : 0);
   }

@@ -38,15 +38,6 @@ struct BothWays {
   }
 };
 
-template <class Tree>
-std::vector<double> numbers_of(const Tree& tree) {
-  std::vector<double> numbers;
-  for_each_parameter(
-      [&](const auto& x) { numbers.insert(numbers.end(), x.values().begin(), x.values().end()); },
-      tree);
-  return numbers;
-}
-
 template <class R, Mapping M>
 void check_batching() {
   CAPTURE(M);

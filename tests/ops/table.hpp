@@ -183,4 +183,14 @@ inline constexpr auto table = list(
     OP(in(rows, line), vmap([&](const auto& own) { return grad(wavy)(y, own); })(x)));
 // clang-format on
 
+/// The elements of all the real tensors of a tree, in order.
+template <class Tree>
+std::vector<double> numbers_of(const Tree& tree) {
+  std::vector<double> numbers;
+  for_each_parameter(
+      [&](const auto& x) { numbers.insert(numbers.end(), x.values().begin(), x.values().end()); },
+      tree);
+  return numbers;
+}
+
 }  // namespace test

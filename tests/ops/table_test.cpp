@@ -24,15 +24,6 @@ Tree tree_of(const Numbers& numbers, const Sizes& sizes) {
   return tree;
 }
 
-template <class Tree>
-Numbers numbers_of(const Tree& tree) {
-  Numbers numbers;
-  for_each_parameter(
-      [&](const auto& x) { numbers.insert(numbers.end(), x.values().begin(), x.values().end()); },
-      tree);
-  return numbers;
-}
-
 // Each function captures, so that the transforms do not also compile themselves for use outside
 // jit.
 template <class R, class T>

@@ -49,9 +49,7 @@ concept EqualLayer = !std::is_same_v<To, From> && requires { typename To::EtchPl
 template <class To, class From>
 constexpr To converted_layer(const From& layer) {
   To result;
-  const Leaves to(result);
-  const Leaves from(layer);
-  for (int k = 0; k < leaf_count<To>; ++k) *to.refs[k].handle = *from.refs[k].handle;
+  copy_leaves(Leaves(result).all(), Leaves(layer).all());
   return result;
 }
 

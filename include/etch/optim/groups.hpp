@@ -32,6 +32,9 @@ struct GroupOptions {
 
 namespace detail {
 
+template <class T>
+concept IsLayerNorm = requires { T::etch_is_layer_norm; };
+
 /// Appends whether `test` holds, for each parameter.
 template <class Test>
 struct GroupFinder {
@@ -44,15 +47,13 @@ struct GroupFinder {
   void operator()(Key key, const T& tree) const {
     const std::string path = child_path(parent, key);
     if constexpr (!is_tensor<T>) {
-      const GroupFinder inner{test, members, path, requires {T::etch_is_layer_norm;
+      const GroupFinder inner{test, members, path, IsLayerNorm<T>};
+      for_each_child(inner, tree);
+    } else if constexpr (!is_state<T> && std::is_floating_point_v<typename T::Element>) {
+      members.push_back(test(optim::ParameterInfo{path, T::rank, in_layer_norm}));
     }
-  };
-  for_each_child(inner, tree);
-} else if constexpr (!is_state<T> && std::is_floating_point_v<typename T::Element>) {
-  members.push_back(test(optim::ParameterInfo{path, T::rank, in_layer_norm}));
-}
-}  // namespace detail
-};  // namespace etch
+  }
+};
 
 /// Throws, and changes nothing, if the group is empty or a factor is negative.
 void check_group(const std::vector<bool>& members, const optim::GroupOptions& options);

@@ -35,23 +35,12 @@ class MatmulLauncher final : public Launcher {
   MatmulShape shape_;
 };
 
-/// A product with a matrix that is the same at each step of a loop, or the packing of that.
-template <class T>
-class PackedMatmulLauncher final : public Launcher {
+/// Runs a kernel whose second operand is packed, or packs that operand for it.
+template <class T, class Product>
+class PackingLauncher : public Launcher {
  public:
-  PackedMatmulLauncher(const Program& program, const Step& step)
+  PackingLauncher(const Program& program, const Step& step)
       : work_(step.works[0]), epilogue_(program, step) {}
-
-  Index bind(const Geometry& geometry) override {
-    if (!packs()) {
-      kernel_.shape = matmul_shape_of(geometry, work_);
-      return epilogue_.bind(geometry, kernel_.scratch_bytes(geometry.threads));
-    }
-    const Layout& b = geometry.layouts[work_.inputs[0]];
-    kernel_.shape = {
-        .depth = b.sizes[0], .columns = b.sizes[1], .a = {}, .b = {b.strides[0], b.strides[1]}};
-    return 0;
-  }
 
   [[nodiscard]] std::optional<Index> output_bytes() const override {
     return packs() ? std::optional(kernel_.packed_size() * Index{sizeof(T)}) : std::nullopt;
@@ -64,12 +53,31 @@ class PackedMatmulLauncher final : public Launcher {
     });
   }
 
- private:
+ protected:
   [[nodiscard]] bool packs() const { return work_.kind == Work::Kind::pack; }
 
   const Work& work_;
   EpilogueLoops epilogue_;
-  host::PackedMatmul<T> kernel_;
+  Product kernel_;
+};
+
+/// A product with a matrix that is the same at each step of a loop, or the packing of that.
+template <class T>
+class PackedMatmulLauncher final : public PackingLauncher<T, host::PackedMatmul<T>> {
+ public:
+  using PackingLauncher<T, host::PackedMatmul<T>>::PackingLauncher;
+
+  Index bind(const Geometry& geometry) override {
+    host::PackedMatmul<T>& kernel = this->kernel_;
+    if (!this->packs()) {
+      kernel.shape = matmul_shape_of(geometry, this->work_);
+      return this->epilogue_.bind(geometry, kernel.scratch_bytes(geometry.threads));
+    }
+    const Layout& b = geometry.layouts[this->work_.inputs[0]];
+    kernel.shape = {
+        .depth = b.sizes[0], .columns = b.sizes[1], .a = {}, .b = {b.strides[0], b.strides[1]}};
+    return 0;
+  }
 };
 
 bool packs_matrix(const Program& program, const dsl::Node& node) {
@@ -129,36 +137,18 @@ Index bind_window(Kernel& kernel, const Geometry& geometry, const Work& work) {
 
 /// A convolution, its input gradient, or the packing of the weights for either.
 template <class Op, class T>
-class ConvLauncher final : public Launcher {
+class ConvLauncher final : public PackingLauncher<T, host::Convolution<T>> {
  public:
   ConvLauncher(const Program& program, const Step& step)
-      : work_(step.works[0]), epilogue_(program, step) {
-    kernel_.planar = reads_planes(program, work_);
-    if (!std::is_same_v<Op, dsl::Conv>) kernel_.direction = host::Direction::backward;
+      : PackingLauncher<T, host::Convolution<T>>(program, step) {
+    this->kernel_.planar = reads_planes(program, this->work_);
+    if (!std::is_same_v<Op, dsl::Conv>) this->kernel_.direction = host::Direction::backward;
   }
 
   Index bind(const Geometry& geometry) override {
-    const Index bytes = bind_window<Op, T>(kernel_, geometry, work_);
-    return packs() ? 0 : epilogue_.bind(geometry, bytes);
+    const Index bytes = bind_window<Op, T>(this->kernel_, geometry, this->work_);
+    return this->packs() ? 0 : this->epilogue_.bind(geometry, bytes);
   }
-
-  [[nodiscard]] std::optional<Index> output_bytes() const override {
-    return packs() ? std::optional(kernel_.packed_size() * Index{sizeof(T)}) : std::nullopt;
-  }
-
-  void run(Operands x, const Workspace& workspace) const override {
-    if (packs()) return kernel_.pack(x[0], x[1], workspace.threads);
-    epilogue_.run(x, workspace, [&](const Workspace& own, const host::Epilogue& epilogue) {
-      kernel_.run(x[0], x[1], x[2], own, epilogue);
-    });
-  }
-
- private:
-  [[nodiscard]] bool packs() const { return work_.kind == Work::Kind::pack; }
-
-  const Work& work_;
-  EpilogueLoops epilogue_;
-  host::Convolution<T> kernel_;
 };
 
 template <class T>

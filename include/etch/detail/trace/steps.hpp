@@ -142,8 +142,7 @@ constexpr void walk_steps(const Step& step, Walk walk, bool may_assign, const St
 template <class Tree, class Source>
 constexpr void assign_tree(LeafSpan leaves, const Source& source) {
   const auto& converted = recast<Tree>(source);
-  const Leaves<leaf_count<Tree>> from(converted);
-  for (std::size_t k = 0; k < leaves.size(); ++k) *leaves[k].handle = *from.refs[k].handle;
+  copy_leaves(leaves, Leaves<leaf_count<Tree>>(converted).all());
 }
 
 }  // namespace etch::detail

@@ -31,6 +31,11 @@ constexpr void set_to_zeros(LeafSpan leaves) {
   for (const LeafRef& leaf : leaves) leaf.handle->replace({});
 }
 
+/// Gives each tensor of `to` the value of the one at its place in `from`.
+constexpr void copy_leaves(LeafSpan to, LeafSpan from) {
+  for (std::size_t k = 0; k < to.size(); ++k) *to[k].handle = *from[k].handle;
+}
+
 template <class T>
 constexpr void collect_leaves(LeafRef*& next, bool unsized, const T& tree);
 
