@@ -36,13 +36,16 @@ class ChatFormat {
     std::string before_first;
     std::string before_next;
     std::string after;
-    bool trims_messages = false;
   };
 
  private:
+  [[nodiscard]] std::vector<std::int64_t> turn(std::string_view before, std::string_view message,
+                                               bool framed) const;
+
   Tokenizer tokenizer_;
   Markup markup_;
   bool has_template_ = false;
+  bool trims_messages_ = false;
   std::vector<std::int64_t> end_ids_;
 };
 
