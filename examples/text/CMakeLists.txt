@@ -15,6 +15,6 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(example_text STATIC ${sources})
 etch_own_code(example_text)
 target_compile_features(example_text PUBLIC cxx_std_20)
-target_compile_options(example_text PRIVATE -O1) # as fast here as -O3, and quicker to compile
+target_compile_options(example_text PRIVATE -O1) # a model takes far longer than its tokenizer
 target_include_directories(example_text PUBLIC ..)
 target_link_libraries(example_text PRIVATE PkgConfig::TEXT_LIBRARIES nlohmann_json::nlohmann_json)

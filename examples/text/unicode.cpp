@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <vector>
 
 namespace text {
@@ -37,7 +38,9 @@ void order_marks(std::vector<CodePoint>& characters) {
   for (auto end = characters.begin(); end != characters.end();) {
     const auto begin = std::find_if(end, characters.end(), is_mark);
     end = std::find_if_not(begin, characters.end(), is_mark);
-    std::ranges::stable_sort(begin, end, {}, combining_class);
+    std::multimap<int, CodePoint> sorted;  // marks of one class keep their order
+    for (auto mark = begin; mark != end; ++mark) sorted.emplace(combining_class(*mark), *mark);
+    std::ranges::transform(sorted, begin, [](const auto& entry) { return entry.second; });
   }
 }
 
