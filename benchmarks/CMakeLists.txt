@@ -1,4 +1,4 @@
-include_directories(.)
+include_directories(. ../examples)
 file(GLOB workloads CONFIGURE_DEPENDS workloads/*.cpp)
 
 # Each is built only when it is named.

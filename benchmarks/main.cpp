@@ -76,7 +76,8 @@ void check(const std::string& name, const Workload& workload, Step (*make)(std::
   for (const double value : want[0]) peak = std::max(peak, std::abs(value));
   for (std::size_t k = 0; k < want[0].size(); ++k) {
     // A near-tie in a ReLU or a pool can move a gradient by a hundredth, whatever the kernels.
-    const double allowed[] = {1e-4 * peak, 1e-4 * peak + 0.05 * std::abs(want[1][k] - want[0][k])};
+    const double allowed[] = {workload.tolerance * peak,
+                              workload.tolerance * peak + 0.05 * std::abs(want[1][k] - want[0][k])};
     for (const std::size_t step : {0, 1}) {
       if (std::abs(got[step][k] - want[step][k]) <= allowed[step]) continue;
       throw std::runtime_error(name + " gives " + std::to_string(got[step][k]) +

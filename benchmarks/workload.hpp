@@ -26,7 +26,11 @@ struct Workload {
   std::int64_t samples;
   Step (*on_host)(std::int64_t samples);
   Step (*on_device)(std::int64_t samples);  // null unless nvcc compiled it
+  double tolerance;  // against the reference kernels, as a share of the largest result
 };
+
+/// Where values are rounded to 8 or 16 bits on the way, a last bit of a float can tip them.
+inline constexpr double rounding_tolerance = 1e-2;
 
 inline std::map<std::string, Workload>& workloads() {
   static std::map<std::string, Workload> all;
@@ -35,9 +39,10 @@ inline std::map<std::string, Workload>& workloads() {
 
 /// `Make{}(executor, samples)` gives the step.
 template <class Make>
-bool add_workload(const char* name, std::int64_t samples, Make /*make*/) {
+bool add_workload(const std::string& name, std::int64_t samples, Make /*make*/,
+                  double tolerance = 1e-4) {
   Workload workload{samples, [](std::int64_t count) { return Make{}(etch::Host{}, count); },
-                    nullptr};
+                    nullptr, tolerance};
 #if defined(__CUDACC__)
   workload.on_device = [](std::int64_t count) {
     Step step = Make{}(etch::Cuda{}, count);

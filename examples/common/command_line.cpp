@@ -4,6 +4,7 @@
 
 #include <cerrno>
 #include <charconv>
+#include <cmath>
 #include <cstdio>
 #include <filesystem>
 #include <optional>
@@ -54,6 +55,22 @@ int CommandLine::count(const std::string& name) const {
     throw std::runtime_error(name + " needs a whole number from 1 up, not \"" + digits + "\"");
   }
   return number;
+}
+
+double CommandLine::amount(const std::string& name) const {
+  const std::string& digits = text(name);
+  double number = 0;
+  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
+  if (error != std::errc{} || end != digits.data() + digits.size() || !std::isfinite(number) ||
+      number < 0)
+    throw std::runtime_error(name + " needs a number from 0 up, not \"" + digits + "\"");
+  return number;
+}
+
+const std::string& CommandLine::required(const std::string& name, const char* meaning) const {
+  if (text(name).empty())
+    throw std::runtime_error(std::string("it needs ") + meaning + "; see --help");
+  return text(name);
 }
 
 const std::string& CommandLine::output_folder(const std::string& name) const {

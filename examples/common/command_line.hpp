@@ -20,6 +20,12 @@ struct CommandLine {
   /// Throws unless it is a whole number from 1 up.
   [[nodiscard]] int count(const std::string& name) const;
 
+  /// Throws unless it is a finite number from 0 up.
+  [[nodiscard]] double amount(const std::string& name) const;
+
+  /// Throws if it was not given.
+  [[nodiscard]] const std::string& required(const std::string& name, const char* meaning) const;
+
   /// Makes the folder, and throws unless files can be written there, so that no training is lost.
   [[nodiscard]] const std::string& output_folder(const std::string& name) const;
 };

@@ -11,8 +11,7 @@ namespace detail {
 
 template <class Value, class Tangent>
 constexpr auto check_custom_rule() {
-  constexpr bool real =
-      is_tensor<Value> && std::is_floating_point_v<typename Describe<Value>::Element>;
+  constexpr bool real = is_tensor<Value> && RealElement<typename Describe<Value>::Element>;
   constexpr bool same = !real || std::is_same_v<Value, Tangent> || !SpecShape<Value>::valid ||
                         !SpecShape<Tangent>::valid;
   static_assert(real, "custom_jvp: the function must return one float or double tensor");

@@ -22,12 +22,13 @@
 #include <etch/ops/pool.hpp>
 #include <etch/ops/image.hpp>
 #include <etch/ops/index.hpp>
+#include <etch/ops/placed_slices.hpp>
 #include <etch/ops/sort.hpp>
-#include <etch/ops/attention.hpp>
 #include <etch/ops/loss.hpp>
 #include <etch/ops/create.hpp>
 #include <etch/ops/norm.hpp>
 #include <etch/ops/dropout.hpp>
+#include <etch/ops/attention.hpp>
 #include <etch/ops/multinomial.hpp>
 #include <etch/detail/trace/optimizer.hpp>
 #include <etch/transforms.hpp>
@@ -36,6 +37,7 @@
 #include <etch/scan.hpp>
 #include <etch/vmap.hpp>
 #include <etch/checkpoint.hpp>
+#include <etch/autocast.hpp>
 #include <etch/nn/cells.hpp>
 #include <etch/view.hpp>
 #include <etch/jit.hpp>
@@ -48,6 +50,7 @@
 #include <etch/io/save.hpp>
 #include <etch/nn/activations.hpp>
 #include <etch/nn/attention.hpp>
+#include <etch/nn/cache.hpp>
 #include <etch/nn/conv.hpp>
 #include <etch/nn/embedding.hpp>
 #include <etch/nn/linear.hpp>

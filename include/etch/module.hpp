@@ -48,7 +48,7 @@ struct TensorVisitor {
     if constexpr (!is_tensor<Plain>) {
       for_each_child(*this, tree, others...);
     } else if constexpr (!OnlyParameters ||
-                         (!is_state<Plain> && std::is_floating_point_v<typename Plain::Element>)) {
+                         (!is_state<Plain> && RealElement<typename Plain::Element>)) {
       f(tree, others...);
     }
   }
@@ -87,7 +87,7 @@ constexpr std::tuple<Tensors...> tuple_of(TypeList<Tensors...> /*types*/, LeafSp
 
 }  // namespace detail
 
-/// Calls `f` with the corresponding tensors of trees of one structure, for each float or double
+/// Calls `f` with the corresponding tensors of trees of one structure, for each real
 /// tensor of the first that is not `State`. This is all that an optimizer needs.
 template <class F, class Tree, class... Others>
 constexpr void for_each_parameter(F f, Tree&& tree, Others&&... others) {

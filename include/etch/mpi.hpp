@@ -36,7 +36,7 @@ constexpr void trace_average(LeafSpan leaves, LeafSpan weight) {
     if (!leaf.is_parameter()) continue;
     if (leaf.info->name_count > 0)
       advice::all_reduce_mean_takes_only_tensors_whose_extents_are_static();
-    tensors.push(value(leaf).id);
+    tensors.push(dsl::widened(value(leaf)).id);
   }
   dsl::all_reduce(share, tensors);
   const dsl::NodeId* mean = tensors.data;
@@ -44,7 +44,7 @@ constexpr void trace_average(LeafSpan leaves, LeafSpan weight) {
     if (!leaf.is_parameter()) continue;
     const dsl::Mark mark =
         leaf.handle->current_mark();  // the same on all ranks, as their calls are
-    leaf.handle->become({graph, *mean++});
+    leaf.handle->become(dsl::cast({graph, *mean++}, leaf.info->type));
     leaf.handle->mark = mark;
   }
 }

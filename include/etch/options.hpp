@@ -66,9 +66,9 @@ constexpr void apply_option(dsl::Settings& settings) {
     settings.note(Option::etch_option);
     Option::apply(settings);
   } else {
-    settings.note(std::is_same_v<Option, float> || std::is_same_v<Option, double>
-                      ? dsl::option::element_type
-                      : dsl::option::foreign);
+    settings.note(RealElement<Option>        ? dsl::option::element_type
+                  : QuantizedElement<Option> ? dsl::option::quantized
+                                             : dsl::option::foreign);
   }
 }
 

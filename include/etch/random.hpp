@@ -25,7 +25,13 @@ constexpr dsl::Value emit_random(LeafReader& reader) {
   const dsl::Value seed = reader.next(counter_info);
   const dsl::Value draw = reader.next(counter_info);
   spell_names(*reader.graph, info_for<X>());
-  return dsl::random(seed, draw, D, info_for<X>().type, info_for<X>().shape);
+  constexpr DType type = info_for<X>().type;
+  dsl::Value drawn = dsl::random(seed, draw, D, computed_type(type), info_for<X>().shape);
+  if constexpr (is_16_bit(type) && D == Distribution::uniform) {  // rounding might give 1
+    constexpr double steps = 1 << X::Element::digits;
+    drawn = dsl::unary<dsl::Floor>(drawn * steps) * (1 / steps);
+  }
+  return dsl::cast(drawn, type);
 }
 
 constexpr dsl::Value emit_successor(LeafReader& reader) { return reader.next(counter_info) + 1; }
@@ -49,7 +55,7 @@ constexpr X draw(Rng& rng, const Sizes& sizes) {
 
 }  // namespace detail
 
-/// A float or double tensor of type `X`, uniform in [0, 1).
+/// A real tensor of type `X`, uniform in [0, 1).
 template <Expression X>
 constexpr detail::TensorOf<X> uniform(Rng& rng, const Sizes& sizes = {}) {
   using namespace detail;
@@ -57,7 +63,7 @@ constexpr detail::TensorOf<X> uniform(Rng& rng, const Sizes& sizes = {}) {
   return draw<Distribution::uniform, TensorOf<X>>(rng, sizes);
 }
 
-/// A float or double tensor of type `X`, normal with mean 0 and variance 1.
+/// A real tensor of type `X`, normal with mean 0 and variance 1.
 template <Expression X>
 constexpr detail::TensorOf<X> normal(Rng& rng, const Sizes& sizes = {}) {
   using namespace detail;

@@ -67,10 +67,13 @@ constexpr bool is_extent(E extent) {
 /// The extents that a tensor works with: its own, unless its type is refused.
 template <class T, auto... E>
 constexpr auto check_tensor() {
-  constexpr bool element = Element<T> || (std::is_convertible_v<decltype(E), Invalid> || ...);
+  constexpr bool element = Element<T> || (QuantizedElement<T> && sizeof...(E) == 2) ||
+                           (std::is_convertible_v<decltype(E), Invalid> || ...);
   constexpr bool extents = (is_extent(E) && ...);
   constexpr bool few_axes = sizeof...(E) <= max_rank;
-  static_assert(element, "Tensor: elements are float, double, int32_t, int64_t, uint8_t or bool");
+  static_assert(element,
+                "Tensor: elements are float, double, bfloat16, float16, int8_t, uint8_t, int32_t, "
+                "int64_t or bool");
   static_assert(extents, "Tensor: an extent is an int from 0 up, or a run-time one such as batch");
   static_assert(few_axes, "Tensor: there are at most 8 axes");
   if constexpr (element && extents && few_axes && (is_formula<decltype(E)> || ...)) {
@@ -146,8 +149,8 @@ class Tensor : public detail::ElementsAreReadOnlySoWriteThroughMutableValues<Ten
 
   /// A scalar from a number. Throws if an integer is out of the range of `T`.
   template <class Number>
-    requires(std::is_arithmetic_v<Number> && rank == 0 &&
-             (std::is_floating_point_v<T> || !std::is_floating_point_v<Number>))
+    requires(detail::PlainNumeric<Number> && rank == 0 &&
+             (detail::RealElement<T> || !detail::RealElement<Number>))
   constexpr Tensor(Number number) {
     handle_.set_number(detail::number_as<T>(number));
   }
@@ -160,7 +163,9 @@ class Tensor : public detail::ElementsAreReadOnlySoWriteThroughMutableValues<Ten
   }
 
   /// Copies elements in row-major order. A lone run-time extent need not be given.
-  explicit Tensor(std::span<const T> elements, const Sizes& sizes = {}) {
+  explicit Tensor(std::span<const T> elements, const Sizes& sizes = {})
+    requires detail::Element<T>
+  {
     detail::assign_data(handle_, info(), sizes, elements.data(),
                         static_cast<detail::Index>(elements.size()));
   }
@@ -235,6 +240,8 @@ class Tensor : public detail::ElementsAreReadOnlySoWriteThroughMutableValues<Ten
 
   template <class... Indices>
   [[nodiscard]] constexpr const T& element(Indices... indices) const {
+    static_assert(!detail::QuantizedElement<T>,
+                  "Tensor: to read a quantised weight, use cast<float>(x)");
     constexpr bool one_per_axis = sizeof...(Indices) == rank || !Shape::valid;
     static_assert(one_per_axis, "Tensor: an element needs one index for each axis");
     const T* elements = data();
@@ -242,6 +249,8 @@ class Tensor : public detail::ElementsAreReadOnlySoWriteThroughMutableValues<Ten
     return elements[detail::element_offset(info(), handle_.sizes, position)];
   }
   [[nodiscard]] std::size_t count() const {
+    static_assert(!detail::QuantizedElement<T>,
+                  "Tensor: to read a quantised weight, use cast<float>(x)");
     return static_cast<std::size_t>(detail::element_count(info(), handle_.sizes));
   }
   [[nodiscard]] constexpr const T* data() const {

@@ -21,7 +21,9 @@ DeviceBackend::DeviceBackend(const Queue& own_queue, bool tf32)
 
 const Kernel* DeviceBackend::find(dsl::Opcode op, DType type) const {
   using namespace ops;
-  return find_kernel({products(), windows(), axes(), stripes(), sources(), repeats()}, op, type);
+  return find_kernel(
+      {products(), quantized(), attention(), windows(), axes(), stripes(), sources(), repeats()},
+      op, type);
 }
 
 LauncherPointer DeviceBackend::loop_launcher(const Program& program, const Step& step) const {

@@ -21,7 +21,9 @@ const Kernel* HostBackend::find(dsl::Opcode op, DType type) const {
   using namespace host_ops;
   const Kernel* plain = uses_reference ? find_kernel({reference()}, op, type) : nullptr;
   if (plain != nullptr) return plain;
-  return find_kernel({products(), windows(), axes(), stripes(), sources(), repeats()}, op, type);
+  return find_kernel(
+      {products(), quantized(), attention(), windows(), axes(), stripes(), sources(), repeats()},
+      op, type);
 }
 
 LauncherPointer HostBackend::loop_launcher(const Program& program, const Step& step) const {

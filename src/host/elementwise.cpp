@@ -37,13 +37,18 @@ const ElementwiseKernel* kernel_of() {
 }  // namespace
 
 const ElementwiseKernel& elementwise_kernel(dsl::Opcode op, DType operands, DType result) {
+  // A plan only converts a 16-bit real, and only to or from a float.
+  if (operands == DType::bf16) return *kernel_of<dsl::Cast, bfloat16, float>();
+  if (operands == DType::f16) return *kernel_of<dsl::Cast, float16, float>();
+  if (result == DType::bf16) return *kernel_of<dsl::Cast, float, bfloat16>();
+  if (result == DType::f16) return *kernel_of<dsl::Cast, float, float16>();
   const ElementwiseKernel* found = nullptr;
   dsl::with_primitive(op, [&]<class Op>(Op* /*primitive*/) {
     if constexpr (Op::kind == dsl::Kind::pointwise) {
-      with_type(operands, [&]<class T>(T) {
+      ComputedTypes::visit(operands, [&]<class T>(T) {
         if constexpr (std::is_same_v<Op, dsl::Cast>) {
-          found =
-              with_type(result, []<class Result>(Result) { return kernel_of<Op, T, Result>(); });
+          found = ComputedTypes::visit(
+              result, []<class Result>(Result) { return kernel_of<Op, T, Result>(); });
         } else if constexpr (is_in(Op::domain, dtype_of<T>)) {
           found = kernel_of<Op, T, std::conditional_t<Op::gives_bools, bool, T>>();
         }

@@ -13,7 +13,10 @@ using dsl::Action;
 /// The results of all instructions for one block, on the stack.
 constexpr Index register_bytes = Index{16} * 1024;
 
-static_assert(dsl::max_instructions * host::column_multiple * 8 <= register_bytes);
+// An operand may be widened to a float, and a member rounded to 16 bits and widened again.
+static_assert((dsl::max_group_operands * (8 + 4) + dsl::max_group_members * (8 + 2 + 4)) *
+                  host::column_multiple <=
+              register_bytes);
 
 dsl::Opcode combining_op(Reducer reducer) {
   if (reducer == Reducer::sum) return dsl::opcode<dsl::Add>;

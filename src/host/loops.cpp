@@ -6,6 +6,13 @@
 namespace etch::detail {
 namespace {
 
+/// The function of a copy that makes floats of 16-bit reals.
+template <DType From>
+constexpr Index widening[] = {
+    dsl::encode(dsl::Action::load, 0, From, 0, 0, 0, 0),
+    dsl::encode(dsl::Action::compute, opcode<dsl::Cast>, DType::f32, 1, 0, 0, 0),
+    dsl::encode(dsl::Action::store, 0, DType::f32, 0, 1, 1, 0)};
+
 struct PlannedLoop {
   const Work& work;
   LoopFunction function;
@@ -88,7 +95,12 @@ class BatchLauncher final : public Launcher {
 }  // namespace
 
 LoopFunction::LoopFunction(const Program& program, const Work& work) {
-  if (!work.function) return;
+  if (!work.function) {
+    const DType from = program.node_of(work.inputs[0]).type;
+    if (from == program.node_of(work.outputs[0]).type) return;
+    instructions_ = from == DType::bf16 ? widening<DType::bf16> : widening<DType::f16>;
+    return;
+  }
   const auto instructions = program.plan.instructions(*work.function);
   if (dsl::only_reduces(std::ssize(instructions))) return;
   instructions_ = instructions;

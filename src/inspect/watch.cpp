@@ -32,6 +32,7 @@ Execution::NonFinite Execution::scan(const std::vector<ArrayId>& arrays) const {
   NonFinite found;
   for (const ArrayId array : arrays) {
     const BufferId buffer = program_.arrays[array].buffer;
+    if (is_quantized(program_.node_of(array).type)) continue;
     with_type(program_.node_of(array).type, [&]<class T>(T) {
       std::vector<Number> copy(static_cast<std::size_t>(ceil_div(bytes_[buffer], sizeof(Number))));
       program_.backend.read(reinterpret_cast<std::byte*>(copy.data()), base_of(buffer),

@@ -18,6 +18,9 @@ class Content {
 
   [[nodiscard]] std::size_t size() const { return size_; }
 
+  /// Empty for bytes in memory.
+  [[nodiscard]] const std::string& path() const { return path_; }
+
   /// Fills `to` with the bytes from `at` on, which must lie within `size()`.
   void read(std::size_t at, std::span<std::byte> to) const;
 

@@ -1,11 +1,13 @@
 // From an array's elements as a file stores them to a tensor's.
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstring>
 #include <limits>
 #include <memory>
 
 #include "formats.hpp"
+#include "quantized.hpp"
 
 namespace etch::detail {
 namespace {
@@ -14,19 +16,6 @@ static_assert(std::endian::native == std::endian::little, "files are written as 
 
 /// Elements are converted in pieces of this many, which stay in cache.
 constexpr std::size_t piece_elements = 1 << 14;
-
-float half_value(std::uint16_t bits) {
-  const std::uint32_t size = bits & 0x7fffU;
-  const std::uint32_t exponent = size >> 10U;
-  // The exponent's bias goes from 15 to 127, and that of an infinity or a NaN stays all ones.
-  const std::uint32_t shift = exponent == 31 ? 255 - 31 : 127 - 15;
-  const std::uint32_t magnitude =
-      exponent == 0 ? std::bit_cast<std::uint32_t>(static_cast<float>(size) * 0x1p-24F)
-                    : (size << 13U) + (shift << 23U);
-  return std::bit_cast<float>(magnitude | (bits & 0x8000U) << 16U);
-}
-
-float bfloat_value(std::uint16_t bits) { return std::bit_cast<float>(std::uint32_t{bits} << 16U); }
 
 /// Writes `value_of` each `Raw` in `from`.
 template <class Raw, class T, class ValueOf = std::identity>
@@ -45,21 +34,32 @@ void convert(Bytes from, StoredType type, T* to) {
   if (type.kind == 'b')
     return convert_each<std::uint8_t>(from, to, [](std::uint8_t raw) { return raw != 0; });
   if (type == StoredType{'u', 1}) return convert_each<std::uint8_t>(from, to);
+  if (type == StoredType{'i', 1}) return convert_each<std::int8_t>(from, to);
   if constexpr (sizeof(T) > 1) {
     if (type == StoredType{'u', 2}) return convert_each<uint16_t>(from, to);
     if (type == StoredType{'u', 4}) return convert_each<std::uint32_t>(from, to);
-    if (type == StoredType{'i', 1}) return convert_each<std::int8_t>(from, to);
     if (type == StoredType{'i', 2}) return convert_each<std::int16_t>(from, to);
     if (type == StoredType{'i', 4}) return convert_each<std::int32_t>(from, to);
   }
-  if constexpr (std::is_floating_point_v<T>) {
-    if (type == StoredType{'B', 2})
-      return convert_each<uint16_t>(from, to, [](uint16_t raw) { return bfloat_value(raw); });
-    if (type == StoredType{'f', 2})
-      return convert_each<uint16_t>(from, to, [](uint16_t raw) { return half_value(raw); });
+  if constexpr (RealElement<T>) {
+    const auto as_float = [](auto raw) { return static_cast<float>(raw); };
+    if (type == StoredType{'B', 2}) return convert_each<bfloat16>(from, to, as_float);
+    if (type == StoredType{'f', 2}) return convert_each<float16>(from, to, as_float);
     if (type == StoredType{'f', 4}) return convert_each<float>(from, to);
+    if (type == StoredType{'f', 8}) return convert_each<double>(from, to);
   }
-  convert_each<T>(from, to);  // nothing else widens to T
+  convert_each<T>(from, to);  // nothing else loads as T
+}
+
+/// Rounding must not make an infinity of a number.
+void check_fits_float16(const Stored& stored, Bytes piece) {
+  std::vector<double> values(piece.size() / static_cast<std::size_t>(stored.type.size));
+  convert(piece, stored.type, values.data());
+  for (const double value : values) {
+    if (std::isfinite(value) && std::isinf(static_cast<float>(float16(value))))
+      throw Refusal(quote(stored.key) + " holds " + std::to_string(value) +
+                    ", which is too large for float16; use bfloat16");
+  }
 }
 
 /// Where the element that comes `at` in column-major order lies in row-major order.
@@ -79,8 +79,11 @@ int digits_of(StoredType type) {
 
 }  // namespace
 
-bool widens_to(StoredType from, DType to) {
-  if (from.kind == 'f' || from.kind == 'B') return is_floating(to) && from.size <= size_of(to);
+bool loads_as(StoredType from, DType to) {
+  const bool rounds = computed_type(to) != to;
+  if (from.kind == 'f' || from.kind == 'B' || from.kind == 'Q' || from.kind == 'q')
+    return rounds || (is_floating(to) && from.size <= size_of(to));
+  if (is_quantized(to)) return false;
   return with_type(to, [&]<class T>(T) {
     return digits_of(from) <= std::numeric_limits<T>::digits &&
            (from.kind != 'i' || std::is_signed_v<T>);
@@ -88,6 +91,8 @@ bool widens_to(StoredType from, DType to) {
 }
 
 void decode(const Stored& stored, DType type, std::byte* to) {
+  if (stored.scales) return decode_quantized(stored, type, to);
+  if (is_quantized(type)) return decode_and_quantize(stored, type, to);
   const Reader read = stored.open();
   const std::size_t bytes = stored.bytes();
   std::size_t done = 0;
@@ -111,8 +116,9 @@ void decode(const Stored& stored, DType type, std::byte* to) {
       std::ranges::reverse(std::span(piece).subspan(at, size));
     with_type(type, [&]<class T>(T) {
       T* elements = reinterpret_cast<T*>(to);
-      if (!turned) return convert(piece, stored.type, elements + first);
       const auto count = static_cast<Index>(piece.size() / size);
+      if (type == DType::f16) check_fits_float16(stored, piece);
+      if (!turned) return convert(piece, stored.type, elements + first);
       const auto values = std::make_unique<T[]>(piece.size() / size);
       convert(piece, stored.type, values.get());
       for (Index k = 0; k < count; ++k)

@@ -48,8 +48,7 @@ std::vector<Index> extents_of(const NamedTensor& tensor) {
 
 Bytes elements_of(const NamedTensor& tensor) {
   return {static_cast<const std::byte*>(read_data(*tensor.handle, *tensor.info)),
-          static_cast<std::size_t>(element_count(*tensor.info, tensor.handle->sizes) *
-                                   size_of(tensor.info->type))};
+          static_cast<std::size_t>(bytes_of(*tensor.handle, *tensor.info))};
 }
 
 std::vector<Stored> parse_arrays(const Content& content) {

@@ -3,12 +3,14 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 
 #include "content.hpp"
 
 namespace etch::detail {
 
-/// An element type as NumPy spells it: f, i, u or b, and a size. The kind B is bfloat.
+/// An element type as NumPy spells it: f, i, u or b, and a size. The kind B is bfloat, and Q and
+/// q are quantised to 8 and 4 bits.
 struct StoredType {
   char kind = 0;  // 0 if etch has no such type
   int size = 0;
@@ -30,6 +32,9 @@ struct Stored {
   bool column_major = false;
   std::function<Reader()> open = {};  // for the elements as they are stored
   std::string flaw = {};              // why it cannot be loaded, if it is asked for
+  /// A quantised matrix is these two arrays, and has no `open` of its own.
+  std::shared_ptr<const Stored> integers = {};
+  std::shared_ptr<const Stored> scales = {};
 
   /// Refuses a shape past the limit.
   [[nodiscard]] std::size_t bytes() const;
@@ -41,10 +46,11 @@ struct Stored {
 /// Refuses unless as many bytes follow a header as it promises.
 void check_length(std::uint64_t promised, std::uint64_t found);
 
-/// Whether every value of the one type is a value of the other.
-bool widens_to(StoredType from, DType to);
+/// Whether every value of the one type is a value of the other, or else is a real that may be
+/// rounded: to 16 bits, or by quantising.
+bool loads_as(StoredType from, DType to);
 
-/// Writes an array's elements in row-major order, as a type that they widen to.
+/// Writes an array's elements in row-major order, as a type that they load as.
 void decode(const Stored& stored, DType type, std::byte* to);
 
 using Sink = std::function<void(Bytes)>;

@@ -122,7 +122,7 @@ void read_image(const Source& source, Handle& handle, const TensorInfo& info) {
     const Upright view = upright(pixels);
     handle.sizes[0] = view.height;
     handle.sizes[1] = view.width;
-    with_type(info.type, [&]<class T>(T) {
+    ComputedTypes::visit(info.type, [&]<class T>(T) {
       write_planes(pixels, view, info.shape.dims[0].offset,
                    static_cast<T*>(fresh_data(handle, info)));
     });

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "../tensor/sizes.hpp"
-#include "formats.hpp"
+#include "archive.hpp"
 
 namespace etch::detail {
 namespace {
@@ -16,6 +16,8 @@ bool is_optional(std::string_view name) {
 
 std::string type_name(StoredType type) {
   if (type.kind == 'b') return "bool";
+  if (type.kind == 'Q' || type.kind == 'q')
+    return name_of(type.kind == 'Q' ? DType::q8 : DType::q4);
   const char* word = type.kind == 'f'   ? "float"
                      : type.kind == 'B' ? "bfloat"
                      : type.kind == 'i' ? "int"
@@ -42,7 +44,7 @@ class Transfer {
       complain(subject + ": " + from.flaw);
       return;
     }
-    if (!widens_to(from.type, to.info->type)) {
+    if (!loads_as(from.type, to.info->type)) {
       complain(subject + " is " + type_name(from.type) + " in the file and " +
                type_name(stored_type(to.info->type)) +
                " in the model; load it as it is, and use cast");
@@ -59,7 +61,7 @@ class Transfer {
     if (usual != 0) fill_data(value, *to.info, make_number(static_cast<double>(usual)));
   }
 
-  void finish(const Content& content) {
+  void finish(const Archive& archive) {
     std::string text = faults_.size() == 1 ? "" : "the file does not fit the model:";
     for (const std::string& fault : faults_) text += (faults_.size() == 1 ? "" : "\n  ") + fault;
     if (!faults_.empty()) throw Refusal(text);
@@ -67,7 +69,7 @@ class Transfer {
       decode(move.from, move.to.info->type,
              static_cast<std::byte*>(fresh_data(move.value, *move.to.info)));
     }
-    content.check_unchanged();
+    archive.check_unchanged();
     for (Move& move : moves_) *move.to.handle = std::move(move.value);
     for (auto& [handle, value] : usuals_) *handle = std::move(value);
   }
@@ -137,7 +139,8 @@ std::vector<std::string> keys_of(const std::vector<Stored>& arrays) {
 
 LoadReport load_arrays(const Content& content, const NamedTensors& tensors,
                        const LoadOptions& options, bool lone) {
-  const std::vector<Stored> arrays = parse_arrays(content);
+  const Archive archive(content);
+  const std::vector<Stored>& arrays = archive.arrays();
   LoadReport report;
   Names names = name_arrays(arrays, tensors, options, report);
   Transfer transfer;
@@ -175,7 +178,7 @@ LoadReport load_arrays(const Content& content, const NamedTensors& tensors,
     transfer.complain("the model has no tensor for " + listed(spare, 200) +
                       "; the option .partial leaves them");
   }
-  transfer.finish(content);
+  transfer.finish(archive);
   return report;
 }
 
@@ -190,7 +193,8 @@ LoadReport load_tensors(const Source& source, const NamedTensors& tensors,
 
 void load_key(const Source& source, std::string_view key, Handle& handle, const TensorInfo& info) {
   with_content("load", source, [&](const Content& content) {
-    const std::vector<Stored> arrays = parse_arrays(content);
+    const Archive archive(content);
+    const std::vector<Stored>& arrays = archive.arrays();
     const auto found = std::ranges::find(arrays, key, &Stored::key);
     if (found == arrays.end()) {
       throw Refusal("missing key: no tensor is named " + quote(key) + "; the file has " +
@@ -199,7 +203,7 @@ void load_key(const Source& source, std::string_view key, Handle& handle, const 
     const NamedTensor tensor{found->key, &handle, &info};
     Transfer transfer;
     transfer.add(*found, tensor);
-    transfer.finish(content);
+    transfer.finish(archive);
   });
 }
 

@@ -5,6 +5,7 @@
 
 #include "atomic_file.hpp"
 #include "formats.hpp"
+#include "quantized.hpp"
 
 namespace etch::detail {
 namespace {
@@ -25,8 +26,13 @@ bool is_omitted(const NamedTensor& tensor) {
                              [&](std::byte b) { return b == usual[k++ % usual.size()]; });
 }
 
-void write(Format format, NamedTensors tensors, const Sink& sink) {
-  std::erase_if(tensors, is_omitted);
+void write(Format format, NamedTensors given, const Sink& sink) {
+  std::erase_if(given, is_omitted);
+  if (format == Format::npy && given.size() == 1 && is_quantized(given[0].info->type))
+    throw Refusal("npy cannot hold a quantised tensor; use npz or safetensors");
+  PlainTensors plain(given);
+  if (format != Format::safetensors) plain.widen_bfloat16();
+  const NamedTensors& tensors = plain.tensors;
   if (format == Format::safetensors) write_safetensors(tensors, sink);
   if (format == Format::npz) write_npz(tensors, sink);
   if (format != Format::npy) return;

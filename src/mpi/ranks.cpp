@@ -65,9 +65,10 @@ void Ranks::report(const std::exception& error, bool midway) {
 
 /// Each element is summed on one rank, in the order of the ranks. MPI_Allreduce would promise
 /// neither that all get the same bits nor that a run repeats.
-template <class T>
+template <class Stored>
 void Ranks::average_as(double share, std::span<const Index> counts, const std::byte* const* from,
                        std::byte* const* to) {
+  using T = Computed<Stored>;
   T* const packed = reinterpret_cast<T*>(packed_.data());
   T* const parts = reinterpret_cast<T*>(parts_.data());
   const Index size = job_.size;
@@ -79,7 +80,7 @@ void Ranks::average_as(double share, std::span<const Index> counts, const std::b
     const Index each = ceil_div(count, size);
     const auto bytes = static_cast<int>(each * Index{sizeof(T)});
     source.advance(count, [&](std::size_t array, Index first, Index place, Index length) {
-      const T* values = reinterpret_cast<const T*>(from[array]) + first;
+      const Stored* values = reinterpret_cast<const Stored*>(from[array]) + first;
       if (share == 0) {
         std::fill_n(packed + place, length, T{});
         return;
@@ -99,7 +100,7 @@ void Ranks::average_as(double share, std::span<const Index> counts, const std::b
       return MPI_Allgather(parts, bytes, MPI_BYTE, packed, bytes, MPI_BYTE, all);
     });
     target.advance(count, [&](std::size_t array, Index first, Index place, Index length) {
-      std::copy_n(packed + place, length, reinterpret_cast<T*>(to[array]) + first);
+      std::copy_n(packed + place, length, reinterpret_cast<Stored*>(to[array]) + first);
     });
     left -= count;
   }
@@ -108,10 +109,10 @@ void Ranks::average_as(double share, std::span<const Index> counts, const std::b
 void Ranks::average(DType type, double weight, std::span<const Index> counts,
                     const std::byte* const* from, std::byte* const* to) {
   const std::uint64_t form =
-      std::accumulate(counts.begin(), counts.end(), mix(0, size_of(type)), mix);
+      std::accumulate(counts.begin(), counts.end(), mix(0, static_cast<Index>(type)), mix);
   const double total = job_.agree(Job::Call::average, form, weight);
   const double share = weight > 0 ? weight / total : 0;
-  RealTypes::visit(type, [&]<class T>(T) { average_as<T>(share, counts, from, to); });
+  ParameterTypes::visit(type, [&]<class T>(T) { average_as<T>(share, counts, from, to); });
 }
 
 void Ranks::begin_broadcast(std::uint64_t form, int root) {

@@ -45,7 +45,7 @@ void broadcast_leaves(Ranks& ranks, LeafSpan leaves, int root) {
   ranks.begin_broadcast(form, root);
   for (std::size_t k = 0; k < leaves.size(); ++k) {
     const TensorInfo& info = *leaves[k].info;
-    ranks.broadcast(arrays[k], element_count(info, values[k].sizes) * size_of(info.type), root);
+    ranks.broadcast(arrays[k], bytes_of(values[k], info), root);
     values[k].mark = dsl::reached;  // as on the other ranks
     *leaves[k].handle = std::move(values[k]);
   }

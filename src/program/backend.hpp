@@ -32,6 +32,8 @@ struct Need {
   bool also_is_slower = false;
   /// Whether it reads the operand in a form of its own, which it makes in a step before.
   bool packed = false;
+  /// Whether it reads floats that are stored in 16 bits. If not, a copy widens them.
+  bool takes_16_bits = false;
 };
 
 struct Contract {
@@ -47,6 +49,8 @@ struct Contract {
   Index most_reduced_columns = 0;
   /// Whether it checks its operands, and may end the call with an error.
   bool may_fail = false;
+  /// Whether it writes nothing once a check has failed, and so may assign an argument as loops do.
+  bool heeds_failure = false;
   /// Whether it keeps apart the positions of a first axis that it neither changes nor contracts.
   /// Any run of them may then be computed alone, on any thread.
   bool row_by_row = false;
@@ -94,7 +98,7 @@ class Backend {
     /// Whether a scalar argument keeps its old value until all steps have run.
     bool assigns_scalars_last;
     /// True if a failed check cannot stop the later steps. Loops then look for a failure first, and
-    /// nothing else may write to an argument.
+    /// no kernel that does not may write to an argument.
     bool only_loops_assign;
     /// Whether its kernels run on the caller's threads, so that `band_launcher` gives some, and
     /// each thread can take its own rows through a loop.

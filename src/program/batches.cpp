@@ -14,6 +14,9 @@ bool may_join_batch(const Program& program, const Step& step) {
   const Work& work = step.works[0];
   if (step.works.size() > 1 || !step.is_loops() || step.frozen || work.reduced_axes != 0)
     return false;
+  const DType type = program.node_of(work.outputs[0]).type;
+  if (!work.function && (is_quantized(type) || program.node_of(work.inputs[0]).type != type))
+    return false;
   const auto kernels = program.plan.section(dsl::Section::kernels);
   if (step.fused_kernel && kernels[2 * static_cast<std::size_t>(*step.fused_kernel) + 1] == 0)
     return false;

@@ -241,9 +241,23 @@ class StepMaker {
     return entry->second;
   }
 
+  /// A copy of a 16-bit array as floats. Each kernel gets its own, so that none lasts long.
+  ArrayId widened(ArrayId array, const AxisOrder& order, bool frozen) {
+    const dsl::Node wide{dsl::opcode<dsl::Cast>, DType::f32, program_.node_of(array).shape, 0, {}};
+    program_.nodes.push_back(wide);
+    return copy(
+        array,
+        {.node = static_cast<NodeId>(program_.nodes.size() - 1), .order = order, .frozen = frozen});
+  }
+
   /// An operand of node `id`, as the kernel needs it.
   ArrayId meet(const Need& need, NodeId id, NodeId operand) {
     const ArrayId array = array_of(operand);
+    if (!need.takes_16_bits && is_16_bit(program_.node(operand).type) &&
+        dsl::rules[program_.node(id).op].with_16_bits == dsl::With16Bits::read) {
+      return widened(array, axes_of(need.order, rank(operand)).value_or(layout(array).order()),
+                     fact(need.packed ? operand : id).frozen);
+    }
     if (need.order == Order::dense) return dense(array, common_order(id, array));
     const auto order = axes_of(need.order, rank(operand));
     if (!order) return array;
@@ -264,7 +278,8 @@ class StepMaker {
     const Contract& contract = fact(id).contract;
     Work work{
         .kind = Work::Kind::primitive, .node = id, .kernel = fact(id).kernel, .contract = contract};
-    const auto operands = program_.operands(id);
+    // A copy, since meeting a need may add a node.
+    const std::vector operands(program_.operands(id).begin(), program_.operands(id).end());
     for (std::size_t k = 0; k < operands.size(); ++k) {
       const ArrayId array = meet(need_of(contract, k), id, operands[k]);
       work.inputs.push_back(need_of(contract, k).packed ? packed(work, operands[k], array) : array);
@@ -307,7 +322,8 @@ class StepMaker {
       Buffer& buffer = program_.buffer_of(array);
       const Index count = sizes_layout(program_.shape(buffer.node), program_.nominal).count();
       const bool writable = place == Place::result || !program_.backend.traits.only_loops_assign ||
-                            fact(fact(buffer.node).maker).kernel == nullptr;
+                            fact(fact(buffer.node).maker).kernel == nullptr ||
+                            fact(fact(buffer.node).maker).contract.heeds_failure;
       if (writable && buffer.place == Place::arena && !buffer.frozen &&
           layout(array).is_dense(row_major) && layout(array).count() == count) {
         buffer.place = place;

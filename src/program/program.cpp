@@ -83,7 +83,7 @@ ArrayId Program::add_buffer(const Buffer& buffer) {
 }
 
 Step Program::copy_step(ArrayId from, Buffer to) {
-  to.node = arrays[from].node;
+  if (to.node == dsl::no_node) to.node = arrays[from].node;
   const dsl::ListId space = node(to.node).shape;
   const Work copy{
       .inputs = {from}, .outputs = {add_buffer(to)}, .space = space, .frames = {space, space}};

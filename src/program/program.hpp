@@ -107,9 +107,9 @@ struct Program {
   const Backend& backend;
   /// Whether it is the body of a loop. What is frozen is then the same at each step.
   bool is_body;
-  std::vector<dsl::Node> nodes;
-  std::vector<Buffer> buffers;  // the inputs come first
-  std::vector<Array> arrays;    // parents come first
+  std::vector<dsl::Node> nodes;  // the plan's, and then one for each widened copy
+  std::vector<Buffer> buffers;   // the inputs come first
+  std::vector<Array> arrays;     // parents come first
   std::vector<Step> steps;
 
   /// The arrays at sizes that stand for any: what holds for these holds for all.
@@ -168,7 +168,7 @@ struct Program {
   /// A new buffer with a node's shape and type, and the array that is all of it.
   ArrayId add_buffer(const Buffer& buffer);
 
-  /// A step that copies an array to a new buffer, which has no node yet.
+  /// A step that copies an array to a new buffer. That has the array's node, unless it names one.
   Step copy_step(ArrayId from, Buffer to);
 
  private:

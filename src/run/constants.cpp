@@ -14,9 +14,9 @@ using dsl::opcode;
 
 /// Writes element `i` of an array from the way that a graph holds constants.
 void store_constant(std::byte* array, std::size_t i, DType type, Index bits) {
-  with_type(type, [&]<class T>(T) {
+  with_type(is_quantized(type) ? DType::u8 : type, [&]<class T>(T) {
     const T value =
-        is_floating(type) ? static_cast<T>(std::bit_cast<double>(bits)) : static_cast<T>(bits);
+        RealElement<T> ? static_cast<T>(std::bit_cast<double>(bits)) : static_cast<T>(bits);
     std::memcpy(array + i * sizeof(T), &value, sizeof(T));
   });
 }

@@ -1,6 +1,7 @@
 #include "execution.hpp"
 
 #include <algorithm>
+#include <etch/kernels/quantized.hpp>
 
 #include "../program/primitives.hpp"
 
@@ -77,7 +78,7 @@ void Execution::bind_layouts() {
     if (!array.parent) {
       const Layout sizes = sizes_layout(program_.shape(array.node), bindings_);
       layouts_[a] = sizes.dense(program_.buffer_of(a).order);
-      bytes_[array.buffer] = sizes.count() * size_of(node.type);
+      bytes_[array.buffer] = array_bytes(node.type, sizes.extents());
     } else if (const auto layout =
                    view_layout(program_.plan, node, layouts_[*array.parent], bindings_)) {
       layouts_[a] = *layout;

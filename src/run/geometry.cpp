@@ -127,6 +127,24 @@ Lookup lookup_of(const Geometry& geometry, const Work& work) {
   return {table.around(axis), indices.sizes[axis], 1};
 }
 
+PlacedSlice placed_slice_of(const Geometry& geometry, const Work& work) {
+  const dsl::Node& node = geometry.program.node(work.node);
+  const int axis = geometry.program.parameters<dsl::TakeSlice>(work);
+  const ArrayId part = node.op == opcode<dsl::TakeSlice> ? work.outputs[0] : work.inputs[1];
+  const AxisShape whole = geometry.layouts[work.inputs[0]].around(axis);
+  return {whole.outer, whole.size, geometry.layouts[part].sizes[axis],
+          whole.inner * size_of(node.type)};
+}
+
+QuantizedUse quantized_use_of(const Geometry& geometry, const Work& work) {
+  const bool multiplies = geometry.program.node(work.node).op == opcode<dsl::QuantizedLinear>;
+  const ArrayId matrix = work.inputs[multiplies ? 1 : 0];
+  const Layout& sizes = geometry.layouts[matrix];
+  const Layout& result = geometry.layouts[work.outputs[0]];
+  return {{geometry.program.node_of(matrix).type, sizes.sizes[0], sizes.sizes[1]},
+          result.around(result.rank - 1).outer};
+}
+
 Index output_count_of(const Geometry& geometry, const Work& work) {
   return geometry.layouts[work.outputs[0]].count();
 }
@@ -154,12 +172,31 @@ void throw_bad_index(Index index, Index limit, dsl::IndexRole role) {
       throw Error("index_select: index " + fault + "an axis of size " + size);
     case dsl::IndexRole::scatter:
       throw Error("scatter: index " + fault + "an axis of size " + size);
+    case dsl::IndexRole::slice_start:
+      throw Error("narrow or update_slice: the start is " + std::to_string(index) +
+                  ", but must be from 0 to " + std::to_string(limit - 1));
+    case dsl::IndexRole::cache_position:
+      throw Error(std::string("attend: ") + (index < 0 ? "" : "the cache is full: ") +
+                  "filled is " + std::to_string(index) +
+                  ", but for these tokens to fit it must be from 0 to " +
+                  std::to_string(limit - 1));
     case dsl::IndexRole::gather: break;
   }
   throw Error("gather: index " + fault + "an axis of size " + size);
 }
 
 LoopShape loop_shape_of(const Geometry& geometry, const Work& work) {
+  if (const DType type = geometry.program.node_of(work.outputs[0]).type; is_quantized(type)) {
+    // A copy of the bytes of a matrix, or of the one zero that stands for them all.
+    const Layout& from = geometry.layouts[work.inputs[0]];
+    return {{1, {array_bytes(type, from.extents())}},
+            2,
+            {{Role::input,
+              DType::u8,
+              Reducer::none,
+              {from.strides[1] == 0 && from.strides[0] == 0 ? 0 : 1}},
+             {Role::output, DType::u8, Reducer::none, {1}}}};
+  }
   return arranged_loop(geometry, work, work.reduced_axes,
                        [](const Layout& layout) { return layout; });
 }

@@ -3,6 +3,8 @@
 
 #include <etch/kernels/loop_shape.hpp>
 #include <etch/kernels/matmul_shape.hpp>
+#include <etch/kernels/placed_slice.hpp>
+#include <etch/kernels/quantized.hpp>
 #include <etch/kernels/sorting.hpp>
 
 #include "../program/program.hpp"
@@ -55,6 +57,11 @@ SortShape sort_shape_of(const Geometry& geometry, const Work& work);
 
 /// Of a gather, a row lookup, or the transpose of either.
 Lookup lookup_of(const Geometry& geometry, const Work& work);
+
+/// Of `narrow` or `update_slice`.
+PlacedSlice placed_slice_of(const Geometry& geometry, const Work& work);
+
+QuantizedUse quantized_use_of(const Geometry& geometry, const Work& work);
 
 Index output_count_of(const Geometry& geometry, const Work& work);
 

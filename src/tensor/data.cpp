@@ -4,6 +4,7 @@
 #include <etch/kernels/host/copy.hpp>
 #include <etch/kernels/host/parallel.hpp>
 #include <etch/kernels/host/random_fill.hpp>
+#include <etch/kernels/quantized.hpp>
 #include <etch/nn/init.hpp>
 #include <vector>
 
@@ -13,8 +14,40 @@
 namespace etch::detail {
 namespace {
 
-Index bytes_of(const Handle& handle, const TensorInfo& info) {
-  return element_count(info, handle.sizes) * size_of(info.type);
+/// Gives the handle new memory that holds these elements, rounded to its type.
+void store_floats(Handle& handle, const TensorInfo& info, const std::vector<float>& elements) {
+  void* to = fresh_data(handle, info);
+  if (!is_quantized(info.type)) {
+    FloatStorage::visit(info.type,
+                        [&]<class T>(T) { std::ranges::copy(elements, static_cast<T*>(to)); });
+    return;
+  }
+  const QuantizedShape shape(info.type, extent_at(info, handle.sizes, 0),
+                             extent_at(info, handle.sizes, 1));
+  std::fill_n(static_cast<std::byte*>(to), shape.bytes(), std::byte{});
+  for (Index row = 0; row < shape.rows; ++row)
+    quantize_row(shape, to, row, elements.data() + row * shape.columns);
+}
+
+/// Draws in the type that the elements are computed in, and stores `adjust` of each.
+template <class Adjust>
+void draw_adjusted(Handle& handle, const TensorInfo& info, Distribution distribution, Rng& rng,
+                   const Adjust& adjust) {
+  const Index count = element_count(info, handle.sizes);
+  const auto draw = [&]<class T>(T* elements) {
+    host::random_fill(dtype_of<T>, distribution, rng.seed.item(), rng.draws.item(), elements, count,
+                      host::default_threads());
+    std::transform(elements, elements + count, elements, adjust);
+  };
+  if (RealTypes::has(info.type)) {
+    RealTypes::visit(info.type,
+                     [&]<class T>(T) { draw(static_cast<T*>(fresh_data(handle, info))); });
+  } else {
+    std::vector<float> elements(static_cast<std::size_t>(count));
+    draw(elements.data());
+    store_floats(handle, info, elements);
+  }
+  rng.draws = rng.draws.item() + 1;
 }
 
 /// With no sizes given, a lone run-time extent follows from the number of elements.
@@ -38,6 +71,14 @@ void find_sizes(Handle& handle, const TensorInfo& info, const Sizes& sizes, Inde
 }
 
 }  // namespace
+
+Index bytes_of(const Handle& handle, const TensorInfo& info) {
+  const Index count = element_count(info, handle.sizes);
+  if (!is_quantized(info.type)) return count * size_of(info.type);
+  return QuantizedShape(info.type, extent_at(info, handle.sizes, 0),
+                        extent_at(info, handle.sizes, 1))
+      .bytes();
+}
 
 bool Handle::is_unsized() const {
   return storage == nullptr && borrowed == Borrowed::nothing &&
@@ -118,10 +159,12 @@ void count_data(Handle& handle, const TensorInfo& info) {
 }
 
 void draw_data(Handle& handle, const TensorInfo& info, Distribution distribution, Rng& rng) {
-  host::random_fill(info.type, distribution, rng.seed.item(), rng.draws.item(),
-                    fresh_data(handle, info), element_count(info, handle.sizes),
-                    host::default_threads());
-  rng.draws = rng.draws.item() + 1;
+  if (!is_16_bit(info.type) || distribution != Distribution::uniform)
+    return draw_adjusted(handle, info, distribution, rng, std::identity{});
+  // Rounding to the nearest might give 1.
+  const double steps = 1 << (info.type == DType::bf16 ? bfloat16::digits : float16::digits);
+  draw_adjusted(handle, info, distribution, rng,
+                [steps]<class T>(T x) { return static_cast<T>(std::floor(x * steps) / steps); });
 }
 
 void size_new_leaves(LeafSpan leaves, const Sizes& sizes) {
@@ -142,14 +185,15 @@ void require_sizes(const Handle& handle, const TensorInfo& info) {
 
 void draw_weights(Handle& handle, const TensorInfo& info, double fan_in, Rng& rng) {
   require_sizes(handle, info);
-  draw_data(handle, info, Distribution::uniform, rng);
   const double bound = fan_in > 0 ? 1 / std::sqrt(fan_in) : 0;
-  with_type(info.type, [&]<class T>(T) {
-    const std::span elements(static_cast<T*>(write_data(handle, info)),
-                             static_cast<std::size_t>(element_count(info, handle.sizes)));
-    for (T& element : elements)
-      element = static_cast<T>((2 * static_cast<double>(element) - 1) * bound);
+  draw_adjusted(handle, info, Distribution::uniform, rng, [bound]<class T>(T x) {
+    return static_cast<T>((2 * static_cast<double>(x) - 1) * bound);
   });
+}
+
+void draw_normal_weights(Handle& handle, const TensorInfo& info, Rng& rng) {
+  require_sizes(handle, info);
+  draw_data(handle, info, Distribution::normal, rng);
 }
 
 }  // namespace etch::detail

@@ -2,6 +2,8 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <etch/kernels/host/quantized.hpp>
+#include <etch/kernels/host/widen.hpp>
 #include <etch/tensor.hpp>
 #include <ostream>
 #include <vector>
@@ -190,11 +192,25 @@ std::string array_text(const T* data, const Printer& printer) {
 }  // namespace
 
 void print(std::ostream& stream, const Handle& handle, const TensorInfo& info) {
-  stream << with_type(info.type, [&]<class T>(T) {
-    const auto* data = static_cast<const T*>(read_data(handle, info));
+  const auto text_of = [&](const auto* data) {
     return info.shape.rank == 0 ? scalar_text(*data)
                                 : array_text(data, Printer(info, handle.sizes));
-  });
+  };
+  const void* elements = read_data(handle, info);
+  if (ComputedTypes::has(info.type)) {
+    stream << ComputedTypes::visit(
+        info.type, [&]<class T>(T) { return text_of(static_cast<const T*>(elements)); });
+    return;
+  }
+  std::vector<float> floats(static_cast<std::size_t>(element_count(info, handle.sizes)));
+  if (is_quantized(info.type)) {
+    const QuantizedShape shape(info.type, extent_at(info, handle.sizes, 0),
+                               extent_at(info, handle.sizes, 1));
+    host::dequantize({shape, shape.rows}, elements, nullptr, floats.data(), 1);
+  } else {
+    host::widen_matrix(floats.data(), {}, elements, info.type, {}, 1, std::ssize(floats));
+  }
+  stream << text_of(floats.data());
 }
 
 }  // namespace etch::detail

@@ -1,8 +1,9 @@
 // Any bytes must load or be refused with an `Error`. It covers each parser, and the Exif reader.
 #include <etch/data/image.hpp>
 #include <etch/io/load.hpp>
+#include <etch/kernels/quantized.hpp>
 
-#include "io/formats.hpp"
+#include "io/archive.hpp"
 
 namespace {
 
@@ -14,12 +15,15 @@ constexpr std::size_t most_bytes = 1 << 20;
 
 void decode_all(Bytes bytes) {
   const Content content(bytes);
-  for (const Stored& stored : parse_arrays(content)) {
-    for (const DType type :
-         {DType::f32, DType::f64, DType::i32, DType::i64, DType::u8, DType::boolean}) {
-      if (!stored.flaw.empty() || !widens_to(stored.type, type) || stored.bytes() > most_bytes)
+  const Archive archive(content);
+  for (const Stored& stored : archive.arrays()) {
+    for (int number = 0; number < static_cast<int>(DType::count); ++number) {
+      const auto type = static_cast<DType>(number);
+      if (!stored.flaw.empty() || !loads_as(stored.type, type) || stored.bytes() > most_bytes ||
+          (is_quantized(type) && stored.shape.size() != 2)) {
         continue;
-      std::vector<std::byte> elements(stored.bytes() / stored.type.size * size_of(type) + 1);
+      }
+      std::vector<std::byte> elements(stored.bytes() == 0 ? 1 : array_bytes(type, stored.shape));
       decode(stored, type, elements.data());
     }
   }

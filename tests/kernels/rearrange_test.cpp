@@ -88,9 +88,11 @@ TEMPLATE_TEST_CASE("rows are taken and added by their indices", "", float, doubl
       const Index cell = indices[i / shape.width] * shape.width + i % shape.width;
       want_table[cell] += want_rows[i] = table[cell];
     }
-    host::Rows<T>::take(shape, table.data(), indices.data(), rows.data(), threads);
+    host::take_rows({shape.rows, shape.width * Index{sizeof(T)}, shape.picks},
+                    std::as_bytes(std::span(table)).data(), indices.data(),
+                    std::as_writable_bytes(std::span(rows)).data(), threads);
     CHECK(largest_error(rows, want_rows) == 0);
-    host::Rows<T>::add(shape, rows.data(), indices.data(), table.data(), threads);
+    host::add_rows<T>(shape, rows.data(), indices.data(), table.data(), threads);
     CHECK(largest_error(table, want_table) == 0);
   });
 }

@@ -31,7 +31,7 @@ template <int Channels = 3, class T = std::uint8_t>
 [[nodiscard]] Image<Channels, T> load_image(const detail::Source& source) {
   static_assert(Channels == 1 || Channels == 3 || Channels == 4,
                 "load_image: there are 1, 3 or 4 channels");
-  static_assert(detail::Element<T> && !std::is_same_v<T, bool>,
+  static_assert(detail::Element<T> && (sizeof(T) >= 4 || std::is_same_v<T, std::uint8_t>),
                 "load_image: the elements are uint8_t, or for whole 16-bit samples int32_t, "
                 "int64_t, float or double");
   Image<Channels, T> image;

@@ -5,26 +5,30 @@
 
 namespace etch::nn {
 
-/// `embedding` with its own weight, which starts as normal numbers. Option: `double`.
+/// `embedding` with its own weight, which starts as normal numbers. Option: an element type or
+/// `Quantized`. With a 16-bit or a quantised weight, it gives floats.
 template <auto Rows, auto Features, class... Options>
 struct Embedding {
  private:
-  static constexpr bool known =
-      detail::SettingsOf<Options...>::value.only(detail::option::element_type);
-  static_assert(known, "Embedding: its only option is double");
-  using Weight = detail::NewTensor<detail::LayerElement<Options...>, detail::as_extent<Rows>,
-                                   detail::as_extent<Features>>;
+  static constexpr bool known = detail::suit_weight<Options...>();
+  static_assert(known, "Embedding: its only option is an element type, or Quantized<8> or <4>");
+  using T = detail::WeightElement<Options...>;
+  using Weight = detail::NewTensor<T, detail::as_extent<Rows>, detail::as_extent<Features>>;
 
  public:
   ETCH_MODULE(Embedding, (Weight, weight));
   ETCH_DETAIL_EQUALS(Embedding,
                      Embedding<detail::as_extent<Rows>, detail::as_extent<Features>, Options...>);
 
-  void init(Rng& rng) { weight = normal<Weight>(rng, detail::layer_sizes(weight)); }
+  void init(Rng& rng) {
+    detail::draw_normal_weights(detail::Access::handle(weight), detail::info_for<Weight>(), rng);
+  }
 
   template <Expression Indices>
   constexpr auto operator()(const Indices& indices) const {
-    return detail::make(detail::check_embedding<detail::Spec<Indices>, Weight>(), indices, weight);
+    return detail::make(
+        detail::check_embedding<detail::Spec<Indices>, Weight, detail::Computed<T>>(), indices,
+        weight);
   }
 };
 

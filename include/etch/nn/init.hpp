@@ -30,8 +30,32 @@ struct Initialiser {
 /// Where a layer has no bias.
 struct Absent {};
 
+template <class Default, class... Types>
+struct FirstNotVoid {
+  using Type = Default;
+};
+
+template <class Default, class T, class... Rest>
+struct FirstNotVoid<Default, T, Rest...>
+    : std::conditional_t<std::is_void_v<T>, FirstNotVoid<Default, Rest...>, FirstNotVoid<T>> {};
+
+/// The element type that a layer's options name, or else `float`.
 template <class... Options>
-using LayerElement = std::conditional_t<(std::is_same_v<Options, double> || ...), double, float>;
+using LayerElement =
+    typename FirstNotVoid<float, std::conditional_t<RealElement<Options>, Options, void>...>::Type;
+
+/// The same for a weight that may be quantised.
+template <class... Options>
+using WeightElement =
+    typename FirstNotVoid<LayerElement<Options...>,
+                          std::conditional_t<QuantizedElement<Options>, Options, void>...>::Type;
+
+/// Whether the options are among these, with an element type or a quantisation but not both.
+template <class... Options>
+constexpr bool suit_weight(const option::Set& others = {}) {
+  const Settings& given = SettingsOf<Options...>::value;
+  return given.only(others | option::element_type) || given.only(others | option::quantized);
+}
 
 template <class Bias, class... Options>
 using BiasOf = std::conditional_t<(std::is_same_v<Options, NoBias> || ...), Absent, Bias>;
@@ -69,6 +93,9 @@ Sizes layer_sizes(const X& tensor) {
 /// Uniform within 1 / sqrt(fan_in) of 0: PyTorch's default for weights and biases.
 void draw_weights(Handle& handle, const TensorInfo& info, double fan_in, Rng& rng);
 
+/// Normal numbers.
+void draw_normal_weights(Handle& handle, const TensorInfo& info, Rng& rng);
+
 template <class X>
 void init_weights(X& tensor, double fan_in, Rng& rng) {
   if constexpr (is_tensor<X>) draw_weights(Access::handle(tensor), info_for<X>(), fan_in, rng);
@@ -77,6 +104,8 @@ void init_weights(X& tensor, double fan_in, Rng& rng) {
 }  // namespace detail
 
 namespace nn {
+
+using etch::Quantized;
 
 /// A module whose layers start as PyTorch's do. Each module that has `init(Rng&)` gets that call
 /// after its members have been initialised. Before that, each tensor has been given its sizes.

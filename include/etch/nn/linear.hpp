@@ -6,15 +6,17 @@
 
 namespace etch::nn {
 
-/// `x` times the transpose of `weight`, plus `bias`. Options: `NoBias`, `double`.
+/// `x` times the transpose of `weight`, plus `bias`. Options: `NoBias`, and an element type or
+/// `Quantized`.
 template <auto In, auto Out, class... Options>
 struct Linear {
  private:
-  using Given = detail::SettingsOf<Options...>;
-  static constexpr bool known = Given::value.only(detail::element_and_bias_options);
-  static_assert(known, "Linear: it takes the options NoBias and double, each once");
+  static constexpr bool known = detail::suit_weight<Options...>(detail::option::no_bias);
+  static_assert(known,
+                "Linear: it takes NoBias, and an element type or Quantized<8> or <4>, each once");
   using T = detail::LayerElement<Options...>;
-  using Weight = detail::NewTensor<T, detail::as_extent<Out>, detail::as_extent<In>>;
+  using Weight = detail::NewTensor<detail::WeightElement<Options...>, detail::as_extent<Out>,
+                                   detail::as_extent<In>>;
   using Bias = detail::BiasOf<detail::NewTensor<T, detail::as_extent<Out>>, Options...>;
 
  public:

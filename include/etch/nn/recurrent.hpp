@@ -129,7 +129,7 @@ constexpr auto stack_states(const State& first, const Others&... others) {
 
 template <class Input, class Weight>
 constexpr auto check_recurrent() {
-  using Types = decltype(check_elements<Domain::real, Input, Weight>());
+  using Types = decltype(check_elements<Domain::real, Input, WeightFor<Input, Weight>>());
   constexpr dsl::Shape shape = ShapeOf<Input>::value;
   constexpr bool fits = (shape.rank == 2 || shape.rank == 3) &&
                         shape.dims[shape.rank - 1] == ShapeOf<Weight>::value.dims[1];

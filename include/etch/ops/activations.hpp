@@ -19,7 +19,7 @@ constexpr auto check_gelu() {
 
 template <class X, class Weight>
 constexpr auto check_prelu() {
-  using Types = decltype(check_elements<Domain::real, X, Weight>());
+  using Types = decltype(check_elements<Domain::real, X, WeightFor<X, Weight>>());
   using Rule = Infer<dsl::prelu_rule, ShapeOf<X>, ShapeOf<Weight>>;
   constexpr bool fits = Rule::outcome.error == ShapeError::none;
   static_assert(fits, "prelu: the weight needs one element, or one for each channel of axis 1");

@@ -10,7 +10,8 @@ namespace detail {
 
 template <int Axes, class Options, class Input, class Weight, class... Bias>
 constexpr auto check_conv() {
-  using Types = decltype(check_elements<Domain::real, Input, Weight, Bias...>());
+  using Types = decltype(check_elements<Domain::real, Input, WeightFor<Input, Weight>,
+                                        WeightFor<Input, Bias>...>());
   using Rule = Infer<by_bias<Bias...>(dsl::conv_rule, dsl::unbiased_conv_rule), Ints<Axes>,
                      ShapeOf<Input>, ShapeOf<Weight>, ShapeOf<Bias>..., Options>;
   static_assert(Rule::avoids(ShapeError::option),
@@ -41,7 +42,8 @@ constexpr auto check_conv() {
 
 template <int Axes, class Options, class Input, class Weight, class... Bias>
 constexpr auto check_conv_transpose() {
-  using Types = decltype(check_elements<Domain::real, Input, Weight, Bias...>());
+  using Types = decltype(check_elements<Domain::real, Input, WeightFor<Input, Weight>,
+                                        WeightFor<Input, Bias>...>());
   using Rule = Infer<by_bias<Bias...>(dsl::conv_transpose_rule, dsl::unbiased_conv_transpose_rule),
                      Ints<Axes>, ShapeOf<Input>, ShapeOf<Weight>, ShapeOf<Bias>..., Options>;
   static_assert(Rule::avoids(ShapeError::option),

@@ -29,8 +29,10 @@ constexpr auto apply_dropout(Extents<E...> /*checked*/, const X& input, double p
     return input;
   } else {
     const TensorOf<X> x = eval(input);
-    return make(CheckedLike<X, Extents<E...>, dsl::dropout>{}, x,
-                uniform<TensorOf<X>>(mode.rng, sizes_of(x)), p, p < 1 ? 1 / (1 - p) : 0);
+    return make(
+        CheckedLike<X, Extents<E...>, dsl::dropout>{}, x,
+        uniform<TensorWith<Computed<typename X::Element>, ShapeOf<X>>>(mode.rng, sizes_of(x)), p,
+        p < 1 ? 1 / (1 - p) : 0);
   }
 }
 

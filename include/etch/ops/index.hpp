@@ -41,16 +41,18 @@ constexpr auto check_scatter() {
   return CheckedLike<X, ResultShape<Rule, Picks, Types>, Op, Ints<Axis>>{};
 }
 
-template <class Indices, class Table>
+/// `T` is the result's element type.
+template <class Indices, class Table, class T>
 constexpr auto check_embedding() {
   using Rows = decltype(check_elements<Domain::index, Indices>());
-  using Types = decltype(check_elements<Rows::value ? Domain::real : Domain::any, Table>());
+  using Types = decltype(check_elements<Rows::value && !RealElement<T> ? Domain::real : Domain::any,
+                                        Table>());
   using Rule = Infer<dsl::embedding_rule, ShapeOf<Indices>, ShapeOf<Table>>;
   constexpr bool ranked = !Rows::value || Rule::avoids(ShapeError::rank);
   static_assert(ranked,
                 "embedding: it needs indices of at most 7 axes, and a weight [rows, features]");
   using Shape = ResultShape<Rule, Rows, Types>;
-  return CheckedLike<Table, Shape, dsl::embedding, Shape>{};
+  return Checked<Formula<dsl::embedding, Shape>, T, T, Shape>{};
 }
 
 template <class Labels, auto Classes>
@@ -97,11 +99,12 @@ constexpr auto scatter_add(const X& x, const Indices& indices, const Source& sou
               indices, source);
 }
 
-/// The row of a weight [rows, features] that each index names.
+/// The row of a weight [rows, features] that each index names. A quantised one gives floats.
 template <Expression Indices, Expression W>
 constexpr auto embedding(const Indices& indices, const W& weight) {
   using namespace detail;
-  return make(check_embedding<Spec<Indices>, Spec<W>>(), indices, weight);
+  using T = std::conditional_t<QuantizedElement<typename W::Element>, float, typename W::Element>;
+  return make(check_embedding<Spec<Indices>, Spec<W>, T>(), indices, weight);
 }
 
 /// Adds a last axis of int64, with 1 at each label and 0 elsewhere.

@@ -21,7 +21,8 @@ constexpr auto check_matmul() {
 
 template <class Input, class Weight, class... Bias>
 constexpr auto check_linear() {
-  using Types = decltype(check_elements<Domain::real, Input, Weight, Bias...>());
+  using Types = decltype(check_elements<Domain::real, Input, WeightFor<Input, Weight>,
+                                        WeightFor<Input, Bias>...>());
   using Rule = Infer<by_bias<Bias...>(dsl::linear_rule, dsl::unbiased_linear_rule), ShapeOf<Input>,
                      ShapeOf<Weight>, ShapeOf<Bias>...>;
   static_assert(Rule::avoids(ShapeError::rank),

@@ -17,7 +17,8 @@ inline constexpr bool have_one_shape = !(ShapeOf<First>::valid && ... && ShapeOf
 /// Gives the result's shape. `Writable` says whether the running statistics may be assigned.
 template <class Options, class Mode, bool Writable, class Input, class Weight, class... Others>
 constexpr auto check_batch_norm() {
-  using Types = decltype(check_elements<Domain::real, Input, Weight, Others...>());
+  using Types = decltype(check_elements<Domain::real, Input, WeightFor<Input, Weight>,
+                                        WeightFor<Input, Others>...>());
   using Rule = Infer<dsl::batch_norm_rule, ShapeOf<Input>, ShapeOf<Weight>>;
   constexpr bool known = Options::value.only(option::eps | option::momentum);
   constexpr bool mode = IsMode<Mode>;
@@ -46,20 +47,22 @@ constexpr auto apply_batch_norm(Extents<E...> /*checked*/, const X& input, Mean&
   } else {
     using Each = ShapeOf<W>;
     const TensorOf<X> x = eval(input);
-    const TensorOf<W> centre = make(CheckedForAnyExtents<X, Each, dsl::batch_mean>{}, x);
-    const TensorOf<W> spread =
-        make(CheckedForAnyExtents<X, Each, dsl::batch_variance, Options>{}, x, centre);
-    running_mean =
-        make(CheckedForAnyExtents<X, Each, dsl::running_mean, Options>{}, running_mean, x, centre);
-    running_var = make(CheckedForAnyExtents<X, Each, dsl::running_variance, Options>{}, running_var,
-                       x, spread);
+    using Statistic = TensorWith<Computed<typename W::Element>, Each>;
+    const Statistic centre = make(CheckedForAnyExtents<Statistic, Each, dsl::batch_mean>{}, x);
+    const Statistic spread =
+        make(CheckedForAnyExtents<Statistic, Each, dsl::batch_variance, Options>{}, x, centre);
+    running_mean = make(CheckedForAnyExtents<Mean, Each, dsl::running_mean, Options>{},
+                        running_mean, x, centre);
+    running_var = make(CheckedForAnyExtents<Variance, Each, dsl::running_variance, Options>{},
+                       running_var, x, spread);
     return make(Normalise{}, x, centre, spread, weight, bias);
   }
 }
 
 template <class Options, class Input, class Weight, class... Bias>
 constexpr auto check_layer_norm() {
-  using Types = decltype(check_elements<Domain::real, Input, Weight, Bias...>());
+  using Types = decltype(check_elements<Domain::real, Input, WeightFor<Input, Weight>,
+                                        WeightFor<Input, Bias>...>());
   using Rule = Infer<dsl::layer_norm_rule, ShapeOf<Input>, ShapeOf<Weight>, Options>;
   constexpr bool fit = Rule::avoids(ShapeError::mismatch) && have_one_shape<Weight, Bias...>;
   static_assert(Rule::avoids(ShapeError::option), "layer_norm: it takes Size and Eps, each once");
@@ -80,7 +83,7 @@ constexpr auto check_layer_norm() {
 
 template <class Options, class Input, class... Affine>
 constexpr auto check_group_norm() {
-  using Types = decltype(check_elements<Domain::real, Input, Affine...>());
+  using Types = decltype(check_elements<Domain::real, Input, WeightFor<Input, Affine>...>());
   using Rule = Infer<by_bias<Affine...>(dsl::group_norm_rule, dsl::bare_group_norm_rule),
                      ShapeOf<Input>, ShapeOf<Affine>..., Options>;
   static_assert(Rule::avoids(ShapeError::option),
@@ -97,7 +100,7 @@ constexpr auto check_group_norm() {
 
 template <class Options, class Input, class... Weight>
 constexpr auto check_rms_norm() {
-  using Types = decltype(check_elements<Domain::real, Input, Weight...>());
+  using Types = decltype(check_elements<Domain::real, Input, WeightFor<Input, Weight>...>());
   using Rule = Infer<by_bias<Weight...>(dsl::layer_norm_rule, dsl::bare_layer_norm_rule),
                      ShapeOf<Input>, ShapeOf<Weight>..., Options>;
   static_assert(Rule::avoids(ShapeError::option), "rms_norm: it takes Size and Eps, each once");
@@ -107,9 +110,22 @@ constexpr auto check_rms_norm() {
                               by_bias<Weight...>(dsl::rms_norm, dsl::bare_rms_norm), Options>{};
 }
 
+template <class Input, class Weight, class Epsilon>
+constexpr auto check_rms_norm_with_eps() {
+  using Types = decltype(check_elements<Domain::real, Input, WeightFor<Input, Weight>,
+                                        WeightFor<Input, Epsilon>>());
+  using Rule = Infer<dsl::layer_norm_rule, ShapeOf<Input>, ShapeOf<Weight>, SettingsOf<>>;
+  constexpr bool scalar = SpecShape<Epsilon>::value.rank == 0;
+  static_assert(scalar, "rms_norm: eps is a number or a scalar");
+  static_assert(Rule::avoids(ShapeError::mismatch),
+                "rms_norm: the weight must be the input's last extents");
+  return CheckedForAnyExtents<Input, ResultShape<Rule, Types, std::bool_constant<scalar>>,
+                              dsl::rms_norm_with_eps>{};
+}
+
 template <class Options, class Input, class... Affine>
 constexpr auto check_instance_norm() {
-  using Types = decltype(check_elements<Domain::real, Input, Affine...>());
+  using Types = decltype(check_elements<Domain::real, Input, WeightFor<Input, Affine>...>());
   using Rule = Infer<by_bias<Affine...>(dsl::instance_norm_rule, dsl::bare_instance_norm_rule),
                      ShapeOf<Input>, ShapeOf<Affine>..., Options>;
   static_assert(Rule::avoids(ShapeError::option), "instance_norm: its only option is Eps");
@@ -177,6 +193,13 @@ template <class... Options, Expression X, Expression... Weight>
 constexpr auto rms_norm(const X& x, const Weight&... weight) {
   using namespace detail;
   return make(check_rms_norm<SettingsOf<Options...>, Spec<X>, Spec<Weight>...>(), x, weight...);
+}
+
+/// The same with an `eps` that is known only at run time: a number or a scalar.
+template <Expression X, Expression Weight, detail::Operand Epsilon>
+constexpr auto rms_norm(const X& x, const Weight& weight, const Epsilon& eps) {
+  using namespace detail;
+  return make(check_rms_norm_with_eps<Spec<X>, Spec<Weight>, Spec<Epsilon>>(), x, weight, eps);
 }
 
 /// Normalises each channel of each sample, then applies a weight and a bias [channels] if they are

@@ -26,7 +26,7 @@ constexpr auto check_where() {
 
 template <class T>
 constexpr dsl::Value cast_to(dsl::Value x) {
-  return dsl::cast(x, dtype_of<T>);
+  return dsl::widened(dsl::cast(x, dtype_of<T>));
 }
 
 }  // namespace detail
@@ -173,7 +173,9 @@ template <class T, Expression X>
 constexpr auto cast(const X& x) {
   using namespace detail;
   constexpr bool known = Element<T>;
-  static_assert(known, "cast: elements are float, double, int32_t, int64_t, uint8_t or bool");
+  static_assert(known,
+                "cast: elements are float, double, bfloat16, float16, int8_t, uint8_t, int32_t, "
+                "int64_t or bool");
   using To = std::conditional_t<known, T, float>;
   using Shape = std::conditional_t<known, ShapeOf<X>, InvalidExtents>;
   return make(Checked<AnyExtents<cast_to<To>>, To, To, Shape>{}, x);

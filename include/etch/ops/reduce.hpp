@@ -13,7 +13,7 @@ namespace detail {
 using dsl::Statistic;
 
 template <class T>
-using SumElement = std::conditional_t<std::is_floating_point_v<T>, T, std::int64_t>;
+using SumElement = std::conditional_t<RealElement<T>, T, std::int64_t>;
 
 constexpr auto statistic_rule(Statistic kind) {
   if (kind == Statistic::var) return dsl::variance_rule;

@@ -39,7 +39,7 @@ struct AdamFamily {
 
   ETCH_MODULE(AdamFamily, (Scalar<double>, lr), (std::array<Scalar<double>, 2>, betas),
               (Scalar<double>, eps), (Scalar<double>, weight_decay), (Scalar<std::int64_t>, steps),
-              (Owned<Module>, exp_avg), (Owned<Module>, exp_avg_sq),
+              (Averages<Module>, exp_avg), (Averages<Module>, exp_avg_sq),
               (Each<std::int64_t>, skipped_steps), (Each<double>, lr_factors),
               (Each<double>, weight_decay_factors));
 
@@ -68,7 +68,7 @@ struct AdamFamily {
   /// none does.
   template <class Test>
   void set_group(const Test& test, const optim::GroupOptions& options) {
-    detail::set_group(exp_avg, test, options, lr_factors, weight_decay_factors);
+    detail::set_group(Owned<Module>{}, test, options, lr_factors, weight_decay_factors);
   }
 
   /// Moves each parameter against its gradient. `parameters` is the module, or a `std::tie` of
@@ -94,16 +94,17 @@ struct AdamFamily {
       const Leaves<count> means(exp_avg);
       const Leaves<count> mean_squares(exp_avg_sq);
       const LeafRef* const trees[] = {own.refs, means.refs, mean_squares.refs};
-      const auto update = [&]<class T>(T) {
+      const auto update = [&]<class Stored>(Stored) {
+        using T = Computed<Stored>;
         const auto as_element = [](const Scalar<double>& x) { return eval(cast<T>(x)); };
         // The rates are taken in double, since 1 - 0.999F is off by 1e-5.
-        update_parameters<dsl::AdamRule<decoupled>, T>(
+        update_parameters<dsl::AdamRule<decoupled>, Stored>(
             trees, slopes.all(), eval(cast<T>(decay)), as_element(betas[0]),
             as_element(1 - betas[0]), as_element(betas[1]), as_element(1 - betas[1]),
             as_element(eps), eval(cast<T>(step_sizes)), eval(cast<T>(unbias)),
             eval(cast<T>(decay) != 0));
       };
-      for_each_parameter_type<Owned<Module>>(update, RealTypes{});
+      for_each_parameter_type<Owned<Module>>(update, ParameterTypes{});
     }
   }
 };

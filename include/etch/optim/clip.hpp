@@ -39,7 +39,15 @@ constexpr auto clip_grad_norm(Gradients&& gradients, const Limit& max_norm) {
     limit = max_norm;
   }
   const Scalar<double> factor = minimum(limit / (norm + 1e-6), 1);
-  for_each_parameter([&]<class X>(X& g) { g *= cast<typename X::Element>(factor); }, gradients);
+  const auto scale = [&]<class X>(X& g) {
+    using T = typename X::Element;
+    if constexpr (detail::Real16<T>) {
+      g = cast<T>(cast<float>(g) * cast<float>(factor));
+    } else {
+      g *= cast<T>(factor);
+    }
+  };
+  for_each_parameter(scale, gradients);
   constexpr bool wide = detail::has_double_parameter<std::remove_cvref_t<Gradients>>();
   return eval(cast<std::conditional_t<wide, double, float>>(norm));
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <etch/module.hpp>
+#include <etch/detail/trace/optimizer.hpp>
 #include <etch/ops/pointwise.hpp>
 
 namespace etch::optim {
@@ -14,7 +14,12 @@ struct EmaOptions {
 /// It is a tree, so `jit` updates it and `save` keeps it.
 template <class Module>
 struct Ema {
-  ETCH_MODULE(Ema, (Scalar<double>, decay), (Scalar<std::int64_t>, steps), (detail::Owned<Module>, average));
+ private:
+  static constexpr bool rounds = detail::has_16_bit_parameters<detail::Owned<Module>>;
+  using Unrounded = std::conditional_t<rounds, detail::Averages<Module>, std::tuple<>>;
+
+ public:
+  ETCH_MODULE(Ema, (Scalar<double>, decay), (Scalar<std::int64_t>, steps), (detail::Owned<Module>, average), (Unrounded, unrounded));
   static constexpr bool etch_starts_unsized = true;
 
   constexpr Ema() : Ema(EmaOptions{}) {}
@@ -26,18 +31,36 @@ struct Ema {
   /// The first update copies the module. Later ones move each real tensor towards it, `State` too,
   /// and copy the others.
   constexpr void update(const detail::Owned<Module>& module) {
-    const auto move = [this]<class X>(X& kept, const X& current) {
-      using T = typename X::Element;
-      if constexpr (std::is_floating_point_v<T>) {
-        if (__builtin_is_constant_evaluated() || steps.item() > 0) {
-          kept = where(steps > 0, kept + cast<T>(1 - decay) * (current - kept), current);
-          return;
+    if constexpr (rounds) {
+      auto current = leaves(module);
+      const auto move_and_round = [this]<class X>(auto& kept, X& own) {
+        if constexpr (detail::Real16<typename X::Element>) {
+          move(kept, eval(cast<float>(own)));
+          own = cast<typename X::Element>(kept);
+        } else {
+          move(kept, own);
+          own = kept;
         }
-      }
-      kept = current;
-    };
-    for_each_tensor(move, average, module);
+      };
+      for_each_tensor(move_and_round, unrounded, current);
+      detail::copy_leaves(detail::Leaves(average).all(), detail::Leaves(current).all());
+    } else {
+      for_each_tensor([this](auto& kept, const auto& own) { move(kept, own); }, average, module);
+    }
     steps += 1;
+  }
+
+ private:
+  template <class X>
+  constexpr void move(X& kept, const X& current) const {
+    using T = typename X::Element;
+    if constexpr (detail::RealElement<T>) {
+      if (__builtin_is_constant_evaluated() || steps.item() > 0) {
+        kept = where(steps > 0, kept + cast<T>(1 - decay) * (current - kept), current);
+        return;
+      }
+    }
+    kept = current;
   }
 };
 

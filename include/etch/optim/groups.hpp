@@ -49,7 +49,7 @@ struct GroupFinder {
     if constexpr (!is_tensor<T>) {
       const GroupFinder inner{test, members, path, IsLayerNorm<T>};
       for_each_child(inner, tree);
-    } else if constexpr (!is_state<T> && std::is_floating_point_v<typename T::Element>) {
+    } else if constexpr (!is_state<T> && RealElement<typename T::Element>) {
       members.push_back(test(optim::ParameterInfo{path, T::rank, in_layer_norm}));
     }
   }

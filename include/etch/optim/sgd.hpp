@@ -25,7 +25,7 @@ struct SGD {
   template <class T>
   using Each = Tensor<T, detail::count_parameters<detail::Owned<Module>>()>;
   ETCH_MODULE(SGD, (Scalar<double>, lr), (Scalar<double>, momentum), (Scalar<double>, weight_decay),
-              (Scalar<bool>, nesterov), (detail::Owned<Module>, momentum_buffer), (Scalar<double>, dampening),
+              (Scalar<bool>, nesterov), (detail::Averages<Module>, momentum_buffer), (Scalar<double>, dampening),
               (Each<bool>, has_momentum), (Each<double>, lr_factors), (Each<double>, weight_decay_factors));
 
   static constexpr bool etch_starts_unsized = true;
@@ -53,7 +53,7 @@ struct SGD {
   /// none does.
   template <class Test>
   void set_group(const Test& test, const optim::GroupOptions& options) {
-    detail::set_group(momentum_buffer, test, options, lr_factors, weight_decay_factors);
+    detail::set_group(detail::Owned<Module>{}, test, options, lr_factors, weight_decay_factors);
   }
 
   /// Moves each parameter against its gradient. `parameters` is the module, or a `std::tie` of
@@ -68,13 +68,14 @@ struct SGD {
       const LeafRef* const trees[] = {own.refs, velocities.refs};
       const Leaves<count> slopes(gradients);
       const Each<double> gains = where(has_momentum, 1 - dampening, 1);
-      const auto update = [&]<class T>(T) {
+      const auto update = [&]<class Stored>(Stored) {
+        using T = Computed<Stored>;
         const Each<T> decay = cast<T>(weight_decay * weight_decay_factors);
-        update_parameters<dsl::SgdRule, T>(trees, slopes.all(), eval(cast<T>(lr * lr_factors)),
-                                           eval(cast<T>(momentum)), decay, nesterov,
-                                           eval(cast<T>(gains)), eval(decay != 0));
+        update_parameters<dsl::SgdRule, Stored>(trees, slopes.all(), eval(cast<T>(lr * lr_factors)),
+                                                eval(cast<T>(momentum)), decay, nesterov,
+                                                eval(cast<T>(gains)), eval(decay != 0));
       };
-      for_each_parameter_type<Owned<Module>>(update, RealTypes{});
+      for_each_parameter_type<Owned<Module>>(update, ParameterTypes{});
       Each<bool> skips;
       find_unreached(slopes.all(), Access::handle(skips), info_for<Each<bool>>());
       has_momentum = has_momentum | ((momentum != 0) & !skips);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <etch/kernels/pack_math.hpp>
+#include <etch/kernels/pack_real16.hpp>
 #include <etch/kernels/rounding.hpp>
 #include <etch/kernels/scalar_math.hpp>
 

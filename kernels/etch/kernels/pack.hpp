@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <etch/kernels/config.hpp>
+#include <etch/kernels/real16.hpp>
 #include <etch/kernels/x86.hpp>
 #include <type_traits>
 
@@ -85,10 +86,12 @@ ETCH_INLINE void keep_rounded(Raw& product) {
   }
 }
 
-/// One register of `T`. A pack of `bool` holds all ones or all zeros in each lane.
+/// One register of `T`. A pack of `bool` holds all ones or all zeros in each lane. One of a 16-bit
+/// real holds its bits, and serves only to load, store and convert.
 template <class T, class L>
 struct Pack {
-  using Lane = std::conditional_t<std::is_same_v<T, bool>, typename L::Mask, T>;
+  using Lane = std::conditional_t<std::is_same_v<T, bool>, typename L::Mask,
+                                  std::conditional_t<Real16<T>, std::uint16_t, T>>;
   using Raw = typename VectorOf<Lane, L::count>::Aligned;
   using Mask = Pack<bool, L>;
 
@@ -96,8 +99,12 @@ struct Pack {
 
   Pack() = default;
   ETCH_INLINE Pack(T number) {
-    broadcast<L::bytes>(raw,
-                        static_cast<Lane>(std::is_same_v<T, bool> ? -Lane(number) : Lane(number)));
+    if constexpr (Real16<T>) {
+      broadcast<L::bytes>(raw, number.bits);
+    } else {
+      broadcast<L::bytes>(
+          raw, static_cast<Lane>(std::is_same_v<T, bool> ? -Lane(number) : Lane(number)));
+    }
   }
 
   ETCH_INLINE static Pack of(const Raw& lanes) {
@@ -157,10 +164,11 @@ ETCH_INLINE Pack<To, L> bits_as(const Pack<From, L>& x) {
 
 /// Each lane, converted as `static_cast` would.
 template <class To, class From, class L>
+  requires(!Real16<To> && !Real16<From>)
 ETCH_INLINE Pack<To, L> convert(const Pack<From, L>& x) {
   using Result = Pack<To, L>;
-  constexpr bool from_byte = std::is_same_v<From, std::uint8_t>;
-  constexpr bool to_byte = std::is_same_v<To, std::uint8_t>;
+  constexpr bool from_byte = sizeof(From) == 1 && !std::is_same_v<From, bool>;
+  constexpr bool to_byte = sizeof(To) == 1 && !std::is_same_v<To, bool>;
   if constexpr (std::is_same_v<To, From>) {
     return x;
   } else if constexpr (std::is_same_v<From, bool>) {
@@ -184,7 +192,7 @@ ETCH_INLINE Pack<T, L> load(const T* from) {
     const auto bytes = load<L>(reinterpret_cast<const std::uint8_t*>(from));
     return bits_as<bool>(-convert<typename L::Mask>(bytes));
   } else {
-    using Loose = typename VectorOf<T, L::count>::Loose;
+    using Loose = typename VectorOf<typename Pack<T, L>::Lane, L::count>::Loose;
     Pack<T, L> pack;
     pack.raw = *reinterpret_cast<const Loose*>(from);
     return pack;
@@ -196,7 +204,7 @@ ETCH_INLINE void store(T* to, const Pack<T, L>& x) {
   if constexpr (std::is_same_v<T, bool>) {
     store(reinterpret_cast<std::uint8_t*>(to), convert<std::uint8_t>(x));
   } else {
-    using Loose = typename VectorOf<T, L::count>::Loose;
+    using Loose = typename VectorOf<typename Pack<T, L>::Lane, L::count>::Loose;
     *reinterpret_cast<Loose*>(to) = x.raw;
   }
 }

@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <etch/kernels/config.hpp>
+#include <etch/kernels/real16.hpp>
 #include <type_traits>
 
 namespace etch::detail::math {
@@ -11,7 +12,7 @@ template <class T>
 concept Real = std::is_floating_point_v<T>;
 
 template <class To, class From>
-  requires std::is_arithmetic_v<From>
+  requires(std::is_arithmetic_v<From> || Real16<From>)
 ETCH_KERNEL To convert(From x) {
   return static_cast<To>(x);
 }

@@ -98,6 +98,26 @@ template <class T, class Raw>
   ETCH_INSTRUCTION("vscalef", "{%2, %1, %0|%0, %1, %2}", "v"(x), "v"(exponent));
 }
 
+// Between a register of 32-bit lanes and one half as wide of 16-bit lanes. Every processor with
+// AVX2 has the instructions for float16.
+#define ETCH_CONVERSIONS(target, suffix)                                         \
+  template <class Wide, class Short>                                             \
+  [[target]] inline void widen_bits##suffix(Wide& to, const Short& from) {       \
+    asm("vpmovzxwd {%1, %0|%0, %1}" : "=v"(to) : ETCH_REGISTER_OR_MEMORY(from)); \
+  }                                                                              \
+  template <class Wide, class Short>                                             \
+  [[target]] inline void widen_half##suffix(Wide& to, const Short& from) {       \
+    asm("vcvtph2ps {%1, %0|%0, %1}" : "=v"(to) : ETCH_REGISTER_OR_MEMORY(from)); \
+  }                                                                              \
+  template <class Short, class Wide>                                             \
+  [[target]] inline void round_half##suffix(Short& to, const Wide& from) {       \
+    asm("vcvtps2ph {$0, %1, %0|%0, %1, 0}" : "=v"(to) : "v"(from));              \
+  }
+
+ETCH_CONVERSIONS(ETCH_AVX2, _avx2)
+ETCH_CONVERSIONS(ETCH_AVX512, )
+
+#undef ETCH_CONVERSIONS
 #undef ETCH_INSTRUCTION
 #undef ETCH_REGISTER_OR_MEMORY
 

@@ -5,8 +5,10 @@
 
 namespace etch::detail::cuda::ops {
 
+std::span<const Kernel> attention();
 std::span<const Kernel> axes();
 std::span<const Kernel> products();
+std::span<const Kernel> quantized();
 std::span<const Kernel> sources();
 std::span<const Kernel> stripes();
 std::span<const Kernel> windows();

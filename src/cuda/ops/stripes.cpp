@@ -1,5 +1,6 @@
-// Concatenation and padding.
+// Concatenation, padding, and the slices whose start is data.
 #include <etch/kernels/cuda/loop.hpp>
+#include <etch/kernels/cuda/placed_slice.hpp>
 
 #include "families.hpp"
 
@@ -19,9 +20,31 @@ LauncherPointer copy_stripes(const Program& program, const Step& step) {
   return launcher_of(step, stripes_of, run);
 }
 
+LauncherPointer take(const Program& program, const Step& step) {
+  return launcher_of(
+      step, placed_slice_of,
+      [&c = context_of(program)](const PlacedSlice& slice, Operands x, const Workspace&) {
+        take_slice(c, slice, x[0], x[1], x[2]);
+      });
+}
+
+LauncherPointer update(const Program& program, const Step& step) {
+  return launcher_of(
+      step, placed_slice_of,
+      [&c = context_of(program)](const PlacedSlice& slice, Operands x, const Workspace&) {
+        update_slice(c, slice, x[0], x[1], x[2], x[3]);
+      });
+}
+
+Contract update_contract(const Program& /*program*/, const dsl::Node& /*node*/) {
+  return {.overwrites = 0, .heeds_failure = true};
+}
+
 constexpr Kernel entries[] = {
     {opcode<dsl::Pad>, AllTypes::has, any_strides, copy_stripes},
     {opcode<dsl::Concat>, AllTypes::has, any_strides, copy_stripes},
+    {opcode<dsl::TakeSlice>, AllTypes::has, all_row_major, take},
+    {opcode<dsl::UpdateSlice>, AllTypes::has, update_contract, update},
 };
 
 }  // namespace

@@ -41,13 +41,18 @@ LauncherPointer along_axis(const Program& program, const Step& step) {
   });
 }
 
-template <bool Adds>
-LauncherPointer rows(const Program& program, const Step& step) {
-  return real_launcher(program, step, lookup_of,
-                       []<class T>(T, const Lookup& l, Operands x, const Workspace& w) {
-                         (Adds ? host::Rows<T>::add : host::Rows<T>::take)(
-                             {l.table.size, l.width, l.picks}, x[0], x[1], x[2], w.threads);
-                       });
+LauncherPointer take_rows(const Program& program, const Step& step) {
+  const Index size = size_of(result_type(program, step));
+  return launcher_of(step, lookup_of, [size](const Lookup& l, Operands x, const Workspace& w) {
+    host::take_rows({l.table.size, l.width * size, l.picks}, x[0], x[1], x[2], w.threads);
+  });
+}
+
+LauncherPointer add_rows(const Program& program, const Step& step) {
+  return real_launcher(
+      program, step, lookup_of, []<class T>(T, const Lookup& l, Operands x, const Workspace& w) {
+        host::add_rows<T>({l.table.size, l.width, l.picks}, x[0], x[1], x[2], w.threads);
+      });
 }
 
 /// The schedule puts every check before the first write to an argument, so it can throw at once.
@@ -66,8 +71,8 @@ constexpr Kernel entries[] = {
     {opcode<dsl::ScatterAdd>, ScatteredTypes::has, all_row_major, along_axis<host::scatter<true>>},
     {opcode<dsl::ScatterLast>, ScatteredTypes::has, all_row_major,
      along_axis<host::scatter<false>>},
-    {opcode<dsl::TakeRows>, RealTypes::has, all_row_major, rows<false>},
-    {opcode<dsl::AddRows>, RealTypes::has, all_row_major, rows<true>},
+    {opcode<dsl::TakeRows>, AllTypes::has, all_row_major, take_rows},
+    {opcode<dsl::AddRows>, RealTypes::has, all_row_major, add_rows},
     {opcode<dsl::CheckIndex>, TypeSet<DType::i64>::has, row_major_check, check_index},
 };
 

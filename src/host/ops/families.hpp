@@ -5,13 +5,15 @@
 
 namespace etch::detail::host_ops {
 
+std::span<const Kernel> attention();
 std::span<const Kernel> axes();
+std::span<const Kernel> quantized();
 std::span<const Kernel> products();
 std::span<const Kernel> sources();
 std::span<const Kernel> stripes();
 std::span<const Kernel> windows();
 
-/// Plain kernels for the products and the max pools, with the contracts of the fast ones.
+/// Plain kernels for the products, attention and the max pools.
 std::span<const Kernel> reference();
 
 Contract matmul_contract(const Program& program, const dsl::Node& node);

@@ -1,5 +1,6 @@
 // Matmul and convolution.
 #include <etch/kernels/host/convolution.hpp>
+#include <etch/kernels/host/linear.hpp>
 #include <etch/kernels/host/matmul.hpp>
 #include <etch/kernels/host/packed_matmul.hpp>
 
@@ -32,6 +33,38 @@ class MatmulLauncher final : public Launcher {
  private:
   const Work& work_;
   EpilogueLoops epilogue_;
+  MatmulShape shape_;
+};
+
+/// A product of floats with one matrix, which may be stored in 16 bits. As a linear layer's weight
+/// lies, it has a kernel of its own.
+class LinearLauncher final : public Launcher {
+ public:
+  LinearLauncher(const Program& program, const Step& step)
+      : work_(step.works[0]),
+        epilogue_(program, step),
+        weights_(program.node_of(work_.inputs[1]).type) {}
+
+  Index bind(const Geometry& geometry) override {
+    shape_ = matmul_shape_of(geometry, work_);
+    return epilogue_.bind(geometry, std::max(host::Matmul<float>::scratch_bytes(geometry.threads),
+                                             host::linear_scratch_bytes(geometry.threads)));
+  }
+
+  void run(Operands x, const Workspace& workspace) const override {
+    epilogue_.run(x, workspace, [&](const Workspace& own, const host::Epilogue& epilogue) {
+      if (weights_ != DType::f32 || host::suits_linear(shape_)) {
+        host::linear(shape_, x[0], x[1], weights_, x[2], own, epilogue);
+      } else {
+        host::Matmul<float>::run(shape_, x[0], x[1], x[2], own, epilogue);
+      }
+    });
+  }
+
+ private:
+  const Work& work_;
+  EpilogueLoops epilogue_;
+  DType weights_;
   MatmulShape shape_;
 };
 
@@ -85,17 +118,24 @@ bool packs_matrix(const Program& program, const dsl::Node& node) {
          program.plan.shape(node.shape).rank == 2;
 }
 
+bool is_linear(const Program& program, const dsl::Node& node) {
+  return node.type == DType::f32 && program.plan.shape(node.shape).rank == 2 &&
+         !packs_matrix(program, node);
+}
+
 Contract product_contract(const Program& program, const dsl::Node& node) {
   Contract contract = matmul_contract(program, node);
   contract.others.packed = packs_matrix(program, node);
+  contract.others.takes_16_bits = is_linear(program, node);
   contract.row_by_row = true;
   return contract;
 }
 
 LauncherPointer multiply(const Program& program, const Step& step) {
-  return packs_matrix(program, program.node(step.works[0].node))
-             ? for_reals<PackedMatmulLauncher>(program, step)
-             : for_reals<MatmulLauncher>(program, step);
+  const dsl::Node& node = program.node(step.works[0].node);
+  if (is_linear(program, node)) return std::make_unique<LinearLauncher>(program, step);
+  return packs_matrix(program, node) ? for_reals<PackedMatmulLauncher>(program, step)
+                                     : for_reals<MatmulLauncher>(program, step);
 }
 
 /// The method for a call's image, and the one for the best image that the graph allows. Weights are

@@ -1,7 +1,9 @@
 // With ETCH_REFERENCE, these run the plain kernels in place of the fast ones.
+#include <etch/kernels/attention_rows.hpp>
 #include <etch/kernels/host/copy.hpp>
 #include <etch/kernels/host/reference.hpp>
 
+#include "../../run/attention.hpp"
 #include "../loops.hpp"
 #include "families.hpp"
 
@@ -82,6 +84,13 @@ constexpr Kernel entry(decltype(Kernel::contract) contract) {
   return {opcode<Op>, RealTypes::has, contract, for_reals<Reference<Op>::template Of>};
 }
 
+LauncherPointer attend(const Program& program, const Step& step) {
+  return real_launcher(program, step, attention_geometry_of,
+                       []<class T>(T, const AttentionGeometry& g, Operands x, const Workspace&) {
+                         attend_row_by_row<T>(g.with(x));
+                       });
+}
+
 constexpr Kernel entries[] = {
     entry<dsl::Matmul>(matmul_contract),
     entry<dsl::Conv>(conv_contract),
@@ -90,6 +99,8 @@ constexpr Kernel entries[] = {
     entry<dsl::MaxPool>(pool_contract),
     entry<dsl::PoolPick>(pool_contract),
     entry<dsl::PoolPlace>(pool_contract),
+    {opcode<dsl::Attention>, RealTypes::has, any_strides, attend},
+    {opcode<dsl::AttentionGradient>, RealTypes::has, any_strides, attend},
 };
 
 }  // namespace

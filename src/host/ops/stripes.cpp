@@ -1,4 +1,4 @@
-// Concatenation and padding.
+// Concatenation, padding, and the slices whose start is data.
 #include <algorithm>
 #include <etch/kernels/host/loop.hpp>
 
@@ -59,9 +59,33 @@ Contract concat_contract(const Program& program, const dsl::Node& node) {
   return contract;
 }
 
+LauncherPointer take_slice(const Program& /*program*/, const Step& step) {
+  return launcher_of(step, placed_slice_of,
+                     [](const PlacedSlice& slice, Operands x, const Workspace&) {
+                       const Index* start = x[1];
+                       for (Index o = 0; o < slice.outer; ++o)
+                         std::copy_n(x.data[0] + slice.run_at(o, *start), slice.run_bytes(),
+                                     x.data[2] + o * slice.run_bytes());
+                     });
+}
+
+LauncherPointer update_slice(const Program& /*program*/, const Step& step) {
+  return launcher_of(step, placed_slice_of,
+                     [](const PlacedSlice& slice, Operands x, const Workspace&) {
+                       const Index* start = x[2];
+                       if (x.data[3] != x.data[0])
+                         std::copy_n(x.data[0], slice.whole_bytes(), x.data[3]);
+                       for (Index o = 0; o < slice.outer; ++o)
+                         std::copy_n(x.data[1] + o * slice.run_bytes(), slice.run_bytes(),
+                                     x.data[3] + slice.run_at(o, *start));
+                     });
+}
+
 constexpr Kernel entries[] = {
     {opcode<dsl::Pad>, AllTypes::has, pad_contract, copy_stripes},
     {opcode<dsl::Concat>, AllTypes::has, concat_contract, copy_stripes},
+    {opcode<dsl::TakeSlice>, AllTypes::has, all_row_major, take_slice},
+    {opcode<dsl::UpdateSlice>, AllTypes::has, row_major_in_place, update_slice},
 };
 
 }  // namespace

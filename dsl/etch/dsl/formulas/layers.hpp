@@ -26,6 +26,8 @@ constexpr Outcome unbiased_linear_rule(const Shape& input, const Shape& weight) 
 }
 
 constexpr Value unbiased_linear(Value x, Value weight) {
+  if (weight.op() == opcode<Dequantize> && weight.operand(1).id == no_node)
+    return quantized_linear(x, weight.operand(0));
   return matmul(x, transpose_matrices(weight));
 }
 

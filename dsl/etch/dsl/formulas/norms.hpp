@@ -140,13 +140,22 @@ constexpr Value layer_norm(Value x, Value weight, Value bias, const Settings& se
   return scaled_layer_norm(x, weight, settings) + bias;
 }
 
-/// Over the last `count` axes. As in PyTorch, `eps` is by default the element type's epsilon.
+/// Over the last `count` axes.
+constexpr Value scale_to_unit_rms(Value x, int count, Value eps) {
+  const AxisSet axes = (1U << x.rank()) - (1U << (x.rank() - count));
+  return x * unary<Rsqrt>(mean_or_zero(x * x, axes) + eps);
+}
+
+/// As in PyTorch, `eps` is by default the element type's epsilon.
 constexpr Value scale_to_unit_rms(Value x, int count, const Settings& settings) {
   const double eps = settings.has(option::eps) ? settings.eps
                      : x.type() == DType::f64  ? 0x1p-52
                                                : 0x1p-23;
-  const AxisSet axes = (1U << x.rank()) - (1U << (x.rank() - count));
-  return x * unary<Rsqrt>(mean_or_zero(x * x, axes) + eps);
+  return scale_to_unit_rms(x, count, number(x, eps));
+}
+
+constexpr Value rms_norm_with_eps(Value x, Value weight, Value eps) {
+  return scale_to_unit_rms(x, weight.rank(), eps) * weight;
 }
 
 constexpr Value bare_rms_norm(Value x, const Settings& settings) {

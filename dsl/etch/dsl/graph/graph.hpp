@@ -62,7 +62,9 @@ class Graph {
   const char* extent_read_in = nullptr;
   int extent_read_at = 0;
   bool has_loops = false;
-  int open_transforms = 0;  // those that may yet differentiate what is being added
+  bool has_16_bits = false;
+  DType autocast = DType::f32;  // what the products that are being added store their values as
+  int open_transforms = 0;      // those that may yet differentiate what is being added
 
   constexpr Graph() { add_unique({}); }
   constexpr Graph(Index* buffer, int capacity) : pool(buffer, capacity) { add_unique({}); }

@@ -24,10 +24,12 @@ using Primitives = TypeList<
     struct Sin, struct Cos, struct Erf, struct Tanh, struct Sigmoid, struct Softplus, struct Relu,
     struct Less, struct LessEqual, struct Equal, struct And, struct Or, struct Not,
     struct Select, struct Cast, struct Atan2,
-    struct Floor, struct Round, struct FloorDivide, struct Remainder,
+    struct Floor, struct Round, struct FloorDivide, struct Remainder, struct Scramble,
     // primitives/reshaping.hpp and slicing.hpp
     struct Broadcast, struct Reshape, struct Permute, struct SameExtents,
     struct Slice, struct Pad, struct Concat,
+    // primitives/placed_slices.hpp
+    struct TakeSlice, struct UpdateSlice,
     // primitives/reduction.hpp
     struct Sum, struct Max, struct Min, struct Argmax, struct Cumsum,
     // primitives/indexing.hpp and sorting.hpp
@@ -36,6 +38,8 @@ using Primitives = TypeList<
     // primitives/matmul.hpp, convolution.hpp and pooling.hpp
     struct Matmul, struct Conv, struct ConvInputGradient, struct ConvWeightGradient,
     struct MaxPool, struct PoolPick, struct PoolPlace,
+    // primitives/attention.hpp and quantized.hpp
+    struct Attention, struct AttentionGradient, struct Dequantize, struct QuantizedLinear,
     // primitives/unfold.hpp, axis_map.hpp and exchange.hpp
     struct Unfold, struct Fold, struct MapAxis, struct UnmapAxis, struct AllReduce>;
 // clang-format on

@@ -37,6 +37,7 @@ enum Kind : std::uint8_t {
   pad_before,
   pad_mode,
   padding,
+  quantized,
   reduction,
   replacement,
   resampling,

@@ -52,6 +52,13 @@ enum class Cheap : std::uint8_t {
   if_it_widens,
 };
 
+/// What a kernel does with floats that are stored in 16 bits; see passes/storage.hpp.
+enum class With16Bits : std::uint8_t {
+  widened_before,  // by a loop
+  read,            // as they are, or as its back end asks
+  moved,           // it only moves elements, so its result is stored as its operands are
+};
+
 /// Why a call's sizes do not suit a node. Without an op, they do.
 struct Misfit {
   const char* op = nullptr;  // as users know it
@@ -75,6 +82,7 @@ struct Primitive {
   static constexpr Linear linear = D == Derivative::linear ? Linear::in_each : Linear::in_none;
   static constexpr Reducer reducer = Reducer::none;
   static constexpr Cheap cheap = Cheap::never;
+  static constexpr With16Bits with_16_bits = With16Bits::widened_before;
   /// Whether max(f(x)) is f(max(x)) with the same derivative: f never falls, and where it maps
   /// different values to one, its slope is 0.
   static constexpr bool commutes_with_max = false;

@@ -6,6 +6,7 @@
 #include <etch/dsl/passes/grouping.hpp>
 #include <etch/dsl/passes/loops.hpp>
 #include <etch/dsl/passes/prune.hpp>
+#include <etch/dsl/passes/storage.hpp>
 
 namespace etch::detail::dsl {
 
@@ -71,7 +72,13 @@ class Planner {
   /// Writes the sections that are a plan's own. For a body, it ends the plan, and says where.
   constexpr int write_plan(const Ends& ends, bool is_body) {
     auto* fusion = new Fusion(graph_.pool);  // it is too large for a stack
-    write_with(*fusion, ends, is_body);
+    if (graph_.has_16_bits) {
+      Ends stored;
+      choose_storage_types(&graph_, ends, stored);
+      write_with(*fusion, stored, is_body);
+    } else {
+      write_with(*fusion, ends, is_body);
+    }
     delete fusion;
     if (!is_body) return 0;
     end_plan();

@@ -118,8 +118,9 @@ class GroupWriter {
       const NodeId id = stored[k];
       const Node node = f_.nodes.data[id];
       const bool reduces = kinds[node.op] == Kind::reduction;
-      code_[length_++] = encode(Action::store, reduces ? node.op : 0, node.type, 0, operands_,
-                                slots_.data[id].number, 0);
+      const int value = slots_.data[id].number - (is_16_bit(node.type) ? 1 : 0);  // not widened
+      code_[length_++] =
+          encode(Action::store, reduces ? node.op : 0, node.type, 0, operands_, value, 0);
       words_[operands_++] =
           GroupOperand::of(id, reduces ? f_.nodes.data[node.operands[0]].shape : node.shape);
     }
@@ -142,8 +143,19 @@ class GroupWriter {
     // A reduction stores its operand's value, and the loop combines what is stored.
     slots_.data[id] = {group, reduces ? values[0] : length_, any_frame};
     if (reduces) return;
+    const DType type = computed_type(node.type);
     code_[length_++] =
-        encode(Action::compute, node.op, node.type, arity, values[0], values[1], values[2]);
+        encode(Action::compute, node.op, type, arity, values[0], values[1], values[2]);
+    // A 16-bit value that is stored is rounded for the readers within the group too.
+    if (type == node.type || (node.op != opcode<Cast> && !f_.places.data[id].stored)) return;
+    convert_last(node.type);
+    slots_.data[id].number = convert_last(type);
+  }
+
+  /// Adds an instruction that converts the last one's result, and gives its number.
+  constexpr int convert_last(DType type) {
+    code_[length_] = encode(Action::compute, opcode<Cast>, type, 1, length_ - 1, 0, 0);
+    return length_++;
   }
 
   /// Gives the instruction that has the value of a node which is no member.
@@ -170,10 +182,11 @@ class GroupWriter {
         if (words_[k] == word) return loads_[k];
       }
     }
-    const int number = length_++;
+    const DType type = f_.nodes.data[id].type;
+    int number = length_++;
+    code_[number] = encode(uniform ? Action::uniform : Action::load, 0, type, 0, operand, 0, 0);
+    if (is_16_bit(type)) number = convert_last(DType::f32);
     slots_.data[id] = {group_, number, uniform ? any_frame : frame};
-    code_[number] = encode(uniform ? Action::uniform : Action::load, 0, f_.nodes.data[id].type, 0,
-                           operand, 0, 0);
     loads_[operand] = number;
     words_[operand] = word;
     operands_ = operand + 1;

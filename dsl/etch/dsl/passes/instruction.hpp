@@ -12,7 +12,9 @@ namespace etch::detail::dsl {
 inline constexpr int max_group_operands = 24;
 inline constexpr int max_group_members = 48;
 inline constexpr int max_group_reductions = 4;
-inline constexpr int max_instructions = max_group_members + max_group_operands;
+/// Each load of a 16-bit real takes one more to widen it. Rounding a member takes two.
+inline constexpr int max_conversions = max_group_operands + 2 * max_group_members;
+inline constexpr int max_instructions = max_group_members + max_group_operands + max_conversions;
 
 /// Whether a function of this many instructions is just a load and a reduced store. The back ends
 /// have kernels for that already.

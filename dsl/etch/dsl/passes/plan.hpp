@@ -56,6 +56,8 @@ constexpr void write_node(Index* words, int at, Node node) {
 
 constexpr Opcode read_opcode(const Index* words) { return static_cast<Opcode>(words[0] & 255); }
 
+constexpr DType read_type(const Index* words) { return static_cast<DType>(words[0] >> 8 & 15); }
+
 constexpr Node read_node(const Index* words) {
   constexpr Index id_mask = (1 << 21) - 1;
   static_assert(max_nodes <= id_mask, "ETCH_MAX_NODES is too large");

@@ -58,6 +58,17 @@ constexpr Value with_derivatives_of(Value formula, Value value) {
   return with_slope(formula, {}, value);
 }
 
+/// The result of a product. Under `autocast` it is rounded to 16 bits, and so are its derivatives.
+constexpr Value product_result(Value y) {
+  return y.type() == DType::f32 ? widened(cast(y, y.graph->autocast)) : y;
+}
+
+/// An operand of a product. Under `autocast` it is rounded to 16 bits, but its derivatives are not.
+constexpr Value product_operand(Value x) {
+  if (x.graph->autocast == DType::f32 || stored_as(x) != DType::f32) return x;
+  return with_derivatives_of(x, product_result(x));
+}
+
 /// (value, rule, arguments...). The rule is a user's, as a region.
 struct CustomRule : Primitive<Kind::alias, Derivative::region> {
   static constexpr const char* name = "custom_jvp";

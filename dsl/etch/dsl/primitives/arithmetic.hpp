@@ -28,6 +28,22 @@ constexpr ListId common_shape(Graph* graph, ListId a, ListId b) {
   return graph->pool.intern(broadcast_rule(read_shape(words, a), read_shape(words, b)).shape);
 }
 
+/// The type that a value has in memory. A float may have a 16-bit one. table.hpp defines it.
+constexpr DType stored_as(Value x);
+
+/// Under `autocast`, a pointwise node of floats is stored in 16 bits if all the real operands of
+/// its own shape are. Its attribute says so.
+constexpr Index autocast_attribute(Graph* graph, const Node& node) {
+  DType stored = DType::f32;
+  for (int k = 0; node.type == DType::f32 && node.operands[k] != no_node; ++k) {
+    const Value operand{graph, node.operands[k]};
+    if (operand.shape_id() != node.shape || !is_floating(operand.type())) continue;
+    stored = stored_as(operand);
+    if (stored != graph->autocast || node.shape == empty_list) return 0;
+  }
+  return static_cast<Index>(stored);
+}
+
 /// A pointwise node stretches its own operands. An explicit broadcast therefore moves from an
 /// operand to the result, and work on stretched values is done once.
 constexpr Value pointwise(Opcode op, DType type, Value a, Value b = {}, Value c = {}) {
@@ -43,6 +59,7 @@ constexpr Value pointwise(Opcode op, DType type, Value a, Value b = {}, Value c 
     if (shape != node.shape && shape != empty_list)
       node.shape = node.shape == empty_list ? shape : common_shape(graph, node.shape, shape);
   }
+  if (graph->autocast != DType::f32) node.attribute = autocast_attribute(graph, node);
   if (stretched == empty_list) return {graph, graph->add(node)};
   return broadcast({graph, graph->add(node)}, common_shape(graph, node.shape, stretched));
 }
@@ -103,8 +120,13 @@ constexpr Value zero_where(Value condition, Value x) { return select(condition, 
 constexpr Value only_where(Value condition, Value x) { return select(condition, x, number(x, 0)); }
 
 constexpr Value cast(Value x, DType type) {
-  return x.type() == type ? x : pointwise(opcode<Cast>, type, x);
+  if (x.type() == type) return x;
+  if (is_16_bit(type) || is_16_bit(x.type())) x.graph->has_16_bits = true;
+  return pointwise(opcode<Cast>, type, x);
 }
+
+/// `x` in the type that formulas compute with.
+constexpr Value widened(Value x) { return cast(x, computed_type(x.type())); }
 
 constexpr Value power(Value base, Value exponent) {
   if (is_number(exponent, 1)) return base;

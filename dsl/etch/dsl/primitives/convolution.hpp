@@ -2,6 +2,7 @@
 // primitive is its derivative in one of them. So each one's transposes are the other two.
 #pragma once
 
+#include <etch/dsl/primitives/aliases.hpp>
 #include <etch/dsl/primitives/window.hpp>
 
 namespace etch::detail::dsl {
@@ -34,6 +35,7 @@ struct Convolving : Windowed<Derivative::linear, Image, Positions> {
 /// (input, weight) to output.
 struct Conv : Convolving<0, the_result, 1> {
   static constexpr const char* name = "conv";
+  static constexpr With16Bits with_16_bits = With16Bits::read;
 
   static Misfit misfit(const Shape& /*operand*/, const Shape& result, const Window& window,
                        const auto& size_of) {
@@ -48,6 +50,7 @@ struct Conv : Convolving<0, the_result, 1> {
 /// (output, weight) to input.
 struct ConvInputGradient : Convolving<the_result, 0, 1> {
   static constexpr const char* name = "conv_input_gradient";
+  static constexpr With16Bits with_16_bits = With16Bits::read;
 
   static Misfit misfit(const Shape& /*operand*/, const Shape& result, const Window& window,
                        const auto& size_of) {
@@ -62,6 +65,7 @@ struct ConvInputGradient : Convolving<the_result, 0, 1> {
 /// (input, output) to weight.
 struct ConvWeightGradient : Convolving<0, 1, the_result> {
   static constexpr const char* name = "conv_weight_gradient";
+  static constexpr With16Bits with_16_bits = With16Bits::read;
   static constexpr Value transpose(Value y, int k, Value d) {
     return k == 0 ? adjoint<ConvInputGradient>(y, k, y.operand(1), d)
                   : adjoint<Conv>(y, k, y.operand(0), d);
@@ -109,7 +113,8 @@ constexpr Outcome unbiased_conv_rule(Algebra& algebra, const Numbers& spatial, c
 
 constexpr Value conv(Value x, Value weight, const Settings& settings, const Shape& result) {
   const WindowOptions options = conv_window(weight.shape(), settings);
-  return emit<Conv>(x.intern(result), options.window, pad_first(x, options), weight);
+  x = pad_first(product_operand(x), options);
+  return product_result(emit<Conv>(x.intern(result), options.window, x, product_operand(weight)));
 }
 
 /// The window of the convolution that this one is the transpose of. `SamePadding` makes each extent
@@ -176,7 +181,9 @@ constexpr Value conv_transpose(Value x, Value weight, const Settings& settings,
                                const Shape& result) {
   const WindowOptions options = transposed_window(weight.shape(), settings);
   const ListId padded = x.intern(padded_shape(x.graph->extents, result, options));
-  return crop_last(emit<ConvInputGradient>(padded, options.window, x, weight), options, result);
+  x = product_operand(x);
+  const Value y = emit<ConvInputGradient>(padded, options.window, x, product_operand(weight));
+  return crop_last(product_result(y), options, result);
 }
 
 }  // namespace etch::detail::dsl

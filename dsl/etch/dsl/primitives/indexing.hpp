@@ -1,6 +1,7 @@
 // Gathering elements and rows, the adjoints of both, and the check that keeps them in range.
 #pragma once
 
+#include <etch/dsl/primitives/quantized.hpp>
 #include <etch/dsl/primitives/reshaping.hpp>
 #include <etch/dsl/primitives/slicing.hpp>
 
@@ -30,6 +31,8 @@ enum class IndexRole : Index {
   nll_label,
   divisor,
   distribution,
+  slice_start,
+  cache_position,
 };
 
 struct IndexLimit {
@@ -40,6 +43,15 @@ struct IndexLimit {
 /// The indices, if all lie in [0, limit).
 struct CheckIndex : Primitive<Kind::kernel, Derivative::none, IndexLimit> {
   static constexpr const char* name = "check_index";
+
+  /// A device goes on after a failed check, with 0 for the index. So 0 must suit a slice.
+  static Misfit misfit(const Shape& /*operand*/, const Shape& /*result*/, const IndexLimit& check,
+                       const auto& size_of) {
+    if (check.role < IndexRole::slice_start || size_of(check.limit) > 0) return {};
+    if (check.role == IndexRole::cache_position)
+      return {"attend", "the cache is full, since the tokens alone are more than its capacity"};
+    return {"narrow or update_slice", "the slice is longer than the axis"};
+  }
   static constexpr Value batch(const Batch& b) { return batch_like_first(b); }
 };
 
@@ -54,6 +66,7 @@ constexpr Value zeros_unless(Value fails, IndexRole role) {
 
 struct Gather : AlongAxis<Derivative::linear> {
   static constexpr const char* name = "gather";
+  static constexpr With16Bits with_16_bits = With16Bits::moved;
   static constexpr Value transpose(Value y, int /*k*/, Value d) {
     return adjoint<ScatterAdd>(y, 0, d, y.operand(1));
   }
@@ -96,6 +109,8 @@ constexpr Outcome embedding_rule(const Shape& indices, const Shape& table) {
 
 constexpr Value embedding(Value indices, Value table, const Shape& result) {
   const Value rows = checked(indices, table.shape().dims[0], IndexRole::embedding);
+  if (table.op() == opcode<Dequantize>)
+    return emit<Dequantize>(DType::f32, table.intern(result), {}, table.operand(0), rows);
   return emit(opcode<TakeRows>, table.intern(result), 0, table, rows);
 }
 
@@ -114,6 +129,7 @@ constexpr Value one_hot(Value labels, Shape result) {
 /// (table, indices) to the rows that they name.
 struct TakeRows : Primitive<Kind::kernel, Derivative::linear> {
   static constexpr const char* name = "take_rows";
+  static constexpr With16Bits with_16_bits = With16Bits::moved;
 
   static constexpr Value batch(const Batch& b) {
     return b.has(0) ? Value{} : b.node(b.shape(), 0, b[0], b[1]);

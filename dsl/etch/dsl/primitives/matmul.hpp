@@ -1,6 +1,7 @@
 // The batched matrix product.
 #pragma once
 
+#include <etch/dsl/primitives/aliases.hpp>
 #include <etch/dsl/primitives/reshaping.hpp>
 
 namespace etch::detail::dsl {
@@ -30,17 +31,20 @@ constexpr Value matrix_product(Value a, Value b) {
 constexpr Value matmul(Value a, Value b) {
   const Shape left = a.shape();
   const Shape right = b.shape();
+  a = product_operand(a);
+  b = product_operand(b);
   if (right.rank == 1) b = reshape(b, {2, {right.dims[0], fixed(1)}});
   // Against one matrix, a batch is just more rows. The matrix's gradient is then one product too.
   const Dim rows = left.count(0, left.rank - 1);
   if (left.rank == 1 || (right.rank <= 2 && rows.is_valid())) {
     a = reshape(a, {2, {rows, left.dims[left.rank - 1]}});
   }
-  return reshape(matrix_product(a, b), matmul_rule(left, right).shape);
+  return reshape(product_result(matrix_product(a, b)), matmul_rule(left, right).shape);
 }
 
 struct Matmul : Primitive<Kind::kernel, Derivative::linear> {
   static constexpr const char* name = "matmul";
+  static constexpr With16Bits with_16_bits = With16Bits::read;
 
   /// An outer product is pointwise. It then fuses with what reads it, as a sample's gradient does
   /// with its norm.

@@ -49,6 +49,7 @@ constexpr Outcome argmax_rule(const Shape& from, const Settings& settings) {
 
 /// `op` is a reduction.
 constexpr Value reduce(Opcode op, Value x, AxisSet axes) {
+  if (is_16_bit(x.type())) return cast(reduce(op, widened(x), axes), x.type());
   const Shape from = x.shape();
   for (int axis = 0; axis < from.rank; ++axis) {
     if (from.dims[axis].is(1)) axes &= ~(1U << axis);

@@ -52,6 +52,7 @@ struct Slice : Striped<Kind::view> {
 /// Zeros, with the operand on the stripe.
 struct Pad : Striped<Kind::kernel> {
   static constexpr const char* name = "pad";
+  static constexpr With16Bits with_16_bits = With16Bits::moved;
   static constexpr Value transpose(Value y, int k, Value d) { return adjoint<Slice>(y, k, d); }
   static Misfit misfit(const Shape& operand, const Shape& result, const Stripe& stripe,
                        const auto& size_of) {
@@ -104,6 +105,7 @@ struct Pad : Striped<Kind::kernel> {
 /// Two operands, joined along an axis.
 struct Concat : AlongAxis<Derivative::both> {
   static constexpr const char* name = "concat";
+  static constexpr With16Bits with_16_bits = With16Bits::moved;
   static constexpr Linear linear = Linear::in_all;
   static constexpr Stripe place_of(Value y, int k) {
     const int axis = parameters_of<Concat>(y);

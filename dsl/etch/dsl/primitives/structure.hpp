@@ -11,9 +11,10 @@ namespace etch::detail::dsl {
 struct Result : Primitive<Kind::result, Derivative::none, int> {
   static constexpr const char* name = "result";
 
-  /// The call's own rule has given a reshape of a new call.
+  /// The call's own rule has given a new call, or a reshape of one.
   static constexpr Value batch(const Batch& b) {
-    const Value own{b.y.graph, b[0].operand(0).id + static_cast<int>(b.y.attribute())};
+    const Value call = b[0].op() == opcode<Reshape> ? b[0].operand(0) : b[0];
+    const Value own{b.y.graph, call.id + static_cast<int>(b.y.attribute())};
     return reshape_to(own, b.shape());
   }
   static void describe(auto& text, int number) { text.number(number); }

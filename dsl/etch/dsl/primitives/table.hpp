@@ -2,14 +2,17 @@
 #pragma once
 
 #include <etch/dsl/primitives/aliases.hpp>
+#include <etch/dsl/primitives/attention.hpp>
 #include <etch/dsl/primitives/axis_map.hpp>
 #include <etch/dsl/primitives/calls.hpp>
 #include <etch/dsl/primitives/convolution.hpp>
 #include <etch/dsl/primitives/exchange.hpp>
 #include <etch/dsl/primitives/indexing.hpp>
 #include <etch/dsl/primitives/matmul.hpp>
+#include <etch/dsl/primitives/placed_slices.hpp>
 #include <etch/dsl/primitives/pointwise.hpp>
 #include <etch/dsl/primitives/pooling.hpp>
+#include <etch/dsl/primitives/quantized.hpp>
 #include <etch/dsl/primitives/reduction.hpp>
 #include <etch/dsl/primitives/rounding.hpp>
 #include <etch/dsl/primitives/sorting.hpp>
@@ -25,6 +28,7 @@ struct Rules {
   const char* name;
   Reducer reducer;
   Cheap cheap;
+  With16Bits with_16_bits;
   bool commutes_with_max;
   bool only_regroups;
   bool varies;
@@ -70,6 +74,7 @@ constexpr Rules rules_of() {
   Rules rules{Op::name,
               Op::reducer,
               Op::cheap,
+              Op::with_16_bits,
               Op::commutes_with_max,
               Op::only_regroups,
               Op::varies,
@@ -119,6 +124,16 @@ struct RuleTable<TypeList<Ops...>> {
 /// Both are indexed by opcode.
 inline constexpr const auto& rules = RuleTable<Primitives>::rules;
 inline constexpr const auto& kinds = RuleTable<Primitives>::kinds;
+
+constexpr DType stored_as(Value x) {
+  while (kinds[x.op()] == Kind::view || kinds[x.op()] == Kind::alias ||
+         rules[x.op()].with_16_bits == With16Bits::moved) {
+    x = x.operand(0);
+  }
+  if (x.type() != DType::f32 || kinds[x.op()] != Kind::pointwise) return x.type();
+  if (x.op() == opcode<Cast> && is_16_bit(x.operand(0).type())) return x.operand(0).type();
+  return static_cast<DType>(x.attribute());
+}
 
 /// Calls `f` with a null pointer to the primitive that has this number.
 template <class F>

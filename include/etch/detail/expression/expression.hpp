@@ -64,7 +64,12 @@ struct Leaf<T, Extents<E...>> {
   static constexpr const TensorInfo* info = &info_of<T, Extents<E...>>;
   static constexpr int leaves = 1;
   static constexpr int nodes = 1;
-  static constexpr dsl::Value emit(LeafReader& reader) { return reader.next(*info); }
+  /// Formulas see 16-bit and quantised elements as floats.
+  static constexpr dsl::Value emit(LeafReader& reader) {
+    if constexpr (Real16<T>) return dsl::widened(reader.next(*info));
+    if constexpr (QuantizedElement<T>) return dsl::dequantize(reader.next(*info));
+    return reader.next(*info);
+  }
 
   using AllLeaves = TypeList<Leaf>;
   using AllExtents = ExtentList<E...>;
@@ -107,6 +112,11 @@ struct Apply {
       (Op::takes_any_extents && ... && Children::takes_any_extents);
   static constexpr bool is_small = (Children::is_small && ...);
 };
+
+template <class T>
+constexpr dsl::Value rounded_to(dsl::Value x) {
+  return dsl::cast(x, dtype_of<T>);
+}
 
 /// In constant evaluation, g++ 12 copies an array member without calling its constructors.
 template <int Count>

@@ -12,7 +12,7 @@ namespace etch::detail {
 using dsl::ShapeError;
 
 template <class X>
-concept Operand = Expression<X> || std::is_arithmetic_v<X>;
+concept Operand = Expression<X> || PlainNumeric<X>;
 
 /// A second operand: not a number if the first is one too.
 template <class B, class A>
@@ -58,12 +58,12 @@ template <Domain Takes, class... Tensors>
 constexpr auto check_elements() {
   using T = CommonElement<Tensors...>;
   constexpr bool quiet = !(SpecShape<Tensors>::valid && ...);
-  constexpr bool real = std::is_floating_point_v<T>;
+  constexpr bool real = RealElement<T>;
   constexpr bool truth = std::is_same_v<T, bool>;
   constexpr bool same =
       quiet ||
       ((!Expression<Tensors> || std::is_same_v<T, typename Describe<Tensors>::Element>) && ...);
-  constexpr bool whole = quiet || !same || real || !(std::is_floating_point_v<Tensors> || ...);
+  constexpr bool whole = quiet || !same || real || !(RealElement<Tensors> || ...);
   constexpr bool skip = quiet || !same || !whole;
   constexpr bool reals = skip || Takes != Domain::real || real;
   constexpr bool numbers = skip || Takes != Domain::number || !truth;
@@ -78,6 +78,30 @@ constexpr auto check_elements() {
   return std::bool_constant<(!skip && reals && numbers && bools && indices)>{};
 }
 
+/// A weight as the checks see it. One of 16 bits serves an input of floats, and a quantised one an
+/// input of floats or of 16 bits.
+template <class Input, class Weight>
+struct ServedWeight {
+  using Type = Weight;
+};
+
+template <Expression Input, class T, auto... E>
+  requires((Real16<T> && std::is_same_v<typename Input::Element, float>) ||
+           (QuantizedElement<T> && std::is_same_v<Computed<typename Input::Element>, float>))
+struct ServedWeight<Input, Tensor<T, E...>> {
+  using Type = Tensor<typename Input::Element, E...>;
+};
+
+template <class Input, class Weight>
+using WeightFor = typename ServedWeight<Input, Weight>::Type;
+
+template <bool Allowed>
+constexpr auto check_quantized_operand() {
+  static_assert(Allowed,
+                "etch: a quantised weight serves linear and embedding; use cast<float>(x)");
+  return 0;
+}
+
 /// What a check returns: the op, the type that plain numbers take, and the result's type.
 template <class Op, class Number, class T, class Shape>
 struct Checked {};
@@ -89,7 +113,7 @@ using ResultShape =
 
 template <class Number, class X>
 struct OperandTree {
-  using Tree = Leaf<Number, Extents<>>;
+  using Tree = Leaf<Computed<Number>, Extents<>>;
 };
 
 template <class Number, Expression X>
@@ -103,7 +127,7 @@ constexpr void append_leaves(Handle*& next, const X& x) {
     const Handle* leaves = Access::handles(x);
     for (int k = 0; k < Access::Tree<X>::leaves; ++k) *next++ = leaves[k];
   } else {
-    (next++)->set_number(number_as<Number>(x));
+    (next++)->set_number(number_as<Computed<Number>>(x));
   }
 }
 
@@ -114,6 +138,10 @@ template <class Op, class Number, class T, auto... E, class... Xs>
 constexpr auto make(Checked<Op, Number, T, Extents<E...>> /*checked*/, const Xs&... operands) {
   if constexpr (!Extents<E...>::valid) {
     return Tensor<T, E...>{};
+  } else if constexpr (!RealElement<T> &&
+                       (QuantizedElement<typename Describe<Xs>::Element> || ...)) {
+    static_cast<void>(sizeof(check_quantized_operand<RealElement<T>>()));
+    return Tensor<T, Invalid{}>{};
   } else {
     using Tree = Apply<Op, typename OperandTree<Number, Xs>::Tree...>;
     Lazy<Tree, T, E...> lazy;

@@ -6,6 +6,9 @@
 
 namespace etch::detail {
 
+template <class T>
+concept PlainNumeric = std::is_arithmetic_v<T> || Real16<T>;
+
 /// Throws an error that quotes the number. A `long double` holds every 64-bit integer.
 [[noreturn]] void refuse_number(long double number, DType type);
 
@@ -33,11 +36,15 @@ constexpr bool holds_exactly(Number number) {
 /// Reals round. Integers and bools must hold the number exactly, where a cast would wrap or cut it.
 template <class T, class Number>
 constexpr T number_as(Number number) {
-  if constexpr (std::is_arithmetic_v<Number> && std::is_integral_v<T> &&
-                !std::is_same_v<T, Number>) {
+  if constexpr (Real16<Number> && !std::is_same_v<T, Number>) {
+    return number_as<T>(static_cast<float>(number));
+  } else if constexpr (std::is_arithmetic_v<Number> && std::is_integral_v<T> &&
+                       !std::is_same_v<T, Number>) {
     if (!holds_exactly<T>(number)) the_number_does_not_fit_the_element_type(number, dtype_of<T>);
+    return static_cast<T>(number);
+  } else {
+    return static_cast<T>(number);
   }
-  return static_cast<T>(number);
 }
 
 }  // namespace etch::detail

@@ -81,9 +81,21 @@ void run_statement(const CompiledPlan& plan, const Placement& placement, const H
 void run_erased_statement(const CompiledPlan& plan, const Placement& placement,
                           const Handle* leaves, int count, const Erasure* types, Handle& result);
 
+/// An expression of 16-bit reals is computed in floats, and rounded once, at its end.
+template <class Tree, class Result>
+struct Rounded {
+  using Type = Tree;
+};
+
+template <class Tree, Real16 T, class Shape>
+struct Rounded<Tree, Leaf<T, Shape>> {
+  using Type = Apply<AnyExtents<rounded_to<T>>, Tree>;
+};
+
 /// `Result` is the leaf that the result would be.
-template <class Tree, class Result, class E = Host>
+template <class Given, class Result, class E = Host>
 ETCH_LOCAL constexpr void evaluate(Handle& result, const Handle* leaves, E executor = {}) {
+  using Tree = typename Rounded<Given, Result>::Type;
   if (__builtin_is_constant_evaluated()) {
     record(result, Tree::emit, leaves, Tree::leaves);
   } else if constexpr (Tree::takes_any_extents && Result::takes_any_extents) {

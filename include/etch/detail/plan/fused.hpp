@@ -27,8 +27,6 @@ struct Instruction {
   static constexpr int b = parts.arity > 1 ? parts.b : a;
   static constexpr int c = parts.arity > 2 ? parts.c : a;
   using Element = TypeOf<parts.type>;
-  static_assert(std::is_same_v<Element, typename ElementType<parts.type>::Computed>,
-                "a type that is not computed as it is stored needs converting loads and stores");
 
   template <class Position, class Result>
   ETCH_KERNEL static void load_uniform(const Position& at, Result& result) {

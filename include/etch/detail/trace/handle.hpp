@@ -12,10 +12,13 @@ namespace etch::detail {
 union Number {
   std::int64_t i64;
   std::int32_t i32;
+  std::int8_t i8;
   std::uint8_t u8;
   bool boolean;
   float f32;
   double f64;
+  bfloat16 bf16;
+  float16 f16;
   std::byte* address;  // of the elements of a borrowed tensor
 };
 
@@ -26,6 +29,9 @@ constexpr Number make_number(std::uint8_t value) { return {.u8 = value}; }
 constexpr Number make_number(bool value) { return {.boolean = value}; }
 constexpr Number make_number(float value) { return {.f32 = value}; }
 constexpr Number make_number(double value) { return {.f64 = value}; }
+constexpr Number make_number(std::int8_t value) { return {.i8 = value}; }
+constexpr Number make_number(bfloat16 value) { return {.bf16 = value}; }
+constexpr Number make_number(float16 value) { return {.f16 = value}; }
 Number make_number(auto value) = delete;
 
 struct Recipe;
@@ -167,6 +173,9 @@ constexpr void Handle::drop() noexcept {
     free_recipes(recipe, 1);
   }
 }
+
+/// How many bytes its elements take.
+Index bytes_of(const Handle& handle, const TensorInfo& info);
 
 /// The elements, for reading. It changes nothing, so threads may share the handle.
 const void* read_data(const Handle& handle, const TensorInfo& info);

@@ -13,7 +13,7 @@ namespace etch::detail {
 constexpr bool can_inline(dsl::PlanView plan, const dsl::Graph& graph, LeafSpan inputs,
                           std::size_t first_uncopied) {
   // A plan has lost the aliases, which an enclosing transform would need.
-  if (graph.open_transforms > 0) return false;
+  if (graph.open_transforms > 0 || graph.autocast != DType::f32) return false;
   const std::span<const Index> marks = plan.section(dsl::Section::marks);
   for (std::size_t k = 1; k < marks.size(); k += 2) {
     if (marks[k] != dsl::unreached) return false;
@@ -26,6 +26,7 @@ constexpr bool can_inline(dsl::PlanView plan, const dsl::Graph& graph, LeafSpan 
     if (op == dsl::opcode<dsl::Unreached> || op == dsl::opcode<dsl::AllReduce> ||
         op == dsl::opcode<dsl::Repeat>)
       return false;
+    if (is_16_bit(dsl::read_type(word))) return false;  // a graph would have it as a float
   }
   for (std::size_t k = first_uncopied; k < inputs.size(); ++k) {
     if (!plan.assigns(static_cast<int>(k))) continue;

@@ -34,6 +34,34 @@ constexpr int count_parameters() {
   }
 }
 
+template <class Module>
+inline constexpr bool has_16_bit_parameters =
+    count_parameters<Module, bfloat16>() + count_parameters<Module, float16>() > 0;
+
+template <class X>
+using WidenedTensor =
+    TensorWith<std::conditional_t<Real16<typename X::Element>, float, typename X::Element>,
+               ShapeOf<X>>;
+
+template <class... Tensors>
+std::tuple<WidenedTensor<Tensors>...> widened_tuple(TypeList<Tensors...>);
+
+template <class Module>
+struct Accumulate {
+  using Type = Module;
+};
+
+template <class Module>
+  requires has_16_bit_parameters<Module>
+struct Accumulate<Module> {
+  using Type = decltype(widened_tuple(tensor_types<Module>()));
+};
+
+/// A running average of each tensor of a module. In 16 bits, its small steps would round to none.
+/// So for a module that has such parameters, it is a tuple of the tensors, with floats for those.
+template <class Module>
+using Averages = typename Accumulate<Owned<Module>>::Type;
+
 template <class Module, DType Type, class F>
 constexpr void visit_parameter_type(const F& f) {
   if constexpr (count_parameters<Module, TypeOf<Type>>() > 0) f(TypeOf<Type>{});
@@ -99,18 +127,30 @@ struct Update {
     for (int k = 0; k < tensor_count; ++k) {
       if (mark != dsl::reached) {
         values[k] = dsl::select(dsl::marks_hold(graph, &mark, 1, dsl::empty_list),
-                                value_of(graph, leaves[k], info), values[k]);
+                                value_of(graph, leaves[k], typed_for(k, info)), values[k]);
       }
       tensors[k]->become(values[k]);
     }
   }
 
  private:
+  /// `info` with the element type of input `k`.
+  static constexpr decltype(auto) typed_for(int k, const TensorInfo& info) {
+    if constexpr (Real16<T>) {
+      TensorInfo own = info;
+      own.type = k == 0 || k == tensor_count ? dtype_of<T> : DType::f32;
+      return own;
+    } else {
+      return info;
+    }
+  }
+
   static constexpr void compute(LeafReader& reader, const TensorInfo& info, dsl::Value* values) {
     int k = 0;
-    while (k <= tensor_count) values[k++] = reader.next(info);
+    for (; k <= tensor_count; ++k) values[k] = dsl::widened(reader.next(typed_for(k, info)));
     ((values[k++] = reader.next(info_of<Numbers, Extents<>>)), ...);
     Rule::apply(values, values[tensor_count], values + tensor_count + 1);
+    values[0] = dsl::cast(values[0], dtype_of<T>);
   }
 
   template <int K>

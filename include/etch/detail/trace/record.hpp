@@ -22,10 +22,15 @@ constexpr Index constant_bits(const Contents& handle, DType type) {
   switch (type) {
     case DType::f32: return dsl::constant_bits(type, handle.number.f32);
     case DType::f64: return dsl::constant_bits(type, handle.number.f64);
+    case DType::bf16: return dsl::constant_bits(type, handle.number.bf16);
+    case DType::f16: return dsl::constant_bits(type, handle.number.f16);
     case DType::i32: return handle.number.i32;
+    case DType::i8: return handle.number.i8;
     case DType::u8: return handle.number.u8;
     case DType::boolean: return handle.number.boolean ? 1 : 0;
     case DType::i64: return handle.number.i64;
+    case DType::q8:
+    case DType::q4:
     case DType::count: break;
   }
   throw_unsupported_type(type);

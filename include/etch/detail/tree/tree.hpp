@@ -184,7 +184,7 @@ constexpr auto find_flaw(TypeList<Children...> children) {
   } else if constexpr (is_array<T> || is_tuple<T> || std::is_empty_v<T>) {
     return FirstFlaw<typename TreeTraits<Children>::Flaw...>{};
   } else {
-    return FirstFlaw<std::conditional_t<std::is_arithmetic_v<T>, PlainNumber<T>, NotATree<T>>>{};
+    return FirstFlaw<std::conditional_t<PlainNumeric<T>, PlainNumber<T>, NotATree<T>>>{};
   }
 }
 

@@ -36,7 +36,7 @@ void cumsum_of(const Context& context, const AxisShape& shape, bool reverse, con
 
 void cumsum(const Context& context, DType type, const AxisShape& shape, bool reverse,
             const void* input, void* output, std::byte* scratch) {
-  with_type(type, [&]<class T>(T) {
+  ComputedTypes::visit(type, [&]<class T>(T) {
     cumsum_of(context, shape, reverse, static_cast<const T*>(input), static_cast<T*>(output),
               scratch);
   });

@@ -40,6 +40,7 @@ template <std::size_t Bytes>
 struct Bits;
 // clang-format off
 template <> struct Bits<1> { using Type = std::uint8_t; };
+template <> struct Bits<2> { using Type = bfloat16; };
 template <> struct Bits<4> { using Type = std::int32_t; };
 template <> struct Bits<8> { using Type = std::int64_t; };
 // clang-format on
@@ -51,15 +52,28 @@ using Stored = std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>;
 template <class T>
 using Copy = Pass<Reducer::none, typename Bits<sizeof(T)>::Type>;
 
-const LoopKernel* plain_kernel(Reducer reducer, DType type) {
-  return with_type(type, [&]<class T>(T) {
-    switch (reducer) {
-      case Reducer::sum: return &loop_kernel<Pass<Reducer::sum, Stored<T>>>;
-      case Reducer::max: return &loop_kernel<Pass<Reducer::max, Stored<T>>>;
-      case Reducer::min: return &loop_kernel<Pass<Reducer::min, Stored<T>>>;
-      case Reducer::none: break;
-    }
-    return &batched_loop_kernel<Copy<T>>;
+/// A copy of a 16-bit real as a float.
+template <class T>
+struct Widen {
+  static constexpr int operands = 2;
+  static constexpr bool reduces = false;
+
+  __device__ static void apply(const ThreadPosition<2>& at) {
+    at.store<Reducer::none, float>(1, at.load<T>(0));
+  }
+};
+
+const LoopKernel* copy_kernel(DType from, DType to) {
+  if (from == to) return with_type(to, []<class T>(T) { return &batched_loop_kernel<Copy<T>>; });
+  return from == DType::bf16 ? &loop_kernel<Widen<bfloat16>> : &loop_kernel<Widen<float16>>;
+}
+
+const LoopKernel* plain_kernel(const LoopOperand& from, const LoopOperand& to) {
+  if (to.reducer == Reducer::none) return copy_kernel(from.type, to.type);
+  return ComputedTypes::visit(to.type, [&]<class T>(T) {
+    if (to.reducer == Reducer::sum) return &loop_kernel<Pass<Reducer::sum, Stored<T>>>;
+    if (to.reducer == Reducer::max) return &loop_kernel<Pass<Reducer::max, Stored<T>>>;
+    return &loop_kernel<Pass<Reducer::min, Stored<T>>>;
   });
 }
 
@@ -68,7 +82,7 @@ const LoopKernel* plain_kernel(Reducer reducer, DType type) {
 void run_loop(const LoopKernel* kernel, const LoopCall& call) {
   const LoopPlan& plan = call.plan;
   if (plan.grid.kept == 0) return;
-  if (kernel == nullptr) kernel = plain_kernel(plan.shape.list[1].reducer, plan.shape.list[1].type);
+  if (kernel == nullptr) kernel = plain_kernel(plan.shape.list[0], plan.shape.list[1]);
   if (plan.grid.parts == 1) return kernel->launch(call, {0, plan.stage_count, false});
   // Blocks cannot wait for each other. So each pass over the rows is a launch, and the one that
   // merges its partial results also runs the tails after it.
@@ -80,7 +94,7 @@ void run_loop(const LoopKernel* kernel, const LoopCall& call) {
 }
 
 void run_batch(const LoopKernel* kernel, DType type, const BatchCall& call) {
-  (kernel != nullptr ? kernel : plain_kernel(Reducer::none, type))->launch_batch(call);
+  (kernel != nullptr ? kernel : copy_kernel(type, type))->launch_batch(call);
 }
 
 Index argmax_scratch_bytes(const AxisShape& shape) {
@@ -106,7 +120,7 @@ void argmax(const Context& context, DType type, const AxisShape& shape, std::byt
                                     3,
                                     {values, per_line(Role::input, type, Reducer::none),
                                      per_line(Role::output, DType::i64, Reducer::min)}});
-  with_type(type, [&]<class T>(T) {
+  ComputedTypes::visit(type, [&]<class T>(T) {
     run_loop(&loop_kernel<FirstMatch<Stored<T>>>, {first, data, scratch, nullptr, context.stream});
   });
 }

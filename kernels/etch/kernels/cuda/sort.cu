@@ -44,8 +44,8 @@ void argsort(const Context& context, DType type, const SortShape& shape, const v
   const Index line_count = lines.outer * lines.inner;
   if (line_count * shape.kept == 0) return;
   PairSort pairs(element_count(lines), scratch);
-  with_type(type,
-            [&]<class T>(T) { sort_by_key(context, shape, static_cast<const T*>(input), pairs); });
+  ComputedTypes::visit(
+      type, [&]<class T>(T) { sort_by_key(context, shape, static_cast<const T*>(input), pairs); });
   if (line_count > 1) sort_by_line(context, lines, pairs);
   const Word* elements = pairs.values;
   for_each_index(context, line_count * shape.kept, [=] __device__(Index i) {

@@ -10,11 +10,11 @@ namespace {
 constexpr Index bundle = 64;
 
 /// Calls `body(T{}, o, first, count)` for bundles of lines [o, :, first...first + count).
-template <class Body>
+template <class Types = ComputedTypes, class Body>
 void for_each_bundle(DType type, const AxisShape& shape, int threads, const Body& body) {
   const Index bundles = ceil_div(shape.inner, bundle);
   threads = threads_for_elements(threads, shape.outer * shape.size * shape.inner);
-  with_type(type, [&](auto zero) {
+  Types::visit(type, [&](auto zero) {
     parallel_for(threads, shape.outer * bundles, [&](Index begin, Index end, int) {
       for (Index task = begin; task < end; ++task) {
         const Index first = task % bundles * bundle;
@@ -79,15 +79,16 @@ void cumsum(DType type, const AxisShape& shape, bool reverse, const void* input,
 void gather(DType type, const AxisShape& shape, Index picks, const void* input,
             const std::int64_t* indices, void* output, int threads) {
   const AxisShape work{shape.outer, picks, shape.inner};
-  for_each_bundle(type, work, threads, [&]<class T>(T, Index o, Index first, Index count) {
-    const T* values = static_cast<const T*>(input) + locate(shape, shape.size, o, 0, first);
-    for (Index pick = 0; pick < picks; ++pick) {
-      const Index at = locate(shape, picks, o, pick, first);
-      for (Index i = 0; i < count; ++i) {
-        static_cast<T*>(output)[at + i] = values[indices[at + i] * shape.inner + i];
-      }
-    }
-  });
+  for_each_bundle<AllTypes>(
+      type, work, threads, [&]<class T>(T, Index o, Index first, Index count) {
+        const T* values = static_cast<const T*>(input) + locate(shape, shape.size, o, 0, first);
+        for (Index pick = 0; pick < picks; ++pick) {
+          const Index at = locate(shape, picks, o, pick, first);
+          for (Index i = 0; i < count; ++i) {
+            static_cast<T*>(output)[at + i] = values[indices[at + i] * shape.inner + i];
+          }
+        }
+      });
 }
 
 template <bool Adds>

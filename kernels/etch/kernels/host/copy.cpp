@@ -10,7 +10,8 @@ namespace {
 
 static_assert(std::ranges::all_of(AllTypes::facts,
                                   [](const ElementFacts& type) {
-                                    return type.size == 1 || type.size == 4 || type.size == 8;
+                                    return type.size == 1 || type.size == 2 || type.size == 4 ||
+                                           type.size == 8;
                                   }),
               "copy_matrix needs a case for the size of each element type");
 
@@ -147,7 +148,7 @@ void copy_as(void* target, Strides out, const void* source, Strides in, Index ro
   } else if (out.column == 1 && in.column == 0) {
     clones<Fill<T>, ToRows<T>>.active()({to, out.row, from, in.row, rows, columns});
   } else if (out.column == 1 && in.row == 1) {
-    if constexpr (sizeof(T) == 1) {
+    if constexpr (sizeof(T) < 4) {
       copy_each(to, out, from, in, rows, columns);
     } else {
       clones<Transposition<T>, ToRows<T>>.active()({to, out.row, from, in.column, rows, columns});
@@ -165,6 +166,7 @@ void copy_matrix(void* to, Strides to_strides, const void* from, Strides from_st
   auto* copy = copy_as<std::uint8_t>;
   switch (element_size) {
     case 1: break;
+    case 2: copy = copy_as<std::uint16_t>; break;
     case 4: copy = copy_as<std::uint32_t>; break;
     case 8: copy = copy_as<std::uint64_t>; break;
     default: __builtin_unreachable();

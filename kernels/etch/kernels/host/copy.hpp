@@ -11,7 +11,7 @@ struct Strides {
   Index column = 1;
 };
 
-/// Copies a `rows` by `columns` matrix of elements of 1, 4 or 8 bytes.
+/// Copies a `rows` by `columns` matrix of elements of 1, 2, 4 or 8 bytes.
 void copy_matrix(void* to, Strides to_strides, const void* from, Strides from_strides, Index rows,
                  Index columns, int element_size);
 

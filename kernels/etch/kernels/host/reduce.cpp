@@ -126,7 +126,7 @@ struct Folder {
 
 template <Reducer R>
 Reduction reduction_of(DType type) {
-  return with_type(type, []<class Given>(Given) {
+  return ComputedTypes::visit(type, []<class Given>(Given) {
     using F = Folder<R, std::conditional_t<std::is_same_v<Given, bool>, std::uint8_t, Given>>;
     return Reduction{F::clear, F::start, clones<F, Fold>.active(), F::merge, F::finish};
   });

@@ -4,11 +4,10 @@
 
 namespace etch::detail::host {
 
-template <class T>
-void Rows<T>::take(const RowLookup& shape, const T* table, const std::int64_t* indices, T* output,
-                   int threads) {
+void take_rows(const RowLookup& shape, const std::byte* table, const std::int64_t* indices,
+               std::byte* output, int threads) {
   const Index width = shape.width;
-  parallel_for(threads_for_elements(threads, shape.picks * width), shape.picks,
+  parallel_for(threads_for_elements(threads, shape.picks * width / 4), shape.picks,
                [&](Index begin, Index end, int) {
                  for (Index p = begin; p < end; ++p) {
                    std::copy_n(table + indices[p] * width, width, output + p * width);
@@ -18,8 +17,8 @@ void Rows<T>::take(const RowLookup& shape, const T* table, const std::int64_t* i
 
 /// Threads share out the table's rows, so each row is summed in the order of the picks.
 template <class T>
-void Rows<T>::add(const RowLookup& shape, const T* values, const std::int64_t* indices, T* table,
-                  int threads) {
+void add_rows(const RowLookup& shape, const T* values, const std::int64_t* indices, T* table,
+              int threads) {
   const Index width = shape.width;
   parallel_for(threads_for_elements(threads, (shape.picks + shape.rows) * width), shape.rows,
                [&](Index begin, Index end, int) {
@@ -33,7 +32,7 @@ void Rows<T>::add(const RowLookup& shape, const T* values, const std::int64_t* i
                });
 }
 
-template struct Rows<float>;
-template struct Rows<double>;
+template void add_rows(const RowLookup&, const float*, const std::int64_t*, float*, int);
+template void add_rows(const RowLookup&, const double*, const std::int64_t*, double*, int);
 
 }  // namespace etch::detail::host

@@ -1,6 +1,7 @@
-// Looking up whole rows of a row-major table, for float and double. The indices are in range.
+// Looking up whole rows of a row-major table. The indices are in range.
 #pragma once
 
+#include <cstddef>
 #include <etch/kernels/config.hpp>
 
 namespace etch::detail::host {
@@ -11,14 +12,14 @@ struct RowLookup {
   Index picks = 0;
 };
 
-template <class T>
-struct Rows {
-  static void take(const RowLookup& shape, const T* table, const std::int64_t* indices, T* output,
-                   int threads);
+/// The width is in bytes, so this serves every element type.
+void take_rows(const RowLookup& shape, const std::byte* table, const std::int64_t* indices,
+               std::byte* output, int threads);
 
-  /// The transpose of `take`: adds each row of `values` at its index, in a table of zeros.
-  static void add(const RowLookup& shape, const T* values, const std::int64_t* indices, T* table,
-                  int threads);
-};
+/// Its transpose, for float and double: adds each row of `values` at its index, in a table of
+/// zeros.
+template <class T>
+void add_rows(const RowLookup& shape, const T* values, const std::int64_t* indices, T* table,
+              int threads);
 
 }  // namespace etch::detail::host

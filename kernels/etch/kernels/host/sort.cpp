@@ -59,7 +59,7 @@ Index argsort_scratch_bytes(const SortShape& shape, int threads) {
 void argsort(DType type, const SortShape& shape, const void* input, std::int64_t* positions,
              const Workspace& workspace) {
   if (shape.kept == 0) return;
-  with_type(type, [&]<class T>(T) {
+  ComputedTypes::visit(type, [&]<class T>(T) {
     const T* values = static_cast<const T*>(input);
     if constexpr (2 * sizeof(SortKey<T>) == sizeof(NarrowItem)) {
       if (shape.lines.size <= std::numeric_limits<SortKey<T>>::max()) {

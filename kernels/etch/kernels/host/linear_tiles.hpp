@@ -1,0 +1,246 @@
+// The inner loops of linear.cpp.
+#pragma once
+
+#include <algorithm>
+#include <etch/kernels/host/vectors.hpp>
+#include <etch/kernels/pack_real16.hpp>
+
+namespace etch::detail::host {
+
+/// Takes the address as an integer, since it may lie beyond its array.
+ETCH_INLINE void prefetch(std::uintptr_t address) {
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0,
+                     2);  // NOLINT(performance-no-int-to-ptr)
+}
+
+/// A block of a product. Each input and each weight is a run of `depth` elements.
+template <class Stored>
+struct LinearBlock {
+  const float* inputs;
+  Index input_stride;
+  Index rows;
+  const Stored* weights;
+  Index weight_stride;
+  Index columns;
+  Index depth;
+  float* output;
+  Index output_stride;
+};
+
+/// For few rows: dot products, with vectors along the depth.
+template <class Stored>
+struct DotTiles {
+  static constexpr int columns = 4;
+
+  template <int Bytes>
+  ETCH_INLINE static void run(const LinearBlock<Stored>& given) {
+    using L = math::Lanes<Bytes / 4, Bytes>;
+    constexpr int most = Bytes == 64 ? 6 : 3;
+    const LinearBlock<Stored> b = given;
+    const Index passes = ceil_div(b.rows, most);
+    const Index bytes = columns * b.weight_stride * Index{sizeof(Stored)};
+    const Index step = ceil_div(bytes, std::max<Index>(passes * (b.depth / L::count), 1));
+    for (Index column = 0; column < b.columns; column += columns) {
+      auto ahead = reinterpret_cast<std::uintptr_t>(b.weights + column * b.weight_stride) +
+                   static_cast<std::uintptr_t>(std::max<Index>(bytes, 4096));
+      for (Index row = 0; row < b.rows; row += most) tile_of<L, most>(b, row, column, ahead, step);
+    }
+  }
+
+  template <class L, int Rows>
+  ETCH_INLINE static void tile_of(const LinearBlock<Stored>& b, Index row, Index column,
+                                  std::uintptr_t& ahead, Index step) {
+    if constexpr (Rows > 1) {
+      if (b.rows - row < Rows) return tile_of<L, Rows - 1>(b, row, column, ahead, step);
+    }
+    using V = Vector<float, L::count>;
+    constexpr int lines = Rows == 1 ? ceil_div(columns * L::count * sizeof(Stored), 64) : 1;
+    const Stored* weights[columns];
+    ETCH_UNROLL
+    for (int c = 0; c < columns; ++c)
+      weights[c] = b.weights + std::min(column + c, b.columns - 1) * b.weight_stride;
+    const float* inputs = b.inputs + row * b.input_stride;
+    V sums[Rows][columns] = {};
+    Index k = 0;
+    for (; k + L::count <= b.depth; k += L::count, ahead += static_cast<std::uintptr_t>(step)) {
+      ETCH_UNROLL
+      for (int line = 0; line < lines; ++line) prefetch(ahead + 64 * static_cast<unsigned>(line));
+      V x[Rows];
+      ETCH_UNROLL
+      for (int r = 0; r < Rows; ++r) load_vector(x[r], inputs + r * b.input_stride + k);
+      ETCH_UNROLL
+      for (int c = 0; c < columns; ++c) {
+        V w = math::load_as<float, L>(weights[c] + k).raw;
+        math::keep_rounded<L::bytes>(w);  // in a register, and not loaded again for each row
+        ETCH_UNROLL
+        for (int r = 0; r < Rows; ++r) sums[r][c] += w * x[r];
+      }
+    }
+    ETCH_UNROLL
+    for (int r = 0; r < Rows; ++r) {
+      Vector<float, columns> totals[columns];
+      ETCH_UNROLL
+      for (int c = 0; c < columns; ++c) fold(totals[c], sums[r][c]);
+      transpose_vectors(totals);
+      totals[0] = (totals[0] + totals[1]) + (totals[2] + totals[3]);
+      float* to = b.output + (row + r) * b.output_stride + column;
+      if (k == b.depth && column + columns <= b.columns) {
+        store_vector(to, totals[0]);
+      } else {
+        finish(b, totals[0], inputs + r * b.input_stride, column, k, to);
+      }
+    }
+  }
+
+  /// Adds up the quarters or halves of a vector.
+  template <class V>
+  ETCH_INLINE static void fold(Vector<float, columns>& to, const V& from) {
+    if constexpr (sizeof(V) == 64) {
+      const Vector<float, 8> half =
+          __builtin_shufflevector(from, from, 0, 1, 2, 3, 4, 5, 6, 7) +
+          __builtin_shufflevector(from, from, 8, 9, 10, 11, 12, 13, 14, 15);
+      fold(to, half);
+    } else if constexpr (sizeof(V) == 32) {
+      to = __builtin_shufflevector(from, from, 0, 1, 2, 3) +
+           __builtin_shufflevector(from, from, 4, 5, 6, 7);
+    } else {
+      to = from;
+    }
+  }
+
+  /// For the last columns, and the depth from `first` on that fills no vector.
+  [[gnu::noinline]] static void finish(const LinearBlock<Stored>& b, Vector<float, columns> totals,
+                                       const float* input, Index column, Index first, float* to) {
+    for (Index c = 0; c < std::min<Index>(columns, b.columns - column); ++c) {
+      to[c] = totals[c];
+      for (Index k = first; k < b.depth; ++k)
+        to[c] += input[k] * b.weights[(column + c) * b.weight_stride + k];
+    }
+  }
+};
+
+/// The columns of a panel, for registers of this size.
+constexpr Index panel_columns(int bytes) { return bytes == 64 ? 32 : bytes / 2; }
+
+/// Weights that a later panel will need: `count` runs of `bytes`.
+struct Upcoming {
+  std::uintptr_t next;
+  Index stride;
+  Index bytes;
+  Index count;
+};
+
+/// For many rows: a panel of weights is transposed into the first-level cache, and all rows pass
+/// it.
+template <class Stored>
+struct PanelTiles : LinearBlock<Stored> {
+  Index depth_stride;  // of the weights
+  float* panel;
+  bool accumulates;
+  Upcoming upcoming;
+
+  template <int Bytes>
+  ETCH_INLINE static void run(const PanelTiles& given) {
+    using L = math::Lanes<Bytes / 4, Bytes>;
+    constexpr int most = Bytes == 64 ? 12 : 6;
+    PanelTiles b = given;
+    b.pack<L>();
+    const Index runs_per_tile = ceil_div(b.upcoming.count, ceil_div(b.rows, most));
+    for (Index row = 0; row < b.rows; row += most) b.tile_of<L, most>(row, runs_per_tile);
+  }
+
+  template <class L>
+  ETCH_INLINE void pack() const {
+    constexpr Index n = L::count;
+    constexpr Index width = panel_columns(L::bytes);
+    const Index whole = this->columns == width && depth_stride == 1 ? this->depth / n * n : 0;
+    for (Index c = 0; c < width; c += n) {
+      for (Index k = 0; k < whole; k += n) {
+        Vector<float, n> square[n];
+        ETCH_UNROLL
+        for (int j = 0; j < n; ++j)
+          square[j] =
+              math::load_as<float, L>(this->weights + (c + j) * this->weight_stride + k).raw;
+        transpose_vectors(square);
+        ETCH_UNROLL
+        for (int j = 0; j < n; ++j) store_vector(panel + (k + j) * width + c, square[j]);
+      }
+    }
+    for (Index k = whole; k < this->depth; ++k) {
+      const Stored* from = this->weights + k * depth_stride;
+      const Index packed = this->weight_stride == 1 ? this->columns / n * n : 0;
+      for (Index c = 0; c < packed; c += n)
+        math::store(panel + k * width + c, math::load_as<float, L>(from + c));
+      for (Index c = packed; c < width; ++c)
+        panel[k * width + c] =
+            c < this->columns ? static_cast<float>(from[c * this->weight_stride]) : 0;
+    }
+  }
+
+  /// While it multiplies, it fetches up to `runs` of the upcoming weights.
+  template <class L, int Rows>
+  ETCH_INLINE void tile_of(Index row, Index runs) {
+    if constexpr (Rows > 2) {
+      if (this->rows - row <= Rows - 2) return tile_of<L, Rows - 2>(row, runs);
+    }
+    using V = Vector<float, L::count>;
+    const float* inputs[Rows];
+    ETCH_UNROLL
+    for (int r = 0; r < Rows; ++r)
+      inputs[r] = this->inputs + std::min(row + r, this->rows - 1) * this->input_stride;
+    V sums[Rows][2] = {};
+    const Index run_depth = round_up(ceil_div(this->depth, runs > 0 ? runs : 1), 4);
+    const auto step = static_cast<std::uintptr_t>(
+        std::min<Index>(ceil_div(4 * upcoming.bytes, std::max<Index>(run_depth, 1)), 64));
+    const auto add = [&](Index k) ETCH_LAMBDA {
+      V w[2];
+      load_vector(w[0], panel + 2 * k * L::count);
+      load_vector(w[1], panel + (2 * k + 1) * L::count);
+      ETCH_UNROLL
+      for (int r = 0; r < Rows; ++r) {
+        V x;
+        math::broadcast<L::bytes>(x, inputs[r][k]);
+        sums[r][0] += x * w[0];
+        sums[r][1] += x * w[1];
+      }
+    };
+    Index k = 0;
+    while (k + 4 <= this->depth) {
+      std::uintptr_t ahead = upcoming.next;
+      if (--upcoming.count > 0) upcoming.next += static_cast<std::uintptr_t>(upcoming.stride);
+      for (const Index end = std::min(k + run_depth, this->depth) - 3; k < end;
+           k += 4, ahead += step) {
+        prefetch(ahead);
+        add(k);
+        add(k + 1);
+        add(k + 2);
+        add(k + 3);
+      }
+    }
+    for (; k < this->depth; ++k) add(k);
+    ETCH_UNROLL
+    for (int r = 0; r < Rows; ++r) {
+      if (row + r < this->rows) store_sums(sums[r], this->output + (row + r) * this->output_stride);
+    }
+  }
+
+  template <class V>
+  ETCH_INLINE void store_sums(const V (&sums)[2], float* to) const {
+    constexpr Index n = sizeof(V) / sizeof(float);
+    if (this->columns == 2 * n) {
+      ETCH_UNROLL
+      for (int v = 0; v < 2; ++v) {
+        V total = {};
+        if (accumulates) load_vector(total, to + v * n);
+        store_vector(to + v * n, total + sums[v]);
+      }
+      return;
+    }
+    float all[2 * n];
+    store_vector(all, sums[0]);
+    store_vector(all + n, sums[1]);
+    for (Index c = 0; c < this->columns; ++c) to[c] = accumulates ? to[c] + all[c] : all[c];
+  }
+};
+
+}  // namespace etch::detail::host
