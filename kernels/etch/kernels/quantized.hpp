@@ -83,7 +83,8 @@ void store_group(const QuantizedShape& shape, void* matrix, Index row, Index gro
 /// Rounds a row of floats into such a matrix. A group with a NaN or an infinity becomes NaN.
 void quantize_row(const QuantizedShape& shape, void* matrix, Index row, const float* elements);
 
-/// 32 elements of a product's input, rounded to 8 bits.
+/// 32 elements of a product's input, rounded to 8 bits. For weights of 8 bits, each pair of
+/// neighbours also adds up to at most 128. Two products then fit in 16 bits, as AVX2 needs.
 struct InputGroup {
   std::int8_t integers[group_size];
   float scale;
@@ -101,18 +102,23 @@ constexpr float set_scale(InputGroup& group, std::int32_t largest) {
 }
 
 /// The first `count` elements are given, and the rest are zeros.
-constexpr InputGroup rounded_group(const float* elements, Index count, int offset) {
+constexpr InputGroup rounded_group(const float* elements, Index count,
+                                   const QuantizedShape& matrix) {
   InputGroup group{};
   std::int32_t largest = 0;
-  for (Index k = 0; k < count; ++k) {
-    const std::int32_t size = __builtin_bit_cast(std::int32_t, elements[k]) & INT32_MAX;
+  const auto note = [&](float x) {
+    const std::int32_t size = __builtin_bit_cast(std::int32_t, x) & INT32_MAX;
     largest = size > largest ? size : largest;
+  };
+  for (Index k = 0; k < count; ++k) {
+    note(elements[k]);
+    if (matrix.bits == 8 && k % 2 == 1) note(elements[k - 1] + elements[k]);
   }
   const float factor = set_scale(group, largest);
   for (Index k = 0; k < count; ++k) {
     const float shifted = elements[k] * factor + rounding_shift;
     group.integers[k] = static_cast<std::int8_t>(__builtin_bit_cast(std::int32_t, shifted));
-    group.correction -= offset * group.integers[k];
+    group.correction -= matrix.offset() * group.integers[k];
   }
   return group;
 }

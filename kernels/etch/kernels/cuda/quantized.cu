@@ -22,7 +22,7 @@ void quantized_linear(const Context& context, const QuantizedUse& use, const flo
     const Index first = i % groups * group_size;
     const Index left = weights.columns - first;
     rounded[i] = rounded_group(input + i / groups * weights.columns + first,
-                               left < group_size ? left : Index{group_size}, weights.offset());
+                               left < group_size ? left : Index{group_size}, weights);
   });
   for_each_index(context, use.rows * weights.rows, [=] __device__(Index i) {
     output[i] = row_product(rounded + i / weights.rows * groups, weights, i % weights.rows);

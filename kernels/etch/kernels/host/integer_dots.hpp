@@ -1,8 +1,8 @@
 // The ways in which processors multiply a quantised matrix's lines by four inputs of 8 bits.
 //
 // Each has a vector of `bytes`, and takes `rows` of the input and `vectors` of weights at once. It
-// may `prepare` weights, `add`s their products to some sums for each of a group's eight lines, and
-// then `finish`es those sums as 32-bit integers.
+// `start`s some sums, `add`s to them eight times for a group, and `finish`es them as 32-bit
+// integers.
 #pragma once
 
 #include <cstring>
@@ -22,9 +22,6 @@ template <int Bytes>
 struct OffsetDots {
   static constexpr int bytes = Bytes;
   using V = Words<Bytes>;
-  using Weights = V;
-
-  ETCH_INLINE static void prepare(Weights& to, const V& line) { to = line; }
   ETCH_INLINE static void start(V& sums, std::int32_t correction) {
     math::broadcast<Bytes>(sums, correction);
   }
@@ -67,58 +64,32 @@ struct VnniDots : OffsetDots<64> {
   }
 };
 
-/// AVX2 adds pairs of products in 16 bits.
-struct PairDots {
-  static constexpr int bytes = 32;
+/// AVX2 adds pairs of products in 16 bits. With 4 bits, all of a group's pairs fit there too.
+template <int Bits>
+struct Avx2Dots : OffsetDots<32> {
+  static constexpr int rows = 4;
   static constexpr int vectors = 2;
-  using V = Words<32>;
 
+  ETCH_INLINE static void start(V& sums, std::int32_t correction) {
+    math::broadcast<32>(sums, Bits == 8 ? correction : 0);
+  }
+
+  [[ETCH_AVX2]] static void add(V& sums, const V& weights, const V& inputs) {
+    const __m256i pairs = _mm256_maddubs_epi16(raw(weights), raw(inputs));
+    sums =
+        Bits == 8 ? sums + widened(pairs) : reinterpret_cast<V>(_mm256_add_epi16(raw(sums), pairs));
+    math::x86::hide_avx2(sums);  // or the compiler keeps all the products, and adds them last
+  }
+
+  [[ETCH_AVX2]] static void finish(V& sums, std::int32_t correction) {
+    if constexpr (Bits == 4) sums = widened(raw(sums)) + correction;
+  }
+
+ private:
   [[ETCH_AVX2]] static __m256i raw(const V& x) { return reinterpret_cast<__m256i>(x); }
   [[ETCH_AVX2]] static V widened(__m256i pairs) {
     return reinterpret_cast<V>(_mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
   }
-  ETCH_INLINE static void start(V& sums, std::int32_t /*correction*/) { sums = V{}; }
-};
-
-template <int Bits>
-struct Avx2Dots;
-
-/// With 4 bits, a whole group's pairs add up within 16 bits.
-template <>
-struct Avx2Dots<4> : PairDots {
-  static constexpr int rows = 4;
-  using Weights = V;
-
-  ETCH_INLINE static void prepare(Weights& to, const V& line) { to = line; }
-  [[ETCH_AVX2]] static void add(V& sums, const V& weights, const V& inputs) {
-    sums = reinterpret_cast<V>(
-        _mm256_add_epi16(raw(sums), _mm256_maddubs_epi16(raw(weights), raw(inputs))));
-    math::x86::hide_avx2(sums);  // or the compiler keeps all the products, and adds them last
-  }
-  [[ETCH_AVX2]] static void finish(V& sums, std::int32_t correction) {
-    sums = widened(raw(sums)) + correction;
-  }
-};
-
-/// With 8 bits, a pair fits only if the weights' signs move to the inputs.
-template <>
-struct Avx2Dots<8> : PairDots {
-  static constexpr int rows = 4;
-  struct Weights {
-    V with_signs;
-    V magnitudes;
-  };
-
-  [[ETCH_AVX2]] static void prepare(Weights& to, const V& line) {
-    to.with_signs = reinterpret_cast<V>(_mm256_xor_si256(raw(line), _mm256_set1_epi8(-128)));
-    to.magnitudes = reinterpret_cast<V>(_mm256_abs_epi8(raw(to.with_signs)));
-  }
-  [[ETCH_AVX2]] static void add(V& sums, const Weights& weights, const V& inputs) {
-    sums += widened(_mm256_maddubs_epi16(raw(weights.magnitudes),
-                                         _mm256_sign_epi8(raw(inputs), raw(weights.with_signs))));
-    math::x86::hide_avx2(sums);
-  }
-  ETCH_INLINE static void finish(V& /*sums*/, std::int32_t /*correction*/) {}
 };
 
 #endif

@@ -6,7 +6,11 @@
 namespace etch::detail::host {
 namespace {
 
-constexpr Index most_dot_rows = 20;
+/// Dot products widen a 16-bit weight again for each few rows.
+template <class Stored>
+constexpr Index most_dot_rows = sizeof(Stored) == 4 ? 20 : 12;
+/// With more, `Matmul` gains by packing the matrix once for all rows.
+constexpr Index most_float_rows = 224;
 constexpr Index row_block = 144;  // whose inputs stay in the second-level cache
 constexpr Index column_block = 192;
 constexpr Index widest = panel_columns(64);
@@ -31,7 +35,7 @@ class Linear {
     const int threads = threads_for_products(
         workspace.threads, static_cast<double>(std::max<Index>(shape_.rows, 8) * shape_.depth) *
                                static_cast<double>(shape_.columns));
-    if (shape_.rows <= most_dot_rows && shape_.b.row == 1 && shape_.a.column == 1) {
+    if (shape_.rows <= most_dot_rows<Stored> && shape_.b.row == 1 && shape_.a.column == 1) {
       parallel_for(threads, ceil_div(shape_.columns, widest), [&](Index begin, Index end, int) {
         multiply_as_dots(begin * widest, std::min(end * widest, shape_.columns));
       });
@@ -90,7 +94,7 @@ class Linear {
                                        : end * shape_.b.column;
         const Upcoming upcoming{
             reinterpret_cast<std::uintptr_t>(matrix_) + static_cast<std::uintptr_t>(next * size),
-            shape_.b.column * size, depth * size, shape_.b.row == 1 ? width : 0};
+            shape_.b.column * size, shape_.b.row == 1 ? width : 0};
         multiply({{copies ? buffers.inputs : inputs, copies ? depth : shape_.a.row, rows,
                    weights_at(k, column), shape_.b.column, std::min(width, end - column), depth,
                    output_ + row * shape_.columns + column, shape_.columns},
@@ -113,8 +117,8 @@ class Linear {
 }  // namespace
 
 bool suits_linear(const MatmulShape& shape) {
-  return shape.b.row == 1 && shape.a.column == 1 && shape.depth >= 64 &&
-         shape.columns >= 2 * widest;
+  return shape.rows <= most_float_rows && shape.b.row == 1 && shape.a.column == 1 &&
+         shape.depth >= 64 && shape.columns >= 2 * widest;
 }
 
 Index linear_scratch_bytes(int threads) { return threads * bytes_of<Buffers>(); }

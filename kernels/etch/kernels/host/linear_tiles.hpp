@@ -122,11 +122,10 @@ struct DotTiles {
 /// The columns of a panel, for registers of this size.
 constexpr Index panel_columns(int bytes) { return bytes == 64 ? 32 : bytes / 2; }
 
-/// Weights that a later panel will need: `count` runs of `bytes`.
+/// Weights that a later panel will need: `count` runs, as long as its own.
 struct Upcoming {
   std::uintptr_t next;
   Index stride;
-  Index bytes;
   Index count;
 };
 
@@ -145,8 +144,11 @@ struct PanelTiles : LinearBlock<Stored> {
     constexpr int most = Bytes == 64 ? 12 : 6;
     PanelTiles b = given;
     b.pack<L>();
-    const Index runs_per_tile = ceil_div(b.upcoming.count, ceil_div(b.rows, most));
-    for (Index row = 0; row < b.rows; row += most) b.tile_of<L, most>(row, runs_per_tile);
+    const Index runs = std::max<Index>(ceil_div(b.upcoming.count, ceil_div(b.rows, most)), 1);
+    const auto step =
+        static_cast<std::uintptr_t>(std::min<Index>(runs * Index{sizeof(Stored)}, 64));
+    for (Index row = 0; row < b.rows; row += most)
+      b.tile_of<L, most>(row, ceil_div(b.depth, runs), step);
   }
 
   template <class L>
@@ -177,47 +179,43 @@ struct PanelTiles : LinearBlock<Stored> {
     }
   }
 
-  /// While it multiplies, it fetches up to `runs` of the upcoming weights.
+  /// In each `run_depth` of its steps, it fetches a run of the upcoming weights.
   template <class L, int Rows>
-  ETCH_INLINE void tile_of(Index row, Index runs) {
+  ETCH_INLINE void tile_of(Index row, Index run_depth, std::uintptr_t step) {
     if constexpr (Rows > 2) {
-      if (this->rows - row <= Rows - 2) return tile_of<L, Rows - 2>(row, runs);
+      if (this->rows - row <= Rows - 2) return tile_of<L, Rows - 2>(row, run_depth, step);
     }
     using V = Vector<float, L::count>;
     const float* inputs[Rows];
     ETCH_UNROLL
     for (int r = 0; r < Rows; ++r)
       inputs[r] = this->inputs + std::min(row + r, this->rows - 1) * this->input_stride;
+    ETCH_UNROLL
+    for (int r = 0; r < Rows; ++r) {
+      const auto corner = reinterpret_cast<std::uintptr_t>(this->output);
+      prefetch(corner +
+               static_cast<std::uintptr_t>((row + r) * this->output_stride) * sizeof(float));
+    }
     V sums[Rows][2] = {};
-    const Index run_depth = round_up(ceil_div(this->depth, runs > 0 ? runs : 1), 4);
-    const auto step = static_cast<std::uintptr_t>(
-        std::min<Index>(ceil_div(4 * upcoming.bytes, std::max<Index>(run_depth, 1)), 64));
-    const auto add = [&](Index k) ETCH_LAMBDA {
-      V w[2];
-      load_vector(w[0], panel + 2 * k * L::count);
-      load_vector(w[1], panel + (2 * k + 1) * L::count);
-      ETCH_UNROLL
-      for (int r = 0; r < Rows; ++r) {
-        V x;
-        math::broadcast<L::bytes>(x, inputs[r][k]);
-        sums[r][0] += x * w[0];
-        sums[r][1] += x * w[1];
-      }
-    };
-    Index k = 0;
-    while (k + 4 <= this->depth) {
+    const float* weights = panel;
+    for (Index k = 0; k < this->depth;) {
       std::uintptr_t ahead = upcoming.next;
       if (--upcoming.count > 0) upcoming.next += static_cast<std::uintptr_t>(upcoming.stride);
-      for (const Index end = std::min(k + run_depth, this->depth) - 3; k < end;
-           k += 4, ahead += step) {
+      for (const Index end = std::min(k + run_depth, this->depth); k < end;
+           ++k, ahead += step, weights += 2 * L::count) {
         prefetch(ahead);
-        add(k);
-        add(k + 1);
-        add(k + 2);
-        add(k + 3);
+        V w[2];
+        load_vector(w[0], weights);
+        load_vector(w[1], weights + L::count);
+        ETCH_UNROLL
+        for (int r = 0; r < Rows; ++r) {
+          V x;
+          math::broadcast<L::bytes>(x, inputs[r][k]);
+          sums[r][0] += x * w[0];
+          sums[r][1] += x * w[1];
+        }
       }
     }
-    for (; k < this->depth; ++k) add(k);
     ETCH_UNROLL
     for (int r = 0; r < Rows; ++r) {
       if (row + r < this->rows) store_sums(sums[r], this->output + (row + r) * this->output_stride);

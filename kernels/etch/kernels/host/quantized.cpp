@@ -1,7 +1,6 @@
 #include <etch/kernels/host/product.hpp>
 #include <etch/kernels/host/quantized.hpp>
 #include <etch/kernels/host/quantized_tiles.hpp>
-#include <etch/kernels/math.hpp>
 
 namespace etch::detail::host {
 namespace {
@@ -11,62 +10,65 @@ constexpr Index block_bytes = Index{256} << 10;
 constexpr Index most_block_rows = 192;
 constexpr Index column_block = 128;  // of the result, which an epilogue then finds in cache
 
-/// `rounded_group` for each group of a row.
-struct Rounding {
-  const float* elements;
-  Index count;
-  int offset;
-  InputGroup* groups;
+using Round = void (*)(const float* row, const QuantizedShape& matrix, InputGroup* groups);
 
-  template <int Bytes>
-  ETCH_INLINE static void run(const Rounding& row) {
-    constexpr int bytes = Bytes > 32 ? 32 : Bytes;
-    const Index whole = row.count / group_size;
-    for (Index g = 0; g < whole; ++g)
-      round_group<math::Lanes<bytes / 4, bytes>>(row.groups[g], row.elements + g * group_size,
-                                                 row.offset);
-    if (const Index rest = row.count % group_size; rest > 0)
-      row.groups[whole] = rounded_group(row.elements + whole * group_size, rest, row.offset);
-  }
+void round_plainly(const float* row, const QuantizedShape& matrix, InputGroup* groups) {
+  for (Index first = 0; first < matrix.columns; first += group_size)
+    *groups++ = rounded_group(row + first, std::min(group_size, matrix.columns - first), matrix);
+}
 
-  /// `combine` of all the lanes.
-  template <class L, class F>
-  ETCH_INLINE static std::int32_t across(const math::Pack<std::int32_t, L>& pack,
-                                         const F& combine) {
-    std::int32_t lanes[L::count];
-    math::store(lanes, pack);
-    if constexpr (L::count > 4) {
-      using Half = math::Lanes<4, 16>;
-      return across(combine(math::load<Half>(lanes), math::load<Half>(lanes + 4)), combine);
-    } else {
-      return combine(combine(lanes[0], lanes[1]), combine(lanes[2], lanes[3]));
-    }
+#if defined(__x86_64__)
+/// The same as `rounded_group`.
+[[ETCH_AVX2]] void round_group(const float* elements, const QuantizedShape& matrix,
+                               InputGroup& group) {
+  __m256 x[4];
+  __m256i sizes = {};
+  const auto note = [&](__m256 more) __attribute__((target("avx2"))) {
+    sizes = _mm256_max_epi32(sizes, _mm256_castps_si256(more) & _mm256_set1_epi32(INT32_MAX));
+  };
+  ETCH_UNROLL
+  for (Index k = 0; k < 4; ++k) note(x[k] = _mm256_loadu_ps(elements + 8 * k));
+  if (matrix.bits == 8) {
+    note(_mm256_hadd_ps(x[0], x[1]));
+    note(_mm256_hadd_ps(x[2], x[3]));
   }
+  __m128i largest =
+      _mm_max_epi32(_mm256_castsi256_si128(sizes), _mm256_extracti128_si256(sizes, 1));
+  largest = _mm_max_epi32(largest, _mm_shuffle_epi32(largest, 0x4e));
+  largest = _mm_max_epi32(largest, _mm_shuffle_epi32(largest, 0xb1));
+  const __m256 factor = _mm256_set1_ps(set_scale(group, _mm_cvtsi128_si32(largest)));
+  __m256i whole[4];
+  ETCH_UNROLL
+  for (int k = 0; k < 4; ++k) whole[k] = _mm256_cvtps_epi32(x[k] * factor);
+  // Packing works within each half of a register, which the permutation undoes.
+  const __m256i bytes = _mm256_packs_epi16(_mm256_packs_epi32(whole[0], whole[1]),
+                                           _mm256_packs_epi32(whole[2], whole[3]));
+  _mm256_storeu_si256(
+      reinterpret_cast<__m256i*>(group.integers),
+      _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
+  const __m256i sums =
+      _mm256_sad_epu8(bytes ^ _mm256_set1_epi8(-128), __m256i{});  // of each plus 128
+  const __m128i halves = _mm256_castsi256_si128(sums) + _mm256_extracti128_si256(sums, 1);
+  group.correction =
+      matrix.offset() * static_cast<std::int32_t>(128 * group_size - halves[0] - halves[1]);
+}
 
-  template <class L>
-  ETCH_INLINE static void round_group(InputGroup& group, const float* elements, int offset) {
-    using Integers = math::Pack<std::int32_t, L>;
-    const auto larger = [](const auto& a, const auto& b)
-                            ETCH_LAMBDA { return math::select(a < b, b, a); };
-    Integers largest = 0;
-    ETCH_UNROLL
-    for (Index k = 0; k < group_size; k += L::count)
-      largest.raw =
-          larger(largest, math::bits_as<std::int32_t>(math::load<L>(elements + k)) & INT32_MAX).raw;
-    const float factor = set_scale(group, across(largest, larger));
-    Integers sum = 0;
-    ETCH_UNROLL
-    for (Index k = 0; k < group_size; k += L::count) {
-      const auto bits =
-          math::bits_as<std::uint32_t>(math::load<L>(elements + k) * factor + rounding_shift);
-      const Integers whole = math::bits_as<std::int32_t>(bits << 24) >> 24;
-      math::store(group.integers + k, math::convert<std::int8_t>(whole));
-      sum.raw += whole.raw;
-    }
-    group.correction =
-        -offset * across(sum, [](const auto& a, const auto& b) ETCH_LAMBDA { return a + b; });
-  }
-};
+[[ETCH_AVX2, gnu::flatten]] void round_with_avx2(const float* row, const QuantizedShape& given,
+                                                 InputGroup* groups) {
+  const QuantizedShape matrix = given;
+  const Index whole = matrix.columns / group_size;
+  for (Index g = 0; g < whole; ++g) round_group(row + g * group_size, matrix, groups[g]);
+  if (const Index rest = matrix.columns % group_size; rest > 0)
+    groups[whole] = rounded_group(row + whole * group_size, rest, matrix);
+}
+#endif
+
+Round best_round() {
+#if defined(__x86_64__)
+  if (active_isa() >= Isa::avx2) return round_with_avx2;
+#endif
+  return round_plainly;
+}
 
 using Multiply = void (*)(const QuantizedBlock&);
 
@@ -128,12 +130,11 @@ void quantized_linear(const QuantizedUse& use, const float* input, const void* m
   if (use.rows * weights.rows == 0) return;
   auto* rounded = reinterpret_cast<InputGroup*>(workspace.scratch);
   const Index groups = weights.groups();
-  const auto round = clones<Rounding, Rounding>.active();
+  const auto round = best_round();
   parallel_for(threads_for_elements(workspace.threads, use.rows * weights.columns), use.rows,
                [&](Index begin, Index end, int) {
                  for (Index row = begin; row < end; ++row)
-                   round({input + row * weights.columns, weights.columns, weights.offset(),
-                          rounded + row * groups});
+                   round(input + row * weights.columns, weights, rounded + row * groups);
                });
 
   const Multiply multiply = weights.bits == 8 ? best_multiply<8>() : best_multiply<4>();

@@ -106,13 +106,14 @@ class QuantizedTiles {
     }
     ETCH_UNROLL
     for (int quarter = 0; quarter < 8; ++quarter) {  // of the group's inputs, four at a time
-      typename Dots::Weights weights[vectors];
+      V weights[vectors];
       ETCH_UNROLL
       for (int v = 0; v < vectors; ++v) {
-        V line = *reinterpret_cast<const typename math::VectorOf<std::int32_t, lanes>::Loose*>(
-            lines[v] + quarter % Bits * 64);
+        V& line = weights[v];
+        load_vector(line,
+                    reinterpret_cast<const std::int32_t*>(lines[v] + Index{64} * (quarter % Bits)));
         if constexpr (Bits == 4) line = (quarter < 4 ? line : line >> 4) & 0x0f0f0f0f;
-        Dots::prepare(weights[v], line);
+        if constexpr (Rows > 1) math::keep_rounded<Dots::bytes>(line);  // in a register
       }
       ETCH_UNROLL
       for (int r = 0; r < Rows; ++r) {
