@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "counter.hpp"
+#include "llama/reader.hpp"
 #include "streaming_audio/model.hpp"
 #include "support/small_net.hpp"
 
@@ -141,5 +142,26 @@ TEST_CASE("smaller pictures allocate nothing") {
   frozen.prepare(photos[0]);
   CHECK(allocations_in([&] {
           for (const Photo& photo : photos) frozen(photo);
+        }) == 0);
+}
+
+TEMPLATE_TEST_CASE("after a prompt, a language model's token allocates nothing", "", bfloat16,
+                   Quantized<8>) {
+  const llama::Checkpoint checkpoint{
+      "", 2, 300, 256, 512, 4, 2, 64, true, 1e-5F, std::vector<float>(32, 0.5F)};
+  const Sizes sizes = llama::sizes_in(checkpoint);
+  Rng rng{1};
+  const auto table = nn::init<llama::Table<TestType>>(rng, sizes);
+  const auto layer = nn::init<llama::Layer<TestType>>(rng, sizes);
+  llama::Reader<TestType, Host> reader({llama::constants_in(checkpoint),
+                                        table,
+                                        {layer, layer},
+                                        nn::init<llama::Norm>(rng, sizes),
+                                        table},
+                                       64, Host{2});
+  const std::vector<std::int64_t> prompt(9, 7);
+  reader.read(prompt);
+  CHECK(allocations_in([&] {
+          for (std::int64_t token = 0; token < 50; ++token) reader.read({&token, 1});
         }) == 0);
 }

@@ -5,7 +5,9 @@ endfunction()
 
 file(GLOB device_sources CONFIGURE_DEPENDS *.cu)
 file(GLOB host_sources CONFIGURE_DEPENDS *_test.cpp)
-etch_cuda_program(cuda_test HOST ${device_sources} ${host_sources} counter.cpp shared_model.cpp)
+set(shared_sources attention autocast quantized real16)
+list(TRANSFORM shared_sources REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/tests/api/\\1_test.cpp")
+etch_cuda_program(cuda_test DEVICE ${shared_sources} HOST ${device_sources} ${host_sources} counter.cpp shared_model.cpp)
 target_link_libraries(cuda_test PRIVATE test_main)
 target_compile_options(cuda_test PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
 foreach(call Malloc MallocAsync HostAlloc Free FreeAsync DeviceSynchronize StreamSynchronize

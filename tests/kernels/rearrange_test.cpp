@@ -2,6 +2,7 @@
 #include <etch/kernels/host/reference.hpp>
 #include <etch/kernels/host/rows.hpp>
 #include <etch/kernels/host/unfold.hpp>
+#include <span>
 
 #include "windows.hpp"
 

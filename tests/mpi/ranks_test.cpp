@@ -61,6 +61,23 @@ TEST_CASE("the ranks train as one process does, on uneven and on empty shards") 
                      alone);
 }
 
+TEST_CASE("16-bit reals are averaged as floats, and quantised weights are broadcast") {
+  using Pair = Tensor<float16, 2>;
+  const int size = world->size();
+  const Pair own{60000, static_cast<float>(world->rank())};  // their sum would overflow
+  const std::vector<float16> want{60000, static_cast<float>(size - 1) / 2};
+  CHECK(elements(mpi::all_reduce_mean(Pair(own))) == want);
+  CHECK(elements(jit([](const Pair& x) { return mpi::all_reduce_mean(Pair(x)); },
+                     TestExecutor{})(own)) == want);
+
+  using Layer = nn::Linear<40, 19, Quantized<4>>;
+  Rng rng{world->rank()};
+  Rng first{0};
+  auto layer = nn::init<Layer>(rng);
+  world->broadcast(layer);
+  CHECK(to_bytes(mpi::all_reduce_mean(layer).weight) == to_bytes(nn::init<Layer>(first).weight));
+}
+
 TEST_CASE("a step that throws on some ranks throws on all, and all can go on") {
   Rng rng{4};
   auto net = nn::init<Net>(rng);

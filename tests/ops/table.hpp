@@ -33,6 +33,11 @@ constexpr auto drop(const auto& x) {
   return eval(dropout(X(x), 0.4, nn::training(rng)));
 }
 
+constexpr auto drop_weights(const auto& query, const auto& key, const auto& mask) {
+  Rng rng{5};
+  return eval(scaled_dot_product_attention(query, key, key, mask, 0.4, nn::training(rng)));
+}
+
 inline constexpr auto wavy = [](const auto& w, const auto& x) { return sum(sin(x * w)); };
 
 /// A recurrent layer: each state, and the last.
@@ -174,6 +179,10 @@ inline constexpr auto table = list(
     OP(in(heads, heads, Shape<batch, 2, length, 5>{}), scaled_dot_product_attention<IsCausal>(x, y, z)),
     OP(in(heads, Shape<5, 3>{}, Shape<length, 5>{}), scaled_dot_product_attention(x, y, y, z > 0.3)),
     OP(in(heads, Shape<5, 3>{}, Shape<length, 5>{}), scaled_dot_product_attention<Scale<2>>(x, y, y, z)),
+    row<3>("grouped attention", in(Shape<batch, 4, length, 3>{}, heads), [](OPERANDS) { return scaled_dot_product_attention<IsCausal>(x, y, sin(y)); }),
+    OP(in(heads, Shape<5, 3>{}, Shape<length, 5>{}), drop_weights(x, y, z)),
+    OP(in(rows, line, scalar), rms_norm(x, y, z * z + 0.1)),
+    OP(in(rows, Shape<batch, 3>{}, scalar), update_slice<1>(x, y * narrow<1, 3>(x, 4), labels(z, 5))),
     // loops and transforms
     row<3>("scan", in(steps, Shape<3, 3>{}, Shape<batch, 3>{}), [](OPERANDS) { return recur(x, y, z); }),
     OP(in(steps, Shape<3, 3>{}, Shape<batch, 3>{}), recur<Reverse>(x, y, z)),

@@ -89,13 +89,13 @@ struct Mish {
   }
 };
 
-/// `prelu`, with one slope or one for each channel. They start at 0.25. Option: `double`.
+/// `prelu`, with one slope or one for each channel. They start at 0.25. Option: an element type.
 template <auto Channels = 1, class... Options>
 struct PReLU {
  private:
   static constexpr bool known =
       detail::SettingsOf<Options...>::value.only(detail::option::element_type);
-  static_assert(known, "PReLU: its only option is double");
+  static_assert(known, "PReLU: its only option is an element type");
 
   using Weight = detail::NewTensor<detail::LayerElement<Options...>, detail::as_extent<Channels>>;
 

@@ -9,7 +9,7 @@
 namespace etch::nn {
 
 /// Attention in several heads over [batch, length, features], as PyTorch's with `batch_first`. It
-/// gives the output alone. Options: `IsCausal`, `Scale`, `NoBias`, `double`.
+/// gives the output alone. Options: `IsCausal`, `Scale`, `NoBias`, an element type.
 template <auto Features, int Heads, class... Options>
 struct MultiheadAttention {
  private:

@@ -152,8 +152,9 @@ struct CellLayer {
  private:
   static constexpr bool known =
       SettingsOf<Options...>::value.only(element_and_bias_options | Cell::options);
-  static_assert(known,
-                "recurrent cells: they take NoBias and double, and RNNCell also ReluNonlinearity");
+  static_assert(
+      known,
+      "recurrent cells: they take NoBias and an element type, and RNNCell also ReluNonlinearity");
 
   using T = LayerElement<Options...>;
   using InputWeight = NewTensor<T, times<Hidden, Cell::gates>, as_extent<In>>;
@@ -190,7 +191,7 @@ struct CellLayer {
 namespace nn {
 
 /// One step of `LSTM`: `auto [h, c] = cell(x, std::pair{h, c})`, on [..., features]. Options:
-/// `NoBias`, `double`.
+/// `NoBias`, an element type.
 template <auto In, auto Hidden, class... Options>
   requires detail::spelled<detail::CellLayer<detail::LstmCell, detail::copied<In>(),
                                              detail::copied<Hidden>(), Options...>>

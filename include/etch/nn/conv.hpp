@@ -1,5 +1,5 @@
 // Convolutions as layers. The kernel is an `int`, or one for each axis as in `Kernel<3, 1>{}`. They
-// take their op's options, and `NoBias` and `double`.
+// take their op's options, and `NoBias` and an element type.
 #pragma once
 
 #include <etch/nn/init.hpp>
@@ -37,7 +37,8 @@ struct ConvLayer {
       std::conditional_t<Transposed, ExtentArguments<In, Out>, ExtentArguments<Out, In>>;
   using Rule = Infer<conv_weight_rule, Ints<Axes>, Channels, Given>;
   static constexpr bool divides = Rule::avoids(ShapeError::groups);
-  static_assert(known, "Conv: a layer takes its op's options, NoBias and double, each once");
+  static_assert(known,
+                "Conv: a layer takes its op's options, NoBias and an element type, each once");
   static_assert(sized || !known, "Conv: the kernel needs one number, or one for each spatial axis");
   static_assert(divides || !known, "Conv: the groups must divide both channel counts");
 

@@ -1,4 +1,4 @@
-// The norms as layers. Each takes the options `Eps` and `double`.
+// The norms as layers. Each takes the options `Eps` and an element type.
 #pragma once
 
 #include <etch/nn/init.hpp>
@@ -32,7 +32,8 @@ struct BatchNorm {
  private:
   using Given = detail::SettingsWithout<detail::element_option, Options...>;
   static constexpr bool known = Given::value.only(detail::option::eps | detail::option::momentum);
-  static_assert(known, "BatchNorm: it takes the options Eps, Momentum and double, each once");
+  static_assert(known,
+                "BatchNorm: it takes the options Eps, Momentum and an element type, each once");
   using Settings = std::conditional_t<known, Given, detail::SettingsOf<>>;
   using Vector = detail::NewTensor<detail::LayerElement<Options...>, detail::as_extent<Channels>>;
 

@@ -71,9 +71,10 @@ constexpr void check_recurrent_options() {
   constexpr bool known = given.only(element_and_bias_options | Cell::options | option::layers |
                                     option::bidirectional | option::batch_first);
   constexpr bool few = given.layers >= 1 && given.layers <= max_recurrent_layers;
-  static_assert(known,
-                "recurrent layers: they take Layers, Bidirectional, BatchFirst, NoBias and double, "
-                "and RNN also ReluNonlinearity");
+  static_assert(
+      known,
+      "recurrent layers: they take Layers, Bidirectional, BatchFirst, NoBias and an element type, "
+      "and RNN also ReluNonlinearity");
   static_assert(few || !known, "recurrent layers: there are 1 to 8 layers");
 }
 
@@ -224,7 +225,7 @@ namespace nn {
 
 /// A long short-term memory over [length, batch, in], as PyTorch's: `auto [output, state] =
 /// lstm(x)`, or `lstm(x, state)`. Options: `Layers`, `Bidirectional`, `BatchFirst`, `NoBias`,
-/// `double`.
+/// an element type.
 template <auto In, auto Hidden, class... Options>
   requires detail::spelled<detail::RecurrentLayer<detail::LstmCell, detail::copied<In>(),
                                                   detail::copied<Hidden>(), Options...>>

@@ -36,13 +36,13 @@ class MatmulLauncher final : public Launcher {
   MatmulShape shape_;
 };
 
-/// A product of floats with one matrix, which may be stored in 16 bits. As a linear layer's weight
-/// lies, it has a kernel of its own.
+/// A product of two matrices of floats, which may be stored in 16 bits.
 class LinearLauncher final : public Launcher {
  public:
   LinearLauncher(const Program& program, const Step& step)
       : work_(step.works[0]),
         epilogue_(program, step),
+        inputs_(program.node_of(work_.inputs[0]).type),
         weights_(program.node_of(work_.inputs[1]).type) {}
 
   Index bind(const Geometry& geometry) override {
@@ -53,8 +53,8 @@ class LinearLauncher final : public Launcher {
 
   void run(Operands x, const Workspace& workspace) const override {
     epilogue_.run(x, workspace, [&](const Workspace& own, const host::Epilogue& epilogue) {
-      if (weights_ != DType::f32 || host::suits_linear(shape_)) {
-        host::linear(shape_, x[0], x[1], weights_, x[2], own, epilogue);
+      if (inputs_ != DType::f32 || weights_ != DType::f32 || host::suits_linear(shape_)) {
+        host::linear(shape_, {x.data[0], inputs_}, {x.data[1], weights_}, x[2], own, epilogue);
       } else {
         host::Matmul<float>::run(shape_, x[0], x[1], x[2], own, epilogue);
       }
@@ -64,6 +64,7 @@ class LinearLauncher final : public Launcher {
  private:
   const Work& work_;
   EpilogueLoops epilogue_;
+  DType inputs_;
   DType weights_;
   MatmulShape shape_;
 };
@@ -126,7 +127,7 @@ bool is_linear(const Program& program, const dsl::Node& node) {
 Contract product_contract(const Program& program, const dsl::Node& node) {
   Contract contract = matmul_contract(program, node);
   contract.others.packed = packs_matrix(program, node);
-  contract.others.takes_16_bits = is_linear(program, node);
+  contract.first.takes_16_bits = contract.others.takes_16_bits = is_linear(program, node);
   contract.row_by_row = true;
   return contract;
 }

@@ -16,7 +16,7 @@ constexpr Shape with_heads_of(const Shape& query, Shape shape) {
   const Dim own = heads_of(shape);
   if (own.is(1) || heads.is(1)) return shape;
   const bool groups = heads.is_static() && own.is_static()
-                          ? own.offset > 0 && heads.offset % own.offset == 0
+                          ? own.offset > 0 && heads.offset > 0 && heads.offset % own.offset == 0
                           : query.rank > 3 && shape.rank > 3;
   if (groups) shape.dims[shape.rank - 3] = heads;
   return shape;
@@ -53,13 +53,18 @@ constexpr Value attend(Value query, Value key, Value value, const AttentionExtra
   const Shape result = attention_rule(query.shape(), key.shape(), value.shape(), settings).shape;
   const Shape whole = result.rank > 2 ? result : unsqueeze_rule(result, {1, {0}}).shape;
   const int rank = whole.rank;
+  Dim key_heads = heads_of((heads_of(key.shape()).is(1) ? value : key).shape());
+  // The kernels need a query's head for each of the key's, and an axis that broadcasts may be
+  // empty.
+  if (key_heads.is(1) && (!heads_of(whole).is_static() || heads_of(whole).is(0)))
+    key_heads = heads_of(whole);
   const AttentionForm form{extras.mask.id != no_node,
                            extras.chance.id != no_node,
                            extras.past.id != no_node,
                            settings.has(option::causal),
                            settings.has(option::scale),
                            std::bit_cast<Index>(settings.scale),
-                           heads_of((heads_of(key.shape()).is(1) ? value : key).shape())};
+                           key_heads};
   Vector<NodeId> operands;
   for (const Value x : {query, key, value}) {
     Shape shape = whole;

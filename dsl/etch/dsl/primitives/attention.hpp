@@ -43,7 +43,7 @@ struct Attending : Primitive<Kind::kernel, D, AttentionForm> {
                        const auto& size_of) {
     const Index heads = size_of(query.dims[query.rank - 3]);
     const Index key_heads = size_of(form.key_heads);
-    if (key_heads > 0 ? heads % key_heads == 0 : heads == 0) return {};
+    if (heads == key_heads || (heads > 0 && key_heads > 0 && heads % key_heads == 0)) return {};
     return {"attention", "the key's heads do not divide the query's"};
   }
 

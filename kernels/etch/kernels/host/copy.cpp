@@ -51,6 +51,8 @@ struct Transposition {
     constexpr int n = Bytes / sizeof(T);
     if constexpr (n < 2 || Bytes < 16) {
       copy_each(t.to, {t.out, 1}, t.from, {1, t.in}, t.rows, t.columns);
+    } else if constexpr (Bytes > 16 && sizeof(T) == 2) {
+      run<16>(t);
     } else if (t.rows < n || t.columns < n) {
       run<Bytes / 2>(t);
     } else {
@@ -148,7 +150,7 @@ void copy_as(void* target, Strides out, const void* source, Strides in, Index ro
   } else if (out.column == 1 && in.column == 0) {
     clones<Fill<T>, ToRows<T>>.active()({to, out.row, from, in.row, rows, columns});
   } else if (out.column == 1 && in.row == 1) {
-    if constexpr (sizeof(T) < 4) {
+    if constexpr (sizeof(T) == 1) {
       copy_each(to, out, from, in, rows, columns);
     } else {
       clones<Transposition<T>, ToRows<T>>.active()({to, out.row, from, in.column, rows, columns});

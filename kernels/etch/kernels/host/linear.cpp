@@ -2,6 +2,11 @@
 #include <etch/kernels/host/linear_tiles.hpp>
 #include <etch/kernels/host/product.hpp>
 #include <etch/kernels/host/scratch.hpp>
+#include <etch/kernels/host/widen.hpp>
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#endif
 
 namespace etch::detail::host {
 namespace {
@@ -18,43 +23,68 @@ constexpr Index widest = panel_columns(64);
 struct Buffers {
   float* panel;
   float* inputs;
+  float* weight_pairs;
 
   explicit Buffers(Scratch& scratch)
       : panel(scratch.take<float>(depth_block * widest)),
-        inputs(scratch.take<float>(row_block * depth_block)) {}
+        inputs(scratch.take<float>(row_block * depth_block)),
+        weight_pairs(scratch.take<float>(depth_block * widest)) {}
 };
+
+/// A block of the result.
+struct Task {
+  Index row;
+  Index rows;
+  Index first;  // these two count the columns
+  Index end;
+};
+
+/// Copies `count` runs of `depth` bfloat16s so that each is whole pairs, and gives their number.
+Index copy_as_pairs(float* to, const void* from, Strides strides, Index count, Index depth) {
+  const Index pairs = ceil_div(depth, 2);
+  for (Index run = 0; depth % 2 == 1 && run < count; ++run) to[run * pairs + pairs - 1] = 0;
+  copy_matrix(to, {2 * pairs, 1}, from, strides, count, depth, sizeof(bfloat16));
+  return pairs;
+}
 
 template <class Stored>
 class Linear {
  public:
-  Linear(const MatmulShape& shape, const float* input, const Stored* matrix, float* output,
+  Linear(const MatmulShape& shape, Reals input, const Stored* matrix, float* output,
          const Epilogue& epilogue)
       : shape_(shape), input_(input), matrix_(matrix), output_(output), epilogue_(epilogue) {}
 
-  void run(const Workspace& workspace) const {
+  void run(const Workspace& workspace, const PairKernel& pairs) const {
     const int threads = threads_for_products(
         workspace.threads, static_cast<double>(std::max<Index>(shape_.rows, 8) * shape_.depth) *
                                static_cast<double>(shape_.columns));
-    if (shape_.rows <= most_dot_rows<Stored> && shape_.b.row == 1 && shape_.a.column == 1) {
-      parallel_for(threads, ceil_div(shape_.columns, widest), [&](Index begin, Index end, int) {
-        multiply_as_dots(begin * widest, std::min(end * widest, shape_.columns));
-      });
+    if (shape_.rows <= most_dot_rows<Stored> && shape_.b.row == 1 &&
+        (input_is_ready() || shape_.rows * shape_.depth <= row_block * depth_block)) {
+      parallel_for(threads, ceil_div(shape_.columns, widest),
+                   [&](Index begin, Index end, int worker) {
+                     multiply_as_dots(
+                         {0, shape_.rows, begin * widest, std::min(end * widest, shape_.columns)},
+                         layout_for<Buffers>(worker, workspace.scratch));
+                   });
       return;
     }
+    const bool in_pairs =
+        pairs.multiply != nullptr && std::is_same_v<Stored, bfloat16> && input_.type == DType::bf16;
     const Index row_step = even_block(shape_.rows, row_block, 12);
     const Index row_tasks = ceil_div(shape_.rows, row_step);
     // The threads get equal shares of the columns, in blocks that suit an epilogue.
     const Index panels = ceil_div(shape_.columns, widest);
-    const Index column_tasks =
-        std::min(round_up(ceil_div(shape_.columns, column_block), threads), panels);
-    parallel_for(threads, row_tasks * column_tasks, [&](Index begin, Index end, int worker) {
+    const Index parts = std::min(round_up(ceil_div(shape_.columns, column_block), threads), panels);
+    parallel_for(threads, row_tasks * parts, [&](Index begin, Index end, int worker) {
       const auto buffers = layout_for<Buffers>(worker, workspace.scratch);
-      for (Index task = begin; task < end; ++task) {
-        const Index row = task / column_tasks * row_step;
-        const Index part = task % column_tasks;
-        multiply_in_panels(
-            row, std::min(row_step, shape_.rows - row), panels * part / column_tasks * widest,
-            std::min(panels * (part + 1) / column_tasks * widest, shape_.columns), buffers);
+      for (Index k = begin; k < end; ++k) {
+        const Index row = k / parts * row_step;
+        const Task task{row, std::min(row_step, shape_.rows - row),
+                        panels * (k % parts) / parts * widest,
+                        std::min(panels * (k % parts + 1) / parts * widest, shape_.columns)};
+        if (in_pairs) multiply_in_pairs(task, buffers, pairs);
+        if (!in_pairs) multiply_in_panels(task, buffers);
+        epilogue_(task.row, task.rows, task.first, task.end - task.first);
       }
     });
   }
@@ -63,58 +93,121 @@ class Linear {
   [[nodiscard]] const Stored* weights_at(Index k, Index column) const {
     return matrix_ + k * shape_.b.row + column * shape_.b.column;
   }
-
-  void multiply_as_dots(Index first, Index end) const {
-    clones<DotTiles<Stored>, LinearBlock<Stored>>.active()(
-        {input_, shape_.a.row, shape_.rows, weights_at(0, first), shape_.b.column, end - first,
-         shape_.depth, output_ + first, shape_.columns});
-    epilogue_(0, shape_.rows, first, end - first);
+  [[nodiscard]] const void* inputs_at(Index row, Index k) const {
+    return static_cast<const std::byte*>(input_.data) +
+           (row * shape_.a.row + k * shape_.a.column) * size_of(input_.type);
+  }
+  [[nodiscard]] bool input_is_ready() const {
+    return input_.type == DType::f32 && shape_.a.column == 1;
   }
 
-  void multiply_in_panels(Index row, Index rows, Index first, Index end,
-                          const Buffers& buffers) const {
+  /// A task's part from depth `k` on, with inputs that are runs of floats.
+  [[nodiscard]] LinearBlock<Stored> block_of(const Task& task, Index k, Index depth,
+                                             const Buffers& buffers) const {
+    const bool ready = input_is_ready();
+    if (!ready)
+      widen_matrix(buffers.inputs, {depth, 1}, inputs_at(task.row, k), input_.type,
+                   {shape_.a.row, shape_.a.column}, task.rows, depth);
+    return {ready ? static_cast<const float*>(inputs_at(task.row, k)) : buffers.inputs,
+            ready ? shape_.a.row : depth,
+            task.rows,
+            weights_at(k, task.first),
+            shape_.b.column,
+            task.end - task.first,
+            depth,
+            output_ + task.row * shape_.columns + task.first,
+            shape_.columns};
+  }
+
+  void multiply_as_dots(const Task& task, const Buffers& buffers) const {
+    clones<DotTiles<Stored>, LinearBlock<Stored>>.active()(
+        block_of(task, 0, shape_.depth, buffers));
+    epilogue_(0, task.rows, task.first, task.end - task.first);
+  }
+
+  /// The panel after one: along the columns, or else further down, or else in the next task.
+  [[nodiscard]] Upcoming upcoming(const Task& task, Index k, Index depth, Index column,
+                                  Index width) const {
     constexpr Index size = sizeof(Stored);
+    const Index next =
+        column + width < task.end  ? k * shape_.b.row + (column + width) * shape_.b.column
+        : k + depth < shape_.depth ? (k + depth) * shape_.b.row + task.first * shape_.b.column
+                                   : task.end * shape_.b.column;
+    return {reinterpret_cast<std::uintptr_t>(matrix_) + static_cast<std::uintptr_t>(next * size),
+            shape_.b.column * size, shape_.b.row == 1 ? width : 0};
+  }
+
+  void multiply_in_panels(const Task& task, const Buffers& buffers) const {
     const auto multiply = clones<PanelTiles<Stored>, PanelTiles<Stored>>.active();
-    const Index width = active_isa() == Isa::baseline ? panel_columns(16)
-                        : active_isa() == Isa::avx2   ? panel_columns(32)
-                                                      : widest;
+    const Index width =
+        panel_columns(16 << static_cast<int>(active_isa()));  // each doubles the registers
     const Index depth_step = even_block(shape_.depth, depth_block, 16);
     for (Index k = 0; k == 0 || k < shape_.depth; k += depth_step) {
-      const Index depth = std::min(depth_step, shape_.depth - k);
-      const float* inputs = input_ + row * shape_.a.row + k * shape_.a.column;
-      const bool copies = shape_.a.column != 1;
-      if (copies)
-        copy_matrix(buffers.inputs, {depth, 1}, inputs, {shape_.a.row, shape_.a.column}, rows,
-                    depth, sizeof(float));
-      for (Index column = first; column < end; column += width) {
-        // The next panel: along the columns, or else further down, or else in the next block.
-        const Index next =
-            column + width < end       ? k * shape_.b.row + (column + width) * shape_.b.column
-            : k + depth < shape_.depth ? (k + depth) * shape_.b.row + first * shape_.b.column
-                                       : end * shape_.b.column;
-        const Upcoming upcoming{
-            reinterpret_cast<std::uintptr_t>(matrix_) + static_cast<std::uintptr_t>(next * size),
-            shape_.b.column * size, shape_.b.row == 1 ? width : 0};
-        multiply({{copies ? buffers.inputs : inputs, copies ? depth : shape_.a.row, rows,
-                   weights_at(k, column), shape_.b.column, std::min(width, end - column), depth,
-                   output_ + row * shape_.columns + column, shape_.columns},
-                  shape_.b.row,
-                  buffers.panel,
-                  k > 0,
-                  upcoming});
+      const LinearBlock<Stored> block =
+          block_of(task, k, std::min(depth_step, shape_.depth - k), buffers);
+      for (Index column = task.first; column < task.end; column += width) {
+        PanelTiles<Stored> tiles{block, shape_.b.row, buffers.panel, k > 0,
+                                 upcoming(task, k, block.depth, column, width)};
+        tiles.weights = weights_at(k, column);
+        tiles.columns = std::min(width, task.end - column);
+        tiles.output += column - task.first;
+        multiply(tiles);
       }
     }
-    epilogue_(row, rows, first, end - first);
+  }
+
+  void multiply_in_pairs(const Task& task, const Buffers& buffers, const PairKernel& kernel) const {
+    const Index depth_step = even_block(shape_.depth, 2 * depth_block, 32);
+    for (Index k = 0; k == 0 || k < shape_.depth; k += depth_step) {
+      const Index depth = std::min(depth_step, shape_.depth - k);
+      const Index pairs = copy_as_pairs(buffers.inputs, inputs_at(task.row, k),
+                                        {shape_.a.row, shape_.a.column}, task.rows, depth);
+      for (Index column = task.first; column < task.end; column += kernel.columns) {
+        const Index columns = std::min(kernel.columns, task.end - column);
+        copy_as_pairs(buffers.weight_pairs, weights_at(k, column), {shape_.b.column, shape_.b.row},
+                      columns, depth);
+        kernel.multiply({{buffers.inputs, pairs, task.rows, buffers.weight_pairs, pairs, columns,
+                          pairs, output_ + task.row * shape_.columns + column, shape_.columns},
+                         1,
+                         buffers.panel,
+                         k > 0,
+                         upcoming(task, k, depth, column, kernel.columns)});
+      }
+    }
   }
 
   const MatmulShape& shape_;
-  const float* input_;
+  Reals input_;
   const Stored* matrix_;
   float* output_;
   const Epilogue& epilogue_;
 };
 
+#if defined(__x86_64__)
+#define ETCH_BF16 gnu::target("avx2,fma,avx512f,avx512dq,avx512bw,avx512vl,avx512bf16")
+
+struct PairDots {
+  using V = Vector<float, 16>;
+
+  [[ETCH_BF16]] static void add(V& sums, const V& a, const V& b) {
+    sums = _mm512_dpbf16_ps(sums, reinterpret_cast<__m512bh>(a), reinterpret_cast<__m512bh>(b));
+  }
+};
+
+[[ETCH_BF16, gnu::flatten]] void multiply_pairs(const PanelTiles<float>& tiles) {
+  PanelTiles<float>::run<64, PairDots>(tiles);
+}
+#endif
+
 }  // namespace
+
+PairKernel pair_kernel() {
+#if defined(__x86_64__)
+  if (active_isa() == Isa::avx512 && __builtin_cpu_supports("avx512bf16"))
+    return {multiply_pairs, widest};
+#endif
+  return {};
+}
 
 bool suits_linear(const MatmulShape& shape) {
   return shape.rows <= most_float_rows && shape.b.row == 1 && shape.a.column == 1 &&
@@ -123,12 +216,12 @@ bool suits_linear(const MatmulShape& shape) {
 
 Index linear_scratch_bytes(int threads) { return threads * bytes_of<Buffers>(); }
 
-void linear(const MatmulShape& shape, const float* input, const void* matrix, DType type,
-            float* output, const Workspace& workspace, const Epilogue& epilogue) {
+void linear(const MatmulShape& shape, Reals input, Reals matrix, float* output,
+            const Workspace& workspace, const Epilogue& epilogue, const PairKernel& pairs) {
   if (shape.rows * shape.columns == 0) return;
-  FloatStorage::visit(type, [&]<class Stored>(Stored) {
-    Linear<Stored>(shape, input, static_cast<const Stored*>(matrix), output, epilogue)
-        .run(workspace);
+  FloatStorage::visit(matrix.type, [&]<class Stored>(Stored) {
+    Linear<Stored>(shape, input, static_cast<const Stored*>(matrix.data), output, epilogue)
+        .run(workspace, pairs);
   });
 }
 

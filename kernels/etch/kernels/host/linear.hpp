@@ -1,9 +1,9 @@
-// The product of floats with one matrix that lies as a linear layer's weight does: each column of
-// the result has its own run of memory. The matrix may be stored in 16 bits, and then lie in any
-// way.
+// The product of some rows with one matrix that lies as a linear layer's weight does: each column
+// of the result has its own run of memory. Either operand may be stored in 16 bits, and both may
+// then lie in any way.
 //
-// It is read where it lies, once, and fetched ahead of the arithmetic. So a frozen model needs no
-// packed copy of its weights.
+// The matrix is read where it lies, once, and fetched ahead of the arithmetic. So a frozen model
+// needs no packed copy of its weights.
 #pragma once
 
 #include <etch/kernels/host/epilogue.hpp>
@@ -11,13 +11,32 @@
 
 namespace etch::detail::host {
 
-/// Whether `linear` is faster than `Matmul` for a matrix of floats.
+/// Whether `linear` is faster than `Matmul` for operands of floats.
 bool suits_linear(const MatmulShape& shape);
 
 Index linear_scratch_bytes(int threads);
 
-/// The shape has no batch axes.
-void linear(const MatmulShape& shape, const float* input, const void* matrix, DType type,
-            float* output, const Workspace& workspace, const Epilogue& epilogue);
+/// Elements of one of `FloatStorage`.
+struct Reals {
+  const void* data;
+  DType type;
+};
+
+template <class Stored>
+struct PanelTiles;
+
+/// Multiplies a panel of `columns` in which each float's place holds two bfloat16s.
+struct PairKernel {
+  void (*multiply)(const PanelTiles<float>& tiles) = nullptr;
+  Index columns = 0;
+};
+
+/// It has no function unless the processor has dot products of such pairs.
+PairKernel pair_kernel();
+
+/// The shape has no batch axes. `pairs` serves two operands of bfloat16.
+void linear(const MatmulShape& shape, Reals input, Reals matrix, float* output,
+            const Workspace& workspace, const Epilogue& epilogue,
+            const PairKernel& pairs = pair_kernel());
 
 }  // namespace etch::detail::host

@@ -9,8 +9,8 @@ namespace etch::detail::host {
 
 /// Takes the address as an integer, since it may lie beyond its array.
 ETCH_INLINE void prefetch(std::uintptr_t address) {
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0,
-                     2);  // NOLINT(performance-no-int-to-ptr)
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  __builtin_prefetch(reinterpret_cast<const void*>(address));
 }
 
 /// A block of a product. Each input and each weight is a run of `depth` elements.
@@ -129,6 +129,13 @@ struct Upcoming {
   Index count;
 };
 
+struct MultiplyAdd {
+  template <class V>
+  ETCH_INLINE static void add(V& sums, const V& a, const V& b) {
+    sums += a * b;
+  }
+};
+
 /// For many rows: a panel of weights is transposed into the first-level cache, and all rows pass
 /// it.
 template <class Stored>
@@ -138,7 +145,7 @@ struct PanelTiles : LinearBlock<Stored> {
   bool accumulates;
   Upcoming upcoming;
 
-  template <int Bytes>
+  template <int Bytes, class Arithmetic = MultiplyAdd>
   ETCH_INLINE static void run(const PanelTiles& given) {
     using L = math::Lanes<Bytes / 4, Bytes>;
     constexpr int most = Bytes == 64 ? 12 : 6;
@@ -148,7 +155,7 @@ struct PanelTiles : LinearBlock<Stored> {
     const auto step =
         static_cast<std::uintptr_t>(std::min<Index>(runs * Index{sizeof(Stored)}, 64));
     for (Index row = 0; row < b.rows; row += most)
-      b.tile_of<L, most>(row, ceil_div(b.depth, runs), step);
+      b.tile_of<L, Arithmetic, most>(row, ceil_div(b.depth, runs), step);
   }
 
   template <class L>
@@ -180,10 +187,11 @@ struct PanelTiles : LinearBlock<Stored> {
   }
 
   /// In each `run_depth` of its steps, it fetches a run of the upcoming weights.
-  template <class L, int Rows>
+  template <class L, class Arithmetic, int Rows>
   ETCH_INLINE void tile_of(Index row, Index run_depth, std::uintptr_t step) {
     if constexpr (Rows > 2) {
-      if (this->rows - row <= Rows - 2) return tile_of<L, Rows - 2>(row, run_depth, step);
+      if (this->rows - row <= Rows - 2)
+        return tile_of<L, Arithmetic, Rows - 2>(row, run_depth, step);
     }
     using V = Vector<float, L::count>;
     const float* inputs[Rows];
@@ -211,8 +219,8 @@ struct PanelTiles : LinearBlock<Stored> {
         for (int r = 0; r < Rows; ++r) {
           V x;
           math::broadcast<L::bytes>(x, inputs[r][k]);
-          sums[r][0] += x * w[0];
-          sums[r][1] += x * w[1];
+          Arithmetic::add(sums[r][0], x, w[0]);
+          Arithmetic::add(sums[r][1], x, w[1]);
         }
       }
     }

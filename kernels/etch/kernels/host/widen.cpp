@@ -18,11 +18,25 @@ struct Widening {
   ETCH_INLINE static void run(const Widening& given) {
     using L = math::Lanes<Bytes / 4, Bytes>;
     const auto [to, out, from, in, rows, columns] = given;
-    const Index packed = out.column == 1 && in.column == 1 ? columns / L::count * L::count : 0;
+    constexpr Index n = L::count;
+    const bool transposes = out.column == 1 && in.row == 1 && in.column != 1;
+    const Index packed = out.column == 1 && (in.column == 1 || transposes) ? columns / n * n : 0;
+    const Index square_rows = transposes ? rows / n * n : 0;
+    for (Index c = 0; c < packed; c += n) {
+      for (Index r = 0; r < square_rows; r += n) {
+        Vector<float, n> square[n];
+        ETCH_UNROLL
+        for (int k = 0; k < n; ++k)
+          square[k] = math::load_as<float, L>(from + (c + k) * in.column + r).raw;
+        transpose_vectors(square);
+        ETCH_UNROLL
+        for (int k = 0; k < n; ++k) store_vector(to + (r + k) * out.row + c, square[k]);
+      }
+    }
     for (Index r = 0; r < rows; ++r) {
-      for (Index c = 0; c < packed; c += L::count)
+      for (Index c = 0; !transposes && c < packed; c += n)
         math::store(to + r * out.row + c, math::load_as<float, L>(from + r * in.row + c));
-      for (Index c = packed; c < columns; ++c)
+      for (Index c = transposes && r >= square_rows ? 0 : packed; c < columns; ++c)
         to[r * out.row + c * out.column] = from[r * in.row + c * in.column];
     }
   }
