@@ -22,6 +22,13 @@ foreach(model resnet50 lstm)
   set_target_properties(${model} PROPERTIES EXCLUDE_FROM_ALL ON)
 endforeach()
 
+# What accuracy.py compares with its peers.
+if(TARGET example_llama)
+  etch_program(llama_logits llama_logits.cpp)
+  target_link_libraries(llama_logits PRIVATE example_llama)
+  set_target_properties(llama_logits PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
+
 # sweep.py writes its workloads.
 if(EXISTS ${CMAKE_CURRENT_BINARY_DIR}/sweep0.cpp)
   etch_program(sweep ${CMAKE_CURRENT_BINARY_DIR}/sweep0.cpp ${CMAKE_CURRENT_BINARY_DIR}/sweep1.cpp)

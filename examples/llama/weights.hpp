@@ -43,6 +43,12 @@ struct Weights {
     for (std::int64_t k = 0; k < checkpoint.layers; ++k)
       weights.layers.push_back(
           load_part<Layer<W>>(checkpoint, "model.layers." + std::to_string(k) + "."));
+    // Otherwise a wrong config.json would silently drop the last layers.
+    Norm unused;
+    const std::string next =
+        "model.layers." + std::to_string(checkpoint.layers) + ".input_layernorm.";
+    if (load(checkpoint.weights, unused, {.prefix = next, .partial = true}).missing.empty())
+      throw Error('"' + checkpoint.weights + "\" has more layers than config.json says");
     weights.norm = load_part<Norm>(checkpoint, "model.norm.");
     weights.output =
         checkpoint.tied ? weights.embedding : load_part<Table<W>>(checkpoint, "lm_head.");

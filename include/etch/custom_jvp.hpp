@@ -14,7 +14,7 @@ constexpr auto check_custom_rule() {
   constexpr bool real = is_tensor<Value> && RealElement<typename Describe<Value>::Element>;
   constexpr bool same = !real || std::is_same_v<Value, Tangent> || !SpecShape<Value>::valid ||
                         !SpecShape<Tangent>::valid;
-  static_assert(real, "custom_jvp: the function must return one float or double tensor");
+  static_assert(real, "custom_jvp: the function must return one real tensor");
   static_assert(same, "custom_jvp: the rule must return the shape and type that the function does");
   return std::bool_constant<(real && std::is_same_v<Value, Tangent>)>{};
 }

@@ -59,10 +59,10 @@ struct Objective<Value> {
 
 template <class Returned>
 constexpr auto check_objective() {
-  constexpr bool scalar =
-      std::is_same_v<Returned, Scalar<float>> || std::is_same_v<Returned, Scalar<double>>;
+  constexpr bool scalar = RealElement<typename Describe<Returned>::Element> &&
+                          std::is_same_v<Returned, Scalar<typename Describe<Returned>::Element>>;
   constexpr bool accepted = scalar || !SpecShape<Returned>::valid;
-  static_assert(accepted, "grad: the function must return a float or double scalar; or use vjp");
+  static_assert(accepted, "grad: the function must return a real scalar; or use vjp");
   return std::bool_constant<scalar>{};
 }
 

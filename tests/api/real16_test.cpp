@@ -124,7 +124,8 @@ TEST_CASE(
   const auto check_rounded = [](const auto& a, const auto& b) {
     CHECK(distance(cast<float>(a), b) <= 1e-5 + epsilon<bfloat16> * amax(abs(b)).item());
   };
-  for_each_parameter(check_rounded, got.second, want.second);
+  const auto widened = load<Layers<float>>(to_bytes(got.second));
+  for_each_parameter(check_rounded, widened, want.second);
   check_rounded(own.norm.running_var, wide.norm.running_var);
   CHECK(has_type<Tensor<bfloat16, 3>>(own.head(Tensor<bfloat16, 5>{})));
 }

@@ -1,6 +1,7 @@
 #include <deque>
 #include <etch/kernels/attention_rows.hpp>
 #include <etch/kernels/host/attention.hpp>
+#include <span>
 
 #include "support/dice.hpp"
 

@@ -44,8 +44,9 @@ TEST_CASE("quantising moves a weight by at most a step, at any magnitude") {
     const Matrix matrix(shape, reals);
     std::vector<float> back(reals.size(), NAN);
     host::dequantize({shape, shape.rows}, matrix.bytes.data(), nullptr, back.data(), 2);
-    // With 4 bits, the end that lacks a step of its own is cut off.
-    CHECK(largest_error(back, reals) <= 1.01 * size / (shape.bits == 8 ? 254 : 8));
+    // With 4 bits, the end that lacks a step of its own is cut off. A scale has 8 digits.
+    CHECK(largest_error(back, reals) <=
+          size * (shape.bits == 8 ? (1 + 0x1p-7) / 254 : 0.125 + 0x1p-8));
     const QuantizedMatrix stored{shape, matrix.bytes.data()};
     for (Index k = 0; k < std::ssize(back); k += 7)
       REQUIRE(back[k] == stored.element(k / shape.columns, k % shape.columns));

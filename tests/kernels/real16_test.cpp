@@ -2,6 +2,7 @@
 #include <etch/kernels/host/vectors.hpp>
 #include <etch/kernels/host/widen.hpp>
 #include <etch/kernels/pack_real16.hpp>
+#include <span>
 
 #include "support/dice.hpp"
 

@@ -131,7 +131,7 @@ inline constexpr auto table = list(
     OP(in(signal), expand<2, -1, -1, -1>(repeat<1, 2, 3>(roll<2, 3>(x)))),
     OP(in(signal), tril<1>(x) * triu<-1>(x)),
     OP(in(image), pixel_shuffle<2>(x)),
-    OP(in(signal), slice<2, 0, to_end, 2>(x) / extent_value<typename std::decay_t<decltype(x)>::Element, 2>(x)),
+    OP(in(signal), slice<2, 0, to_end, 2>(x) / cast<typename std::decay_t<decltype(x)>::Element>(extent_value<float, 2>(x))),
     // windows with fixed sizes
     OP(in(image), max_pool2d<3, Stride<2>, IgnoreNan>(x)),
     OP(in(image), adaptive_avg_pool2d<3, 8>(x)),

@@ -9,6 +9,10 @@ from support.toolchain import run
 
 PROGRAMS = Path(os.environ["ETCH_BUILD"]) / "benchmarks"
 MOST_KERNELS = {
+    "attention_forward": 1,
+    "attention_train": 2,
+    **{f"{job}_{w}": 19 for job in ("decode", "prompt") for w in ("f32", "16", "q8", "q4")},
+    **{f"minilm{w}_{size}": 59 for w in ("", "_q8") for size in ("1x12", "1x128", "32x64")},
     "cnn_sample_norms": 40,
     "cnn_train": 37,
     "fused_reduce": 1,

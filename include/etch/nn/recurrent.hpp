@@ -144,7 +144,6 @@ template <class Cell, auto In, auto Hidden, class... Options>
 struct RecurrentLayer : AllWeights<RecurrentTypes<Cell, In, Hidden, Options...>> {
  private:
   using Types = RecurrentTypes<Cell, In, Hidden, Options...>;
-  using T = typename Types::T;
   static constexpr int count = Types::layers * Types::directions;
 
  public:
@@ -156,6 +155,7 @@ struct RecurrentLayer : AllWeights<RecurrentTypes<Cell, In, Hidden, Options...>>
     requires(sizeof...(Given) <= 1 && !(IsMode<Given> || ...))
   constexpr auto operator()(const X& x, const Given&... state) const {
     check_recurrent_options<Cell, Options...>();
+    using T = typename X::Element;
     using Failed = Tensor<T, Invalid{}>;
     if constexpr (!decltype(check_recurrent<Spec<X>, decltype(this->weight_ih_l0)>())::value) {
       return std::pair<Failed, typename Cell::template State<Failed>>{};

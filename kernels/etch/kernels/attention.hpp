@@ -45,8 +45,9 @@ struct AttentionCall {
   Index width = 0;
   double scale = 1;
   bool causal = false;
-  HeadArray query, key, value, mask, dropout_keys, probability, past, output, statistics;
-  HeadArray output_gradient, query_gradient, key_gradient, value_gradient;
+  HeadArray query{}, key{}, value{}, mask{}, dropout_keys{}, probability{}, past{};
+  HeadArray output{}, statistics{};
+  HeadArray output_gradient{}, query_gradient{}, key_gradient{}, value_gradient{};
 
   /// The query's, over all samples.
   [[nodiscard]] constexpr Index heads() const {

@@ -71,7 +71,7 @@ constexpr auto check_elements() {
   constexpr bool indices = skip || Takes != Domain::index || std::is_same_v<T, std::int64_t>;
   static_assert(same, "etch: the operands' element types differ; use cast<T>(x)");
   static_assert(whole, "etch: an integer tensor cannot take a real number; use cast<float>(x)");
-  static_assert(reals, "etch: this op needs float or double elements; use cast<T>(x)");
+  static_assert(reals, "etch: this op needs real elements, such as float; use cast<T>(x)");
   static_assert(numbers, "etch: this op does not take bool elements; use cast<T>(x)");
   static_assert(bools, "etch: this operand needs bool elements; compare it or use cast<bool>(x)");
   static_assert(indices, "etch: indices and class labels are int64; use cast<std::int64_t>(x)");
