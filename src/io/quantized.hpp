@@ -1,10 +1,5 @@
-// A quantised matrix in a file. It is three plain arrays, so that any reader can open it, and so
-// that its layout in memory may change. After the tensor's own name, they are:
-//
-//   ":q8"       int8 [rows, columns]; or else
-//   ":q4"       uint8 [rows, (columns + 1) / 2]: two integers plus 8, the first in the low bits
-//   ":scales"   bfloat16 [rows, (columns + 31) / 32]
-//   ":columns"  an int64
+// A quantised matrix in a file. It is three plain arrays, which docs/files.md describes. So any reader
+// can open it, and its layout in memory may change.
 #pragma once
 
 #include <deque>
