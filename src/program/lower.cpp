@@ -243,7 +243,7 @@ class StepMaker {
 
   /// A copy of a 16-bit array as floats. Each kernel gets its own, so that none lasts long.
   ArrayId widened(ArrayId array, const AxisOrder& order, bool frozen) {
-    const dsl::Node wide{dsl::opcode<dsl::Cast>, DType::f32, program_.node_of(array).shape, 0, {}};
+    const dsl::Node wide{dsl::conversion, DType::f32, program_.node_of(array).shape, 0, {}};
     program_.nodes.push_back(wide);
     return copy(
         array,

@@ -123,10 +123,11 @@ TEMPLATE_TEST_CASE("a cache gives what attention over all the tokens does, howev
     check_part(first, count);
 
   const auto before = to_bytes(cache);
-  CHECK_ERROR(check_part(0, 1), "the cache is full");
-  CHECK_ERROR(attend(cache, zeros<Queries>({length = 41}), zeros<Keys>({length = 41}),
-                     zeros<Keys>({length = 41})),
-              "the cache is full");
+  // A device reports the error when the result is read.
+  for (const Sizes& more : {Sizes{length = 1}, Sizes{length = 41}}) {
+    CHECK_ERROR(elements(attend(cache, ones<Queries>(more), ones<Keys>(more), ones<Keys>(more))),
+                "the cache is full");
+  }
   CHECK(to_bytes(cache) == before);
   cache.filled = 5;
   check_part(5, 2);

@@ -1,7 +1,10 @@
 """The examples with --device cuda, for a step or two, and what the emulator can count."""
 
+import json
 import os
 import re
+import shutil
+import string
 import subprocess
 import sys
 import tempfile
@@ -10,7 +13,7 @@ from pathlib import Path
 
 from support.digits import CLEAN, stripes
 from support.pages import PAGES, part_of, run_page
-from support.toolchain import Toolchain
+from support.toolchain import ROOT, Toolchain
 
 BUILD = Path(os.environ["ETCH_BUILD"])
 
@@ -54,6 +57,24 @@ class CudaPrograms(unittest.TestCase):
         self.compare_devices(
             "transformer", "--text", self.folder / "text", "--steps=2", "--bytes=2", "--prompt=a"
         )
+
+    def test_a_small_llama_decodes_the_hosts_tokens(self):
+        model = shutil.copytree(ROOT / "tests/fixtures/llama", self.folder / "model")
+        letters = {letter: i for i, letter in enumerate(string.ascii_letters[:50])}
+        tokenizer = {
+            "model": {"type": "BPE", "vocab": letters, "merges": []},
+            "decoder": {"type": "Fuse"},
+        }
+        (model / "tokenizer.json").write_text(json.dumps(tokenizer))
+        for weights in "f32", "bf16", "q8", "q4":
+            options = ["--weights", weights, "--prompt=Hello", "--temperature=0", "--tokens=12"]
+            host, device = (
+                on_gpu("examples/chat_cuda", model, *options, "--device", name)
+                for name in ("cpu", "cuda")
+            )
+            self.assertEqual(device.returncode, 0, device.stderr)
+            self.assertGreater(len(set(host.stdout)), 4)
+            self.assertEqual(device.stdout, host.stdout)
 
     def test_without_a_gpu_it_says_so(self):
         result = on_gpu(

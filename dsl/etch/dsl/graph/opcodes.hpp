@@ -69,6 +69,9 @@ template <class Op>
 inline constexpr Opcode opcode =
     decltype(find_in_the_list_of_primitives<Op>(NumberedPrimitives{}))::value;
 
+/// The op that changes an element's type. Passes need it, as they choose the types in memory.
+inline constexpr Opcode conversion = opcode<Cast>;
+
 template <Opcode Code, class Op>
 Op* find_primitive(Numbered<Code, Op>*);
 

@@ -147,14 +147,14 @@ class GroupWriter {
     code_[length_++] =
         encode(Action::compute, node.op, type, arity, values[0], values[1], values[2]);
     // A 16-bit value that is stored is rounded for the readers within the group too.
-    if (type == node.type || (node.op != opcode<Cast> && !f_.places.data[id].stored)) return;
+    if (type == node.type || (node.op != conversion && !f_.places.data[id].stored)) return;
     convert_last(node.type);
     slots_.data[id].number = convert_last(type);
   }
 
   /// Adds an instruction that converts the last one's result, and gives its number.
   constexpr int convert_last(DType type) {
-    code_[length_] = encode(Action::compute, opcode<Cast>, type, 1, length_ - 1, 0, 0);
+    code_[length_] = encode(Action::compute, conversion, type, 1, length_ - 1, 0, 0);
     return length_++;
   }
 

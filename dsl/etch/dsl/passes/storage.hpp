@@ -39,7 +39,7 @@ class StorageTypes : Rewriter {
     const Kind kind = kinds[node.op];
     if (kind == Kind::pointwise) {
       const DType from = type_of(operands.data[0]);
-      if (node.op == opcode<Cast> && is_16_bit(from) &&
+      if (node.op == conversion && is_16_bit(from) &&
           (node.type == from || node.type == DType::f32)) {
         return operands.data[0];
       }
