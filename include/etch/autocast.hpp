@@ -9,7 +9,7 @@ namespace detail {
 
 template <class T>
 constexpr auto check_autocast() {
-  static_assert(Real16<T>, "autocast: its type is bfloat16 or float16");
+  static_assert(std::bool_constant<Real16<T>>::value, "autocast: its type is bfloat16 or float16");
   return 0;
 }
 

@@ -14,7 +14,7 @@ constexpr auto check_narrow() {
       Infer<dsl::narrow_rule, ShapeOf<X>, ShapeOf<Start>, Ints<Axis>, ExtentArguments<Extent>>;
   static_assert(Rule::avoids(ShapeError::axis), "narrow: the axis is out of range");
   static_assert(Rule::avoids(ShapeError::rank), "narrow: the start is a Scalar<std::int64_t>");
-  static_assert(Rule::avoids(ShapeError::too_large),
+  static_assert(Rule::avoids(ShapeError::window),
                 "narrow: the extent is from 0 to that of the axis");
   using Shape = ResultShape<Rule, Types>;
   return CheckedLike<X, Shape, dsl::narrow_at, Ints<Axis>, Shape>{};
@@ -32,7 +32,7 @@ constexpr auto check_update_slice() {
                 "update_slice: the start is a Scalar<std::int64_t>");
   static_assert(Rule::avoids(ShapeError::mismatch),
                 "update_slice: off the axis, the values need the extents of the input");
-  static_assert(Rule::avoids(ShapeError::too_large),
+  static_assert(Rule::avoids(ShapeError::window),
                 "update_slice: the values are longer than the axis");
   return CheckedLike<X, ResultShape<Rule, Place, Types>, dsl::update_slice<Role>, Ints<Axis>>{};
 }

@@ -58,7 +58,7 @@ constexpr Outcome narrow_rule(const Shape& from, const Shape& start, const Numbe
   Outcome result = accept(from);
   Dim& dim = result.shape.dims[axis_of(from.rank, axes.items[0])];
   if (is_below(count.dims[0], 0) || is_below(dim - count.dims[0], 0))
-    return refuse(ShapeError::too_large);
+    return refuse(ShapeError::window);
   dim = count.dims[0];
   return result;
 }
