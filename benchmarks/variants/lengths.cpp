@@ -4,10 +4,10 @@ namespace {
 
 template <int Steps>
 bool add(const std::string& suffix) {
-  return add_workload(("lstm_train" + suffix).c_str(), 32, lstm::train<Steps>) &&
-         add_workload(("lstm_train_single" + suffix).c_str(), 1, lstm::train<Steps>) &&
-         add_workload(("lstm_infer" + suffix).c_str(), 32, lstm::infer<Steps>) &&
-         add_workload(("lstm_infer_single" + suffix).c_str(), 1, lstm::infer<Steps>);
+  return add_workload("lstm_train" + suffix, 32, lstm::train<Steps>) &&
+         add_workload("lstm_train_single" + suffix, 1, lstm::train<Steps>) &&
+         add_workload("lstm_infer" + suffix, 32, lstm::infer<Steps>) &&
+         add_workload("lstm_infer_single" + suffix, 1, lstm::infer<Steps>);
 }
 
 const bool added = add<100>("_100") && add<1000>("_1000");

@@ -20,7 +20,7 @@ constexpr auto trace_autocast(const F& f, P&... arguments) {
   bool traced = false;
   (look_for_graph(arguments, graph, traced), ...);
   if (!traced) advice::pass_the_transform_an_argument_that_comes_from_an_argument_of_jit();
-  const DType outside = std::exchange(graph->autocast, dtype_of<T>);
+  const auto outside = std::exchange(graph->autocast, dtype_of<T>);
   auto result = call_owned(f, arguments...);
   graph->autocast = outside;
   return duplicate(result);

@@ -1,5 +1,5 @@
-// A quantised matrix in a file. It is three plain arrays, which docs/files.md describes. So any reader
-// can open it, and its layout in memory may change.
+// A quantised matrix in a file. It is three plain arrays, which docs/files.md describes. So any
+// reader can open it, and its layout in memory may change.
 #pragma once
 
 #include <deque>

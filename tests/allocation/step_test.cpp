@@ -161,7 +161,8 @@ TEMPLATE_TEST_CASE("after a prompt, a language model's token allocates nothing",
                                        64, Host{2});
   const std::vector<std::int64_t> prompt(9, 7);
   reader.read(prompt);
-  CHECK(allocations_in([&] {
-          for (std::int64_t token = 0; token < 50; ++token) reader.read({&token, 1});
-        }) == 0);
+  const auto decode = [&] {
+    for (std::int64_t token = 0; token < 50; ++token) reader.read({&token, 1});
+  };
+  CHECK(allocations_in(decode) == 0);
 }

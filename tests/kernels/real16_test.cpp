@@ -99,11 +99,11 @@ TEMPLATE_TEST_CASE("a matrix is widened in any layout", "", bfloat16, float16) {
         dice.pick<host::Strides>({{columns + 3, 1}, {1, rows + 1}, {2 * columns, 2}, {0, 1}});
     const auto from = dice.reals<TestType>(rows * in.row + columns * in.column + 1);
     std::vector<float> got(rows * columns, NAN);
-    std::vector<float> want;
+    std::vector<float> want(got.size());
     host::widen_matrix(got.data(), {columns, 1}, from.data(), dtype_of<TestType>, in, rows,
                        columns);
     for (Index k = 0; k < rows * columns; ++k)
-      want.push_back(from[k / columns * in.row + k % columns * in.column]);
+      want[k] = from[k / columns * in.row + k % columns * in.column];
     CHECK(got == want);
   });
 }

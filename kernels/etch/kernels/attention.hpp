@@ -15,8 +15,8 @@ struct HeadMatrix {
   Index column;
 
   template <class T>
-  [[nodiscard]] constexpr T& at(Index r, Index c = 0) const {
-    return static_cast<T*>(static_cast<void*>(data))[r * row + c * column];
+  [[nodiscard]] ETCH_KERNEL T& at(Index r, Index c = 0) const {
+    return reinterpret_cast<T*>(data)[r * row + c * column];
   }
 
   /// The part from row `r` on.

@@ -117,7 +117,7 @@ ETCH_INLINE math::Pack<T, L> kept_share(const HeadFilter<T>& filter,
                                         const std::uint32_t* dropout_keys, Index key) {
   using Words = math::Pack<std::uint32_t, L>;
   const Words mixed_key = math::mix_bits(static_cast<std::uint32_t>(key));
-  const Words bits = math::mix_bits<Words>(math::load<L>(dropout_keys) + mixed_key);
+  const auto bits = math::mix_bits<Words>(math::load<L>(dropout_keys) + mixed_key);
   return math::select(bits < filter.threshold, math::Pack<T, L>(0), math::Pack<T, L>(filter.gain));
 }
 

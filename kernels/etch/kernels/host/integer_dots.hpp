@@ -76,8 +76,11 @@ struct Avx2Dots : OffsetDots<32> {
 
   [[ETCH_AVX2]] static void add(V& sums, const V& weights, const V& inputs) {
     const __m256i pairs = _mm256_maddubs_epi16(raw(weights), raw(inputs));
+    using Shorts = Vector<std::int16_t, 16>;
     sums =
-        Bits == 8 ? sums + widened(pairs) : reinterpret_cast<V>(_mm256_add_epi16(raw(sums), pairs));
+        Bits == 8
+            ? sums + widened(pairs)
+            : reinterpret_cast<V>(reinterpret_cast<Shorts>(sums) + reinterpret_cast<Shorts>(pairs));
     math::x86::hide_avx2(sums);  // or the compiler keeps all the products, and adds them last
   }
 

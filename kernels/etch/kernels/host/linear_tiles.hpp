@@ -54,7 +54,8 @@ struct DotTiles {
       if (b.rows - row < Rows) return tile_of<L, Rows - 1>(b, row, column, ahead, step);
     }
     using V = Vector<float, L::count>;
-    constexpr int lines = Rows == 1 ? ceil_div(columns * L::count * sizeof(Stored), 64) : 1;
+    constexpr std::uintptr_t lines =
+        Rows == 1 ? ceil_div(columns * L::count * sizeof(Stored), 64) : 1;
     const Stored* weights[columns];
     ETCH_UNROLL
     for (int c = 0; c < columns; ++c)
@@ -64,7 +65,7 @@ struct DotTiles {
     Index k = 0;
     for (; k + L::count <= b.depth; k += L::count, ahead += static_cast<std::uintptr_t>(step)) {
       ETCH_UNROLL
-      for (int line = 0; line < lines; ++line) prefetch(ahead + 64 * static_cast<unsigned>(line));
+      for (std::uintptr_t line = 0; line < lines; ++line) prefetch(ahead + 64 * line);
       V x[Rows];
       ETCH_UNROLL
       for (int r = 0; r < Rows; ++r) load_vector(x[r], inputs + r * b.input_stride + k);

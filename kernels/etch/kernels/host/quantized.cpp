@@ -22,9 +22,12 @@ void round_plainly(const float* row, const QuantizedShape& matrix, InputGroup* g
 [[ETCH_AVX2]] void round_group(const float* elements, const QuantizedShape& matrix,
                                InputGroup& group) {
   __m256 x[4];
-  __m256i sizes = {};
+  Words<32> sizes = {};
+  const auto keep_larger = [&](Words<32> more) __attribute__((target("avx2"))) {
+    sizes = more > sizes ? more : sizes;
+  };
   const auto note = [&](__m256 more) __attribute__((target("avx2"))) {
-    sizes = _mm256_max_epi32(sizes, _mm256_castps_si256(more) & _mm256_set1_epi32(INT32_MAX));
+    keep_larger(reinterpret_cast<Words<32>>(more) & INT32_MAX);
   };
   ETCH_UNROLL
   for (Index k = 0; k < 4; ++k) note(x[k] = _mm256_loadu_ps(elements + 8 * k));
@@ -32,11 +35,10 @@ void round_plainly(const float* row, const QuantizedShape& matrix, InputGroup* g
     note(_mm256_hadd_ps(x[0], x[1]));
     note(_mm256_hadd_ps(x[2], x[3]));
   }
-  __m128i largest =
-      _mm_max_epi32(_mm256_castsi256_si128(sizes), _mm256_extracti128_si256(sizes, 1));
-  largest = _mm_max_epi32(largest, _mm_shuffle_epi32(largest, 0x4e));
-  largest = _mm_max_epi32(largest, _mm_shuffle_epi32(largest, 0xb1));
-  const __m256 factor = _mm256_set1_ps(set_scale(group, _mm_cvtsi128_si32(largest)));
+  keep_larger(__builtin_shufflevector(sizes, sizes, 4, 5, 6, 7, 0, 1, 2, 3));
+  keep_larger(__builtin_shufflevector(sizes, sizes, 2, 3, 0, 1, 6, 7, 4, 5));
+  keep_larger(__builtin_shufflevector(sizes, sizes, 1, 0, 3, 2, 5, 4, 7, 6));
+  const __m256 factor = _mm256_set1_ps(set_scale(group, sizes[0]));
   __m256i whole[4];
   ETCH_UNROLL
   for (int k = 0; k < 4; ++k) whole[k] = _mm256_cvtps_epi32(x[k] * factor);

@@ -56,7 +56,7 @@ class QuantizedTiles {
     const bfloat16* scales[vectors];
     const std::uint8_t* lines[vectors];
     ETCH_UNROLL
-    for (int v = 0; v < vectors; ++v) {  // a panel past the last one repeats it
+    for (Index v = 0; v < vectors; ++v) {  // a panel past the last one repeats it
       const Index own =
           column + v * lanes -
           (columns > panel_rows && column + v * lanes >= b.matrix.rows ? panel_rows : 0);
@@ -118,7 +118,7 @@ class QuantizedTiles {
       ETCH_UNROLL
       for (int r = 0; r < Rows; ++r) {
         std::int32_t four = 0;
-        std::memcpy(&four, inputs[r * stride].integers + 4 * quarter, sizeof four);
+        std::memcpy(&four, inputs[r * stride].integers + Index{4} * quarter, sizeof four);
         V own;
         math::broadcast<Dots::bytes>(own, four);
         ETCH_UNROLL

@@ -65,7 +65,7 @@ struct Folder {
   }
 
   ETCH_INLINE static Wide fold_elements(const T* from, Index count, Index stride) {
-    Wide total = identity();
+    Wide total{identity()};
     for (Index i = 0; i < count; ++i) total = combine<R>(total, Wide{from[i * stride]});
     return total;
   }
@@ -112,7 +112,7 @@ struct Folder {
     copy_matrix(values, {}, &value, {0, 0}, 1, count, sizeof(T));
   }
   static void start(Accumulator* accumulators, Index count) {
-    for (Index i = 0; i < count; ++i) value_of(accumulators[i]) = identity();
+    for (Index i = 0; i < count; ++i) value_of(accumulators[i]) = Wide{identity()};
   }
   static void merge(Accumulator* accumulators, const Accumulator* others, Index count) {
     for (Index i = 0; i < count; ++i) add(accumulators[i], value_of(others[i]));
