@@ -14,10 +14,14 @@ namespace {
 /// Dot products widen a 16-bit weight again for each few rows.
 template <class Stored>
 constexpr Index most_dot_rows = sizeof(Stored) == 4 ? 20 : 12;
-/// With more, `Matmul` gains by packing the matrix once for all rows.
-constexpr Index most_float_rows = 224;
-constexpr Index row_block = 144;  // whose inputs stay in the second-level cache
-constexpr Index column_block = 192;
+constexpr Index row_block = 216;
+/// The inputs of one pass, which stay in the second-level cache. Fewer rows go deeper.
+constexpr Index block_inputs = row_block * depth_block;
+constexpr Index most_depth = 2 * depth_block;
+/// A matrix up to this size is likely to be in a cache already, and needs no fetching ahead.
+constexpr Index cached_weights = Index{128} << 10;
+/// The columns that share one conversion of the inputs.
+constexpr Index converting_columns = 192;
 constexpr Index widest = panel_columns(64);
 
 struct Buffers {
@@ -26,8 +30,8 @@ struct Buffers {
   float* weight_pairs;
 
   explicit Buffers(Scratch& scratch)
-      : panel(scratch.take<float>(depth_block * widest)),
-        inputs(scratch.take<float>(row_block * depth_block)),
+      : panel(scratch.take<float>(most_depth * widest)),
+        inputs(scratch.take<float>(block_inputs)),
         weight_pairs(scratch.take<float>(depth_block * widest)) {}
 };
 
@@ -59,7 +63,7 @@ class Linear {
         workspace.threads, static_cast<double>(std::max<Index>(shape_.rows, 8) * shape_.depth) *
                                static_cast<double>(shape_.columns));
     if (shape_.rows <= most_dot_rows<Stored> && shape_.b.row == 1 &&
-        (input_is_ready() || shape_.rows * shape_.depth <= row_block * depth_block)) {
+        (input_is_ready() || shape_.rows * shape_.depth <= block_inputs)) {
       parallel_for(threads, ceil_div(shape_.columns, widest),
                    [&](Index begin, Index end, int worker) {
                      multiply_as_dots(
@@ -70,9 +74,10 @@ class Linear {
     }
     const bool in_pairs =
         pairs.multiply != nullptr && std::is_same_v<Stored, bfloat16> && input_.type == DType::bf16;
-    const Index row_step = even_block(shape_.rows, row_block, 12);
+    const Index row_step = even_block(shape_.rows, row_block, 24);
     const Index row_tasks = ceil_div(shape_.rows, row_step);
-    // The threads get equal shares of the columns, in blocks that suit an epilogue.
+    // The threads get equal shares of the columns, in small tasks so that one can help another.
+    const Index column_block = input_is_ready() ? widest : converting_columns;
     const Index panels = ceil_div(shape_.columns, widest);
     const Index parts = std::min(round_up(ceil_div(shape_.columns, column_block), threads), panels);
     parallel_for(threads, row_tasks * parts, [&](Index begin, Index end, int worker) {
@@ -141,7 +146,8 @@ class Linear {
     const auto multiply = clones<PanelTiles<Stored>, PanelTiles<Stored>>.active();
     const Index width =
         panel_columns(16 << static_cast<int>(active_isa()));  // each doubles the registers
-    const Index depth_step = even_block(shape_.depth, depth_block, 16);
+    const Index depth_step =
+        even_block(shape_.depth, std::min(block_inputs / task.rows / 16 * 16, most_depth), 16);
     for (Index k = 0; k == 0 || k < shape_.depth; k += depth_step) {
       const LinearBlock<Stored> block =
           block_of(task, k, std::min(depth_step, shape_.depth - k), buffers);
@@ -210,8 +216,10 @@ PairKernel pair_kernel() {
 }
 
 bool suits_linear(const MatmulShape& shape) {
-  return shape.rows <= most_float_rows && shape.b.row == 1 && shape.a.column == 1 &&
-         shape.depth >= 64 && shape.columns >= 2 * widest;
+  // With many rows and a small matrix, `Matmul` gains by packing it only once.
+  return (shape.rows <= row_block || shape.depth * shape.columns > cached_weights) &&
+         shape.b.row == 1 && shape.a.column == 1 && shape.depth >= 64 &&
+         shape.columns >= 2 * widest;
 }
 
 Index linear_scratch_bytes(int threads) { return threads * bytes_of<Buffers>(); }

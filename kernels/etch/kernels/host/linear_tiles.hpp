@@ -137,8 +137,7 @@ struct MultiplyAdd {
   }
 };
 
-/// For many rows: a panel of weights is transposed into the first-level cache, and all rows pass
-/// it.
+/// For many rows: a panel of weights is transposed into the cache, and all rows pass it.
 template <class Stored>
 struct PanelTiles : LinearBlock<Stored> {
   Index depth_stride;  // of the weights
@@ -149,14 +148,20 @@ struct PanelTiles : LinearBlock<Stored> {
   template <int Bytes, class Arithmetic = MultiplyAdd>
   ETCH_INLINE static void run(const PanelTiles& given) {
     using L = math::Lanes<Bytes / 4, Bytes>;
-    constexpr int most = Bytes == 64 ? 12 : 6;
+    // Rows may all share one set of the first-level cache, which may hold only eight lines.
+    constexpr int most = Bytes == 64 ? 8 : 6;
     PanelTiles b = given;
     b.pack<L>();
     const Index runs = std::max<Index>(ceil_div(b.upcoming.count, ceil_div(b.rows, most)), 1);
     const auto step =
         static_cast<std::uintptr_t>(std::min<Index>(runs * Index{sizeof(Stored)}, 64));
-    for (Index row = 0; row < b.rows; row += most)
-      b.tile_of<L, Arithmetic, most>(row, ceil_div(b.depth, runs), step);
+    const Index run_depth = ceil_div(b.depth, runs);
+    for (Index row = 0, count = 0; row < b.rows; row += count) {
+      // A last tile of two rows would have too few sums to keep the multipliers busy.
+      const Index left = b.rows - row;
+      count = left > most && left <= most + 2 ? most - 2 : std::min<Index>(left, most);
+      b.tile_of<L, Arithmetic, most>(row, count, run_depth, step);
+    }
   }
 
   template <class L>
@@ -189,21 +194,18 @@ struct PanelTiles : LinearBlock<Stored> {
 
   /// In each `run_depth` of its steps, it fetches a run of the upcoming weights.
   template <class L, class Arithmetic, int Rows>
-  ETCH_INLINE void tile_of(Index row, Index run_depth, std::uintptr_t step) {
+  ETCH_INLINE void tile_of(Index row, Index count, Index run_depth, std::uintptr_t step) {
     if constexpr (Rows > 2) {
-      if (this->rows - row <= Rows - 2)
-        return tile_of<L, Arithmetic, Rows - 2>(row, run_depth, step);
+      if (count <= Rows - 2) return tile_of<L, Arithmetic, Rows - 2>(row, count, run_depth, step);
     }
     using V = Vector<float, L::count>;
     const float* inputs[Rows];
-    ETCH_UNROLL
-    for (int r = 0; r < Rows; ++r)
-      inputs[r] = this->inputs + std::min(row + r, this->rows - 1) * this->input_stride;
+    float* const corner = this->output + row * this->output_stride;
     ETCH_UNROLL
     for (int r = 0; r < Rows; ++r) {
-      const auto corner = reinterpret_cast<std::uintptr_t>(this->output);
-      prefetch(corner +
-               static_cast<std::uintptr_t>((row + r) * this->output_stride) * sizeof(float));
+      const Index own = r < Rows - 1 ? r : count - 1;  // an odd count repeats its last row
+      inputs[r] = this->inputs + (row + own) * this->input_stride;
+      __builtin_prefetch(corner + own * this->output_stride);
     }
     V sums[Rows][2] = {};
     const float* weights = panel;
@@ -227,7 +229,7 @@ struct PanelTiles : LinearBlock<Stored> {
     }
     ETCH_UNROLL
     for (int r = 0; r < Rows; ++r) {
-      if (row + r < this->rows) store_sums(sums[r], this->output + (row + r) * this->output_stride);
+      if (r < Rows - 1 || count == Rows) store_sums(sums[r], corner + r * this->output_stride);
     }
   }
 
