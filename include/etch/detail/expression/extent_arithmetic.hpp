@@ -71,38 +71,44 @@ constexpr auto operator*(A a, B b) {
   return combined<0>(a, b);
 }
 
-template <RuntimeExtent E>
-constexpr auto operator+(E extent, Index shift) {
+/// The operators deduce this type too. With a plain `Index`, clang 19 would refuse them as
+/// operators of two numbers when it considers them for `bfloat16 * float`.
+template <class N>
+concept WholeNumber =
+    std::is_convertible_v<N, Index> && !std::floating_point<N> && !RuntimeExtent<N>;
+
+template <RuntimeExtent E, WholeNumber N>
+constexpr auto operator+(E extent, N shift) {
   return rescaled(extent, 1, shift, 1);
 }
 
-template <RuntimeExtent E>
-constexpr auto operator+(Index shift, E extent) {
+template <RuntimeExtent E, WholeNumber N>
+constexpr auto operator+(N shift, E extent) {
   return rescaled(extent, 1, shift, 1);
 }
 
-template <RuntimeExtent E>
-constexpr auto operator-(E extent, Index shift) {
-  return rescaled(extent, 1, -shift, 1);
+template <RuntimeExtent E, WholeNumber N>
+constexpr auto operator-(E extent, N shift) {
+  return rescaled(extent, 1, -static_cast<Index>(shift), 1);
 }
 
-template <RuntimeExtent E>
-constexpr auto operator-(Index total, E extent) {
+template <RuntimeExtent E, WholeNumber N>
+constexpr auto operator-(N total, E extent) {
   return rescaled(extent, -1, total, 1);
 }
 
-template <RuntimeExtent E>
-constexpr auto operator*(E extent, Index factor) {
+template <RuntimeExtent E, WholeNumber N>
+constexpr auto operator*(E extent, N factor) {
   return rescaled(extent, factor, 0, 1);
 }
 
-template <RuntimeExtent E>
-constexpr auto operator*(Index factor, E extent) {
+template <RuntimeExtent E, WholeNumber N>
+constexpr auto operator*(N factor, E extent) {
   return rescaled(extent, factor, 0, 1);
 }
 
-template <RuntimeExtent E>
-constexpr auto operator/(E extent, Index divisor) {
+template <RuntimeExtent E, WholeNumber N>
+constexpr auto operator/(E extent, N divisor) {
   return rescaled(extent, 1, 0, divisor);
 }
 
