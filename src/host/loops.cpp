@@ -8,7 +8,7 @@ namespace {
 
 /// The function of a copy that makes floats of 16-bit reals.
 template <DType From>
-constexpr Index widening[] = {
+constexpr std::array<Index, 3> widening{
     dsl::encode(dsl::Action::load, 0, From, 0, 0, 0, 0),
     dsl::encode(dsl::Action::compute, opcode<dsl::Cast>, DType::f32, 1, 0, 0, 0),
     dsl::encode(dsl::Action::store, 0, DType::f32, 0, 1, 1, 0)};
