@@ -9,13 +9,15 @@ target_compile_definitions(test_main PUBLIC CATCH_CONFIG_FAST_COMPILE)
 target_compile_definitions(test_main INTERFACE ETCH_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 target_compile_options(test_main PRIVATE -O0)
 
+# Only the kernels' tests need the optimiser's full effort. It is slowest on a sanitizer's checks.
+set(light_optimisation $<IF:$<CONFIG:Sanitize>,-O0,-O1>)
+
 etch_precompiled(test_headers <catch2/catch.hpp> <etch/etch.hpp>)
 target_link_libraries(test_headers PRIVATE test_main)
-target_compile_options(test_headers PRIVATE -O1)
+target_compile_options(test_headers PRIVATE ${light_optimisation})
 
-# Only the kernels' tests need the optimiser's full effort.
 function(compile_quickly target)
-  target_compile_options(${target} PRIVATE -O1)
+  target_compile_options(${target} PRIVATE ${light_optimisation})
   target_precompile_headers(${target} REUSE_FROM test_headers)
 endfunction()
 

@@ -30,7 +30,7 @@ foreach(part RANGE 3)
   target_compile_options(cuda_ops_part${part} PRIVATE -Xcompiler=-O0)
   target_link_libraries(cuda_ops_test PRIVATE cuda_ops_part${part})
 endforeach()
-cuda_test(ops cuda cuda_ops_test)
+cuda_test(ops long cuda_ops_test)
 set_tests_properties(cuda_ops PROPERTIES ENVIRONMENT ETCH_CUDA_DEBUG=1)
 
 add_dependencies(long_tests cuda_examples cuda_test)
