@@ -67,7 +67,7 @@ class CudaPrograms(unittest.TestCase):
         }
         (model / "tokenizer.json").write_text(json.dumps(tokenizer))
         for weights in "f32", "bf16", "q8", "q4":
-            options = ["--weights", weights, "--prompt=Hello", "--temperature=0", "--tokens=12"]
+            options = ["--weights", weights, "--prompt=Forests", "--temperature=0", "--tokens=12"]
             host, device = (
                 on_gpu("examples/chat_cuda", model, *options, "--device", name)
                 for name in ("cpu", "cuda")
