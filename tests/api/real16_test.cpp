@@ -31,8 +31,9 @@ constexpr auto assorted = [](const auto& x, const auto& y, const Tensor<std::int
 
 TEMPLATE_TEST_CASE("a 16-bit real and a plain number mix as floats do", "", bfloat16, float16) {
   const TestType x = 1.5F;
-  CHECK(std::array{x + 1.0F, 1 + x, x - 1, 1.0F - x, x * 0.5F, 3 * x, x / 2, 3 / x} ==
-        std::array{2.5F, 2.5F, 0.5F, -0.5F, 0.75F, 4.5F, 0.75F, 2.0F});
+  const std::vector<float> got{x + 1.0F, 1 + x, x - 1, 1.0F - x, x * 0.5F, 3 * x, x / 2, 3 / x};
+  const std::vector<float> want{2.5F, 2.5F, 0.5F, -0.5F, 0.75F, 4.5F, 0.75F, 2.0F};
+  CHECK(got == want);
 }
 
 TEMPLATE_TEST_CASE("an expression of 16-bit reals is computed in floats, and rounded at its end",
