@@ -16,10 +16,13 @@ constexpr const char* usage = R"(usage: scripts/bench [WORKLOAD...] [OPTION...]
 
   --seconds S  how long to time each (default 2)
   --scale N    multiply the batch by N
+  --samples N  take a batch of N in place of the workload's own
   --memory     also give the arena's bytes and the process's peak, and leave out the check
   --plan       print each step's kernels, and time nothing
+  --steps N    run N steps for a tool that watches them, and neither check nor time them
   --list       print the workloads' names
   --device D   cpu (the default) or cuda
+  --tf32       let a GPU's products round their floats
   --ranks N    train in N processes, each on a whole batch
 )";
 
@@ -27,6 +30,9 @@ struct Options {
   std::vector<std::string> names;
   double seconds = 2;
   std::int64_t scale = 1;
+  std::int64_t samples = 0;  // the workload's own
+  std::int64_t steps = 0;
+  bool tf32 = false;
   bool memory = false;
   bool plan = false;
   bool list = false;
@@ -58,17 +64,19 @@ double median_ms(const Step& step, double seconds) {
   return (samples[(samples.size() - 1) / 2] + samples[samples.size() / 2]) / 2;
 }
 
-/// Compares two steps with those of the reference kernels, which are too slow for a whole batch.
-/// The second loss of a training step depends on every gradient of the first.
-void check(const std::string& name, const Workload& workload, Step (*make)(std::int64_t)) {
-  const auto two_steps = [&](Step (*maker)(std::int64_t)) {
+using Maker = std::function<Step(std::int64_t samples)>;
+
+/// Compares two steps with those of the reference kernels, which are too slow for a whole batch, and
+/// for a large model. The second loss of a training step depends on every gradient of the first.
+void check(const std::string& name, const Workload& workload, const Maker& make, double tolerance) {
+  const auto two_steps = [&](const Maker& maker) {
     const Step step = maker(std::min<std::int64_t>(workload.samples, 2));
     step.run();
     std::vector<double> first = step.result();
     step.run();
     return std::array{first, step.result()};
   };
-  setenv("ETCH_REFERENCE", "1", 1);
+  if (!workload.is_large) setenv("ETCH_REFERENCE", "1", 1);
   const auto want = two_steps(workload.on_host);
   unsetenv("ETCH_REFERENCE");
   const auto got = two_steps(make);
@@ -76,8 +84,8 @@ void check(const std::string& name, const Workload& workload, Step (*make)(std::
   for (const double value : want[0]) peak = std::max(peak, std::abs(value));
   for (std::size_t k = 0; k < want[0].size(); ++k) {
     // A near-tie in a ReLU or a pool can move a gradient by a hundredth, whatever the kernels.
-    const double allowed[] = {workload.tolerance * peak,
-                              workload.tolerance * peak + 0.05 * std::abs(want[1][k] - want[0][k])};
+    const double allowed[] = {tolerance * peak,
+                              tolerance * peak + 0.05 * std::abs(want[1][k] - want[0][k])};
     for (const std::size_t step : {0, 1}) {
       if (std::abs(got[step][k] - want[step][k]) <= allowed[step]) continue;
       throw std::runtime_error(name + " gives " + std::to_string(got[step][k]) +
@@ -118,6 +126,12 @@ Options parse(const std::vector<std::string>& arguments) {
       options.seconds = parse_number(name, value(), 0);
     } else if (name == "--scale") {
       options.scale = std::lround(parse_number(name, value(), 1));
+    } else if (name == "--samples") {
+      options.samples = std::lround(parse_number(name, value(), 1));
+    } else if (name == "--steps") {
+      options.steps = std::lround(parse_number(name, value(), 1));
+    } else if (name == "--tf32") {
+      options.tf32 = true;
     } else if (name == "--ranks") {
       parse_number(name, value(), 1);  // the script has started them
     } else if (name == "--memory") {
@@ -136,6 +150,7 @@ Options parse(const std::vector<std::string>& arguments) {
       throw std::runtime_error("no workload \"" + name + "\"; there are:" + listed_workloads());
     }
   }
+  if (options.tf32 && !options.on_device) throw std::runtime_error("--tf32 needs --device cuda");
   const bool all = options.names.empty();
   for (const auto& [name, workload] : workloads()) {
     if (all) options.names.push_back(name);
@@ -150,15 +165,17 @@ void run(const Options& options, bool prints) {
       continue;
     }
     const Workload& workload = workloads().at(name);
-    const auto make = options.on_device ? workload.on_device : workload.on_host;
-    if (make == nullptr)
+    if (options.on_device && workload.on_device == nullptr)
       throw std::runtime_error("--device cuda needs the program that nvcc builds");
-    if (!options.memory && !options.plan) check(name, workload, make);
-    const Step step = make(workload.samples * options.scale);
-    if (options.plan) {
-      std::cout << name << '\n' << step.plan();
-      continue;
-    }
+    const auto make = [&](std::int64_t samples) {
+      return options.on_device ? workload.on_device(samples, options.tf32) : workload.on_host(samples);
+    };
+    if (!options.memory && !options.plan && options.steps == 0)
+      check(name, workload, make, options.tf32 ? rounding_tolerance : workload.tolerance);
+    const Step step = make((options.samples > 0 ? options.samples : workload.samples) * options.scale);
+    if (options.plan) std::cout << name << '\n' << step.plan();
+    for (std::int64_t k = 0; k < options.steps; ++k) step.run();
+    if (options.plan || options.steps > 0) continue;
     const double ms = median_ms(step, options.seconds);
     if (!prints) continue;
     std::printf(R"({"workload": "%s", "peer": "etch", "ms": %.4f)", name.c_str(), ms);

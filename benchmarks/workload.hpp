@@ -25,12 +25,22 @@ struct Step {
 struct Workload {
   std::int64_t samples;
   Step (*on_host)(std::int64_t samples);
-  Step (*on_device)(std::int64_t samples);  // null unless nvcc compiled it
+  Step (*on_device)(std::int64_t samples, bool tf32);  // null unless nvcc compiled it
   double tolerance;  // against the reference kernels, as a share of the largest result
+  bool is_large = false;  // if so, it is checked against the host's usual kernels
 };
 
 /// Where values are rounded to 8 or 16 bits on the way, a last bit of a float can tip them.
 inline constexpr double rounding_tolerance = 1e-2;
+
+/// A program that is built with this runs its models under `autocast`.
+#if defined(WITH_BFLOAT16)
+constexpr auto in_precision(auto f) { return etch::autocast<etch::bfloat16>(f); }
+inline constexpr double usual_tolerance = 2 * rounding_tolerance;
+#else
+constexpr auto in_precision(auto f) { return f; }
+inline constexpr double usual_tolerance = 1e-4;
+#endif
 
 inline std::map<std::string, Workload>& workloads() {
   static std::map<std::string, Workload> all;
@@ -40,12 +50,12 @@ inline std::map<std::string, Workload>& workloads() {
 /// `Make{}(executor, samples)` gives the step.
 template <class Make>
 bool add_workload(const std::string& name, std::int64_t samples, Make /*make*/,
-                  double tolerance = 1e-4) {
+                  double tolerance = usual_tolerance, bool is_large = false) {
   Workload workload{samples, [](std::int64_t count) { return Make{}(etch::Host{}, count); },
-                    nullptr, tolerance};
+                    nullptr, tolerance, is_large};
 #if defined(__CUDACC__)
-  workload.on_device = [](std::int64_t count) {
-    Step step = Make{}(etch::Cuda{}, count);
+  workload.on_device = [](std::int64_t count, bool tf32) {
+    Step step = Make{}(etch::Cuda{.tf32 = tf32}, count);
     step.run = [run = step.run] {
       run();
       if (cudaDeviceSynchronize() != cudaSuccess) throw etch::Error("the device has failed");
@@ -88,7 +98,7 @@ struct Train {
   template <class Net, class... Data>
   constexpr auto operator()(Net& net, auto& optimizer, Data&... data) const {
     auto [loss, gradients] =
-        etch::value_and_grad([&](Net& at) { return Loss{}(at, data...); })(net);
+        etch::value_and_grad(in_precision([&](Net& at) { return Loss{}(at, data...); }))(net);
 #if defined(WITH_MPI)
     etch::mpi::all_reduce_mean(gradients);
 #endif

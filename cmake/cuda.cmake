@@ -13,6 +13,7 @@ endif()
 
 option(ETCH_CUDA "Build etch::cuda, which needs CUDA 13" ${etch_has_cuda})
 option(ETCH_CUDNN "Use cuDNN if it is found" ON)
+option(ETCH_NCCL "Use NCCL if it is found" ON)
 
 if(ETCH_CUDA)
   # The driver compiles this PTX for any GPU from Ampere on.

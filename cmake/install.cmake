@@ -12,16 +12,13 @@ install(
   PATTERN "*.cuh")
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
-set(etch_uses_cudnn 0)
-if(ETCH_CUDNN AND TARGET etch::cudnn)
-  set(etch_uses_cudnn 1)
-endif()
+get_property(etch_cuda_libraries GLOBAL PROPERTY etch_cuda_libraries)
 # Among the build's own files, find_package would take it for an installation.
 set(etch_config ${PROJECT_BINARY_DIR}/to_install/etch-config)
 configure_file(cmake/etch-config.cmake.in ${etch_config}.cmake @ONLY)
 write_basic_package_version_file(${etch_config}-version.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES ${etch_config}.cmake ${etch_config}-version.cmake cmake/cudnn.cmake cmake/limits.cmake
-              cmake/zip.cmake
+install(FILES ${etch_config}.cmake ${etch_config}-version.cmake cmake/cuda_libraries.cmake
+              cmake/limits.cmake cmake/zip.cmake
         DESTINATION ${etch_cmake_dir})
 
 # A file for pkg-config. Its flags do not depend on which compiler built etch.
@@ -56,10 +53,7 @@ if(TARGET etch_cuda)
   set(forward -forward-unknown-to-host-compiler)
   list(FILTER nvcc EXCLUDE REGEX "^-Xcompiler")
   string(JOIN " " cflags ${forward} ${nvcc} --expt-relaxed-constexpr --no-compress)
-  set(libs "${forward} -cudart=shared -letch_cuda -lcublas")
-  if(etch_uses_cudnn)
-    string(APPEND libs " -lcudnn")
-  endif()
+  string(JOIN " -l" libs "${forward} -cudart=shared" etch_cuda cublasLt ${etch_cuda_libraries} dl)
   etch_pkg_config(etch-cuda "etch with its CUDA executor, for nvcc" etch "${cflags}" "${libs}")
 endif()
 if(TARGET etch_mpi)

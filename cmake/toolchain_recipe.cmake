@@ -40,10 +40,11 @@ if(ETCH_CUDA)
   configure_file(${PROJECT_SOURCE_DIR}/tests/cuda/with-gpu.in with-gpu @ONLY)
 
   # nvcc would take a library's path for a source file.
-  set(libraries $<TARGET_FILE:etch_cuda> ${host_libraries} $<TARGET_FILE:CUDA::cublas>)
-  if(TARGET etch::cudnn)
-    list(APPEND libraries ${CUDNN_LIBRARY})
-  endif()
+  set(libraries $<TARGET_FILE:etch_cuda> ${host_libraries} $<TARGET_FILE:CUDA::cublasLt>)
+  get_property(optional GLOBAL PROPERTY etch_cuda_libraries)
+  foreach(name ${optional})
+    list(APPEND libraries $<TARGET_FILE:etch::${name}>)
+  endforeach()
   list(APPEND libraries -rpath=${CUDAToolkit_LIBRARY_DIR})
   list(TRANSFORM libraries PREPEND -Xlinker=)
   etch_recipe(

@@ -6,8 +6,8 @@
 #endif
 
 #include <etch/detail/plan/cuda.hpp>
+#include <etch/detail/plan/device_function.cuh>
 #include <etch/etch.hpp>
-#include <etch/kernels/cuda/fused.cuh>
 
 namespace etch {
 
@@ -26,18 +26,26 @@ struct Cuda {
 
 namespace detail::cuda {
 
-template <bool Batched, class Spelled, class... Stages>
+template <bool IsTail, class Function>
+struct Listed {};
+
+template <bool Batched, class Stages, class... Rest>
 struct KernelOf;
 
-/// It spells each function's type anew. nvcc would otherwise name its kernel by `FusedOf`, and so
-/// by a lambda that it cannot spell.
-template <bool Batched, class... Spelled, int... Numbers, Index... Codes, class... Rest>
-struct KernelOf<Batched, TypeList<Spelled...>,
-                FusedFunction<std::integer_sequence<int, Numbers...>, Codes...>, Rest...>
-    : KernelOf<
-          Batched,
-          TypeList<Spelled..., FusedFunction<std::integer_sequence<int, Numbers...>, Codes...>>,
-          Rest...> {};
+/// It spells each stage's type from its instructions. nvcc would otherwise name the kernel by
+/// `FusedOf`, and so by a lambda that it cannot spell.
+template <bool Batched, class... Stages, bool IsTail, int... Numbers, Index... Codes, class... Rest>
+struct KernelOf<Batched, TypeList<Stages...>,
+                Listed<IsTail, FusedFunction<std::integer_sequence<int, Numbers...>, Codes...>>,
+                Rest...> {
+  static constexpr Index codes[] = {Codes...};
+  using Function =
+      DeviceFunction<TypeOf<dsl::first_16_bit_type(codes)>, std::integer_sequence<int, Numbers...>,
+                     code_for_device(codes, Numbers)...>;
+  static constexpr const LoopKernel* value =
+      KernelOf<Batched, TypeList<Stages..., std::conditional_t<IsTail, Tail<Function>, Function>>,
+               Rest...>::value;
+};
 
 template <class... Stages>
 struct KernelOf<false, TypeList<Stages...>> {
@@ -49,6 +57,10 @@ struct KernelOf<true, TypeList<Function>> {
   static constexpr const LoopKernel* value = &batched_loop_kernel<Function>;
 };
 
+/// `List` is negated for a tail.
+template <class Source, Index List>
+using StageOf = Listed<(List < 0), FusedOf<Source, (List < 0 ? -List : List)>>;
+
 template <class Source, Index List, bool Batched, int... K>
 constexpr const void* kernel_of(std::integer_sequence<int, K...> /*stages*/) {
   if constexpr (sizeof...(K) == 1 &&
@@ -56,7 +68,7 @@ constexpr const void* kernel_of(std::integer_sequence<int, K...> /*stages*/) {
     return nullptr;
   } else {
     return KernelOf<Batched, TypeList<>,
-                    FusedOf<Source, plan_words<Source>.data[List + 1 + K]>...>::value;
+                    StageOf<Source, plan_words<Source>.data[List + 1 + K]>...>::value;
   }
 }
 

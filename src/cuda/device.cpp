@@ -1,6 +1,9 @@
 #include "device.hpp"
 
+#include <dlfcn.h>
+
 #include <bit>
+#include <etch/kernels/cuda/average.hpp>
 #include <etch/kernels/cuda/convolution.hpp>
 #include <etch/kernels/cuda/matmul.hpp>
 #include <map>
@@ -13,7 +16,8 @@ namespace {
 struct Device {
   cudaStream_t own = nullptr;
   cudaStream_t recorder = nullptr;
-  cublasContext* blas = nullptr;
+  cudaMemPool_t pool = nullptr;
+  cublasLtContext* blas = nullptr;
   cudnnContext* dnn = nullptr;
   std::map<unsigned long long, Queue> queues;  // by the stream's id, which is never used again
   std::map<std::size_t, void*> zeros;
@@ -44,6 +48,52 @@ void require_device(int device) {
   }
 }
 
+/// Whether the process has a context on a device. Only the driver can say so without making one. An
+/// emulator has no driver.
+bool has_context(int device) {
+  using State = int(int device, unsigned* flags, int* active);
+  static auto* const state = reinterpret_cast<State*>(
+      dlsym(dlopen("libcuda.so.1", RTLD_LAZY), "cuDevicePrimaryCtxGetState"));
+  unsigned flags = 0;
+  int active = 0;
+  return state == nullptr || state(device, &flags, &active) != 0 || active != 0;
+}
+
+/// CUDA's own pool gives freed memory back at each wait, which makes the next allocation slow.
+cudaMemPool_t pool_of(int device) {
+  cudaMemPool_t& pool = registry().devices[device].pool;
+  if (pool != nullptr) return pool;
+  cudaMemPoolProps properties{};
+  properties.allocType = cudaMemAllocationTypePinned;
+  properties.location = {cudaMemLocationTypeDevice, device};
+  check(cudaMemPoolCreate(&pool, &properties), "cudaMemPoolCreate");
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
+  std::uint64_t kept = total / 4;
+  check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept),
+        "cudaMemPoolSetAttribute");
+  return pool;
+}
+
+[[noreturn]] void throw_failure(const BadIndex& found) {
+  if (found.role >= 0)
+    throw_bad_index(found.index, found.limit, static_cast<dsl::IndexRole>(found.role));
+  const auto fault = static_cast<ExchangeFault>(found.role);
+  throw Error(std::string("all_reduce_mean: ") +
+              (fault == ExchangeFault::lost_rank ? "a rank was lost"
+               : fault == ExchangeFault::other_rank
+                   ? "an index was out of range on another rank"
+                   : "the weight of a rank is negative or not finite"));
+}
+
+template <class T>
+T* pinned() {
+  void* memory = nullptr;
+  check(cudaHostAlloc(&memory, sizeof(T), cudaHostAllocMapped), "cudaHostAlloc");
+  return new (memory) T{};
+}
+
 }  // namespace
 
 void fail(const char* what, const char* cause) {
@@ -63,8 +113,10 @@ Scope::Scope(int device) : lock_(registry().mutex), device_(device) {
   registry().devices.try_emplace(device);
 }
 
+/// Choosing a device makes a context on it, of hundreds of megabytes. A thread that has never
+/// chosen one has device 0, which may be another process's.
 Scope::~Scope() {
-  if (previous_ != device_) cudaSetDevice(previous_);
+  if (previous_ != device_ && has_context(previous_)) cudaSetDevice(previous_);
 }
 
 Queue& Queue::of(int device, cudaStream_t stream) {
@@ -75,15 +127,18 @@ Queue& Queue::of(int device, cudaStream_t stream) {
   check(cudaStreamGetId(stream, &id), "cudaStreamGetId");
   if (const auto known = state.queues.find(id); known != state.queues.end()) return known->second;
 
-  Queue queue{device, stream};
-  check(cudaEventCreateWithFlags(&queue.done, cudaEventDisableTiming), "cudaEventCreate");
+  Queue queue{device, stream, make_event()};
   check(cudaMalloc(reinterpret_cast<void**>(&queue.bad_index), sizeof(BadIndex)), "cudaMalloc");
   check(cudaMemsetAsync(queue.bad_index, 0, sizeof(BadIndex), stream), "cudaMemsetAsync");
-  check(
-      cudaHostAlloc(reinterpret_cast<void**>(&queue.report), sizeof(BadIndex), cudaHostAllocMapped),
-      "cudaHostAlloc");
-  *queue.report = {};
+  queue.report = pinned<BadIndex>();
+  queue.checks_have_run = pinned<int>();
+  queue.mark();
   return state.queues.emplace(id, queue).first->second;
+}
+
+void Queue::resume() const {
+  if (stream == cudaStreamPerThread)
+    check(cudaStreamWaitEvent(stream, done), "cudaStreamWaitEvent");
 }
 
 void Queue::mark() const { check(cudaEventRecord(done, stream), "cudaEventRecord"); }
@@ -93,17 +148,34 @@ void Queue::follow(const Queue& other) const {
 }
 
 void Queue::throw_if_check_failed() const {
-  if (*static_cast<volatile int*>(&report->raised) == 0) return;
+  if (const BadIndex found = take_failure(); found.raised != 0) throw_failure(found);
+}
+
+BadIndex Queue::take_failure() const {
+  if (*static_cast<volatile int*>(&report->raised) == 0) return {};
   check(cudaEventSynchronize(done), "waiting for the device");
   const BadIndex found = std::exchange(*report, {});
   const Queue& own = of(device, nullptr);
   check(cudaMemsetAsync(bad_index, 0, sizeof(BadIndex), own.stream), "cudaMemsetAsync");
   check(cudaStreamSynchronize(own.stream), "waiting for the device");
-  throw_bad_index(found.index, found.limit, static_cast<dsl::IndexRole>(found.role));
+  return found;
 }
 
-cublasContext* blas_of(int device) {
-  cublasContext*& blas = registry().devices[device].blas;
+cudaEvent_t make_event() {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "cudaEventCreate");
+  return event;
+}
+
+bool has_happened(cudaEvent_t event) {
+  const cudaError_t status = cudaEventQuery(event);
+  if (status != cudaErrorNotReady) check(status, "waiting for the device");
+  if (cudaPeekAtLastError() == cudaErrorNotReady) forget_last_error();
+  return status == cudaSuccess;
+}
+
+cublasLtContext* blas_of(int device) {
+  cublasLtContext*& blas = registry().devices[device].blas;
   return blas != nullptr ? blas : blas = create_blas();
 }
 
@@ -140,8 +212,8 @@ bool DeviceMemory::reserve(const Queue& queue, Index bytes, bool exact) {
   }
   release();
   void* memory = nullptr;
-  const cudaError_t status =
-      cudaMallocAsync(&memory, static_cast<std::size_t>(bytes), queue.stream);
+  const cudaError_t status = cudaMallocFromPoolAsync(&memory, static_cast<std::size_t>(bytes),
+                                                     pool_of(queue.device), queue.stream);
   if (status != cudaSuccess) {
     check(status, ("allocating " + std::to_string(bytes) + " bytes on device " +
                    std::to_string(queue.device))
@@ -154,8 +226,21 @@ bool DeviceMemory::reserve(const Queue& queue, Index bytes, bool exact) {
 }
 
 std::byte* DeviceMemory::use(const Queue& queue) {
-  queue.follow(*std::exchange(last_, &queue));
+  if (&queue != last_) hand_over(queue);
   return data_;
+}
+
+/// The stream of a loan may be gone by now. So unless it is etch's own, all the device is waited
+/// for.
+void DeviceMemory::hand_over(const Queue& queue) {
+  if (std::exchange(lent_, false)) {
+    if (last_ == &Queue::of(last_->device, nullptr)) {
+      last_->mark();
+    } else {
+      check(cudaDeviceSynchronize(), "waiting for the device");
+    }
+  }
+  queue.follow(*std::exchange(last_, &queue));
 }
 
 void DeviceMemory::release() noexcept {
@@ -163,7 +248,7 @@ void DeviceMemory::release() noexcept {
   try {
     const Scope scope(last_->device);
     const Queue& own = Queue::of(last_->device, nullptr);
-    own.follow(*last_);
+    hand_over(own);
     check(cudaFreeAsync(data_, own.stream), "cudaFreeAsync");
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
     // The device has failed, or CUDA has shut down. Either way the memory is gone.

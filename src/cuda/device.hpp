@@ -30,9 +30,14 @@ struct Queue {
   cudaEvent_t done = nullptr;
   BadIndex* bad_index = nullptr;
   BadIndex* report = nullptr;
+  int* checks_have_run = nullptr;  // in pinned memory; see team.cpp
 
   /// Null is the device's own stream, which is ordered with CUDA's default stream.
   static Queue& of(int device, cudaStream_t stream);
+
+  /// Begins a call. `cudaStreamPerThread` is another stream in each thread, so there this orders it
+  /// after the last one.
+  void resume() const;
 
   /// Ends a call.
   void mark() const;
@@ -42,10 +47,18 @@ struct Queue {
 
   /// Throws if a check is known to have failed, and lets later calls write again.
   void throw_if_check_failed() const;
+
+  /// The same, but it gives the failure, which is all zeros if there is none.
+  BadIndex take_failure() const;  // NOLINT(modernize-use-nodiscard)
 };
 
+cudaEvent_t make_event();
+
+/// It does not wait.
+bool has_happened(cudaEvent_t event);
+
 // One for each device, made at its first use.
-cublasContext* blas_of(int device);
+cublasLtContext* blas_of(int device);
 cudnnContext* dnn_of(int device);
 
 /// A stream that only records graphs, since not every stream can.
@@ -67,18 +80,24 @@ class DeviceMemory {
 
   std::byte* use(const Queue& queue);
 
+  /// Says that the user's own work on the last queue's stream may use it, which no event stands
+  /// for.
+  void lend() { lent_ = true; }
+
   [[nodiscard]] std::byte* data() const { return data_; }
   [[nodiscard]] const Queue* last_user() const { return last_; }
 
  private:
   void release() noexcept;
+  void hand_over(const Queue& queue);
 
   std::byte* data_ = nullptr;
   Index bytes_ = 0;
   const Queue* last_ = nullptr;
+  bool lent_ = false;
 };
 
-/// In any direction. The host's memory may be changed as soon as it returns, unless it is pinned.
+/// In any direction, but see uploads.hpp.
 void copy(const Queue& queue, void* to, const void* from, Index bytes, cudaMemcpyKind kind);
 
 }  // namespace etch::detail::cuda

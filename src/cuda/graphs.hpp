@@ -10,28 +10,39 @@
 
 namespace etch::detail::cuda {
 
+struct DestroyGraph {
+  void operator()(cudaGraphExec_t graph) const { cudaGraphExecDestroy(graph); }
+};
+using Graph = std::unique_ptr<CUgraphExec_st, DestroyGraph>;
+
+/// What `launch(stream)` asks for, none of which runs. Null if that fails, as it does when another
+/// thread waits for the whole device meanwhile.
+Graph record(int device, const std::function<void(cudaStream_t)>& launch);
+
 class Graphs {
  public:
-  /// Has the queue do what `launch(stream)` asks for. It is replayed if these sizes and addresses
-  /// have been seen before. The first time, libraries may still allocate, so it runs directly.
-  void run(const Queue& queue, const Bindings& sizes, const std::vector<std::byte*>& addresses,
-           const std::function<void(cudaStream_t)>& launch);
-
-  void clear() { entries_.clear(); }
-
- private:
-  struct Destroy {
-    void operator()(cudaGraphExec_t graph) const { cudaGraphExecDestroy(graph); }
-  };
-  using Graph = std::unique_ptr<CUgraphExec_st, Destroy>;
-
   struct Entry {
     Bindings sizes;
     std::vector<std::byte*> addresses;
-    Graph graph;
+    Index serial;  // which no other entry of the process has
+    bool has_run = false;
+    Graph graph = {};
+    /// For a step with an exchange: the other ranks' entries that the graph was recorded with.
+    std::vector<Index> partners = {};
   };
 
-  static Graph record(int device, const std::function<void(cudaStream_t)>& launch);
+  /// The latest entry for these sizes and addresses, or else a new one without a graph.
+  Entry& find(const Bindings& sizes, const std::vector<std::byte*>& addresses);
+
+  /// The same among those that are alike but for their partners.
+  Entry& with_partners(const Entry& like, const std::vector<Index>& partners);
+
+  [[nodiscard]] std::size_t size() const { return entries_.size(); }
+  void clear() { entries_.clear(); }
+
+ private:
+  Entry& to_front(std::vector<Entry>::iterator found);
+  Entry& add(Entry entry);
 
   std::vector<Entry> entries_;  // the latest comes first
 };

@@ -3,7 +3,9 @@
 #include <cstring>
 
 #include "../run/exchange.hpp"
+#include "branches.hpp"
 #include "mirror.hpp"
+#include "uploads.hpp"
 
 namespace etch::detail::cuda {
 namespace {
@@ -11,7 +13,7 @@ namespace {
 /// Holds the lock during a call, and marks its end however that comes.
 class Call {
  public:
-  explicit Call(const Queue& queue) : scope_(queue.device), queue_(queue) {}
+  explicit Call(const Queue& queue) : scope_(queue.device), queue_(queue) { queue.resume(); }
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
   ~Call() { cudaEventRecord(queue_.done, queue_.stream); }
@@ -47,18 +49,22 @@ DeviceInstance::DeviceInstance(const CompiledPlan& plan, const Placement& placem
       execution_(plan, backend_),
       arguments_(execution_.program()),
       repeats_(repeats),
-      replays_(repeats && !separate_ && !execution_.is_watched() && !has_exchange(plan.plan)),
+      replays_(repeats && !separate_ && !execution_.is_watched() &&
+               (!has_exchange(plan.plan) || Team::is_possible())),
       buffers_(separate_ ? execution_.program().buffers.size() : 0),
       inputs_(arguments_.inputs.size()),
-      results_(arguments_.results.size()) {}
+      results_(arguments_.results.size()) {
+  if (replays_ && has_exchange(plan.plan)) team_.emplace(execution_, backend_);
+}
 
 void DeviceInstance::reserve_arena() {
   const std::span<const std::byte> constants = execution_.constants();
   bool moved = arena_.reserve(queue_, separate_ ? 0 : execution_.arena_bytes());
   moved = scratch_.reserve(queue_, execution_.scratch_bytes()) || moved;
-  if (constants_.reserve(queue_, std::ssize(constants)) || !constants_are_there_) {
-    copy(queue_, constants_.data(), constants.data(), std::ssize(constants),
-         cudaMemcpyHostToDevice);
+  const bool constants_moved = constants_.reserve(queue_, std::ssize(constants));
+  if (backend_.ready_memory() || constants_moved) graphs_.clear();
+  if (constants_moved || !constants_are_there_) {
+    upload(queue_, constants_.data(), constants.data(), std::ssize(constants));
     constants_are_there_ = true;
   }
   for (BufferId b = 0; b < buffers_.size(); ++b) {
@@ -74,7 +80,7 @@ void DeviceInstance::reserve_arena() {
 
 void DeviceInstance::find_aliases(Handle* const* inputs) {
   for (std::size_t i = 0; i < inputs_.size(); ++i) {
-    if (inputs[i]->borrowed == Borrowed::device_memory)
+    if (inputs[i]->borrowed == Borrowed::device_memory && execution_.bytes(i) > 0)
       check_is_on_device(*inputs[i], queue_.device);
   }
   arguments_.find_aliases(inputs, [&](std::size_t i) {
@@ -181,16 +187,30 @@ void DeviceInstance::run(Handle* const* inputs, Handle* const* results) {
     Storage* storage = inputs[update.slot]->storage;
     if (storage != nullptr) note_written(*storage, queue_, execution_.bytes(update.buffer));
   }
-  const auto launch = [this](cudaStream_t stream) {
-    backend_.context.stream = stream;
+  const bool has_launched = team_ ? team_->run(graphs_, *sizes_) : replays_ && replay();
+  if (!has_launched) {
+    backend_.context.stream = queue_.stream;
     execution_.run();
-  };
-  if (replays_) {
-    graphs_.run(queue_, *sizes_, execution_.locations(), launch);
-  } else {
-    launch(queue_.stream);
   }
   deliver(inputs, results);
+}
+
+/// Most steps are always called alike, so the very first call is recorded at once. Other sizes and
+/// addresses are recorded when they come again. A step runs directly before it is first recorded,
+/// so that the libraries have set themselves up. Says whether the step has been launched.
+bool DeviceInstance::replay() {
+  Graphs::Entry& entry = graphs_.find(*sizes_, execution_.locations());
+  const bool is_new = !std::exchange(entry.has_run, true);
+  if (is_new) execution_.run();
+  if (!entry.graph && (!is_new || graphs_.size() == 1)) {
+    entry.graph = record(queue_.device, [this](cudaStream_t stream) {
+      backend_.context.stream = stream;
+      record_branches(execution_, stream, [this](std::size_t step) { execution_.run_step(step); });
+    });
+  }
+  if (is_new || !entry.graph) return is_new;
+  check(cudaGraphLaunch(entry.graph.get(), queue_.stream), "cudaGraphLaunch");
+  return true;
 }
 
 void DeviceInstance::deliver(Handle* const* inputs, Handle* const* results) {

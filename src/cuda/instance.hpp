@@ -11,6 +11,7 @@
 #include "../run/instance.hpp"
 #include "backend.hpp"
 #include "graphs.hpp"
+#include "team.hpp"
 
 namespace etch::detail::cuda {
 
@@ -51,6 +52,7 @@ class DeviceInstance final : public Instance {
   void find_aliases(Handle* const* inputs);
   std::byte* place_read(std::size_t slot, const Handle& handle);
   std::byte* place_assigned(const Arguments::Output& update, Handle& handle, bool resizes);
+  bool replay();
   void deliver(Handle* const* inputs, Handle* const* results);
 
   const Queue& queue_;
@@ -70,6 +72,7 @@ class DeviceInstance final : public Instance {
   std::vector<Input> inputs_;
   std::vector<Result> results_;
   Graphs graphs_;
+  std::optional<Team> team_;  // for a step with exchanges
 };
 
 }  // namespace etch::detail::cuda

@@ -1,6 +1,7 @@
 #include "mirror.hpp"
 
 #include "../run/block.hpp"
+#include "uploads.hpp"
 
 namespace etch::detail::cuda {
 namespace {
@@ -56,7 +57,7 @@ std::byte* make_resident(Storage& storage, const Queue& queue, Index bytes) {
   if (std::byte* there = resident(storage, queue)) return there;
   const std::byte* elements = storage.for_reading();
   std::byte* memory = mirror_memory(storage, queue);
-  copy(queue, memory, elements, bytes, cudaMemcpyHostToDevice);
+  upload(queue, memory, elements, bytes);
   storage.mirror_is_current = true;
   return memory;
 }
@@ -71,24 +72,21 @@ void note_written(Storage& storage, const Queue& queue, Index bytes, bool lent) 
   storage.download.store(download, std::memory_order_release);
 }
 
+void note_lent(Storage& storage) { mirror_of(storage).memory.lend(); }
+
 void copy_elements(const Queue& queue, std::byte* to, const Handle& handle, Index bytes) {
   if (handle.borrowed == Borrowed::device_memory) {
     copy(queue, to, handle.number.address, bytes, cudaMemcpyDefault);
   } else if (handle.borrowed == Borrowed::host_memory) {
-    cudaPointerAttributes kind{};
-    check(cudaPointerGetAttributes(&kind, handle.number.address), "cudaPointerGetAttributes");
-    copy(queue, to, handle.number.address, bytes, cudaMemcpyDefault);
-    // From pinned memory the copy is still to come, and the caller may write there on our return.
-    if (kind.type != cudaMemoryTypeUnregistered)
-      check(cudaStreamSynchronize(queue.stream), "waiting for the device");
+    upload(queue, to, handle.number.address, bytes);
   } else if (handle.storage == nullptr && handle.has_number) {
-    copy(queue, to, &handle.number, bytes, cudaMemcpyHostToDevice);
+    upload(queue, to, &handle.number, bytes);
   } else if (handle.storage == nullptr) {
     fill_with_zeros({queue.stream}, to, bytes);
   } else if (const std::byte* there = resident(*handle.storage, queue)) {
     copy(queue, to, there, bytes, cudaMemcpyDeviceToDevice);
   } else {
-    copy(queue, to, handle.storage->for_reading(), bytes, cudaMemcpyHostToDevice);
+    upload(queue, to, handle.storage->for_reading(), bytes);
   }
 }
 

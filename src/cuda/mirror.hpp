@@ -21,6 +21,9 @@ std::byte* mirror_memory(Storage& storage, const Queue& queue);
 /// If `lent`, the user may write them too, on any stream.
 void note_written(Storage& storage, const Queue& queue, Index bytes, bool lent = false);
 
+/// Says that the user has the mirror's address, for work on the stream that last used it.
+void note_lent(Storage& storage);
+
 /// Has the queue copy a handle's elements, from wherever they are.
 void copy_elements(const Queue& queue, std::byte* to, const Handle& handle, Index bytes);
 

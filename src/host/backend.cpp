@@ -9,11 +9,12 @@
 namespace etch::detail {
 
 HostBackend::HostBackend(const Placement& placement)
-    : Backend({.free_results = Order::any,
+    : Backend({.loops_transpose = true,
                .alignment = 64,
                .assigns_scalars_last = true,
                .only_loops_assign = false,
-               .runs_on_threads = true}),
+               .runs_on_threads = true,
+               .overlaps_steps = false}),
       allows_winograd(!placement.direct_convolution),
       band_bytes(placement.band_bytes) {}
 

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstdio>
 #include <thread>
@@ -32,7 +33,7 @@ std::string rank_name(int rank) { return "rank " + std::to_string(rank); }
 
 std::string doing(int rank, Job::Call call) {
   return rank_name(rank) + " calls " +
-         (call == Job::Call::average ? "all_reduce_mean" : "broadcast");
+         (call == Job::Call::broadcast ? "broadcast" : "all_reduce_mean");
 }
 
 bool mpi_has_ended() {
@@ -106,12 +107,12 @@ void Job::receive(int from) {
   });
 }
 
-double Job::agree(Call call, std::uint64_t form, double weight) {
-  ++Peers::rounds_begun;
+/// One round. It throws if a rank has failed or left.
+void Job::meet(const Message& own) {
   if (!usable_) throw SharedError("mpi: the job has already failed");
   if (latest_[rank].status == Status::left)
     throw SharedError(std::string("mpi: the job has already failed: ") + latest_[rank].cause);
-  begin_sending({.call = call, .form = form, .weight = weight});
+  begin_sending(own);
   for (int other = 0; other < size; ++other) {
     // This passes over the messages of rounds in which this rank failed.
     while (latest_[other].round < round_ && latest_[other].status != Status::left) receive(other);
@@ -119,9 +120,29 @@ double Job::agree(Call call, std::uint64_t form, double weight) {
     finish_sending();
     const std::string cause = latest_[other].cause;
     leave(cause);
-    throw SharedError("mpi: " + cause + ", but " + doing(rank, call));
+    throw SharedError("mpi: " + cause + ", but " + doing(rank, own.call));
   }
   finish_sending();
+  for (const Message& message : latest_) {
+    if (message.status == Status::failed) throw SharedError(std::string("mpi: ") + message.cause);
+  }
+}
+
+std::vector<Peers::Note> Job::gather(std::uint64_t form, const Peers::Note& own) {
+  meet({.call = Call::gather, .form = form, .note = own});
+  std::vector<Peers::Note> notes;
+  for (const Message& message : latest_) {
+    if (message.call != Call::gather || message.form != form) return {};
+    notes.push_back(message.note);
+  }
+  return notes;
+}
+
+double Job::agree(Call call, std::uint64_t form, double weight) {
+  ++Peers::rounds_begun;
+  do {
+    meet({.call = call, .form = form, .weight = weight});
+  } while (std::ranges::count(latest_, Call::gather, &Message::call) > 0);
   check_round(call);
   double total = 0;
   for (const Message& message : latest_) total += message.weight;
@@ -130,9 +151,6 @@ double Job::agree(Call call, std::uint64_t form, double weight) {
 
 /// Every rank has the same messages here, and so comes to the same end.
 void Job::check_round(Call call) {
-  for (const Message& message : latest_) {
-    if (message.status == Status::failed) throw SharedError(std::string("mpi: ") + message.cause);
-  }
   const auto give_up = [this](const std::string& cause) {
     leave(cause);
     throw SharedError("mpi: " + cause);

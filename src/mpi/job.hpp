@@ -17,7 +17,7 @@ namespace etch::detail {
 
 class Job {
  public:
-  enum class Call : std::uint8_t { average, broadcast };
+  enum class Call : std::uint8_t { average, broadcast, gather };
 
   int rank = 0;
   int size = 1;
@@ -32,6 +32,11 @@ class Job {
   /// Gives the total weight if every rank is about to make this call with the same `form`, a hash
   /// of what is to travel. Otherwise all throw a `SharedError`.
   double agree(Call call, std::uint64_t form, double weight);
+
+  /// As `Peers::gather`.
+  std::vector<Peers::Note> gather(std::uint64_t form, const Peers::Note& own);
+
+  [[nodiscard]] bool has_ended() const { return !usable_ || latest_[rank].status == Status::left; }
 
   /// Makes the others throw in this round. All may go on afterwards.
   void fail_round(const char* reason);
@@ -64,6 +69,7 @@ class Job {
     Index round = 0;
     std::uint64_t form = 0;
     double weight = 0;
+    Peers::Note note = {};
     char cause[192] = {};
   };
 
@@ -75,6 +81,7 @@ class Job {
   void finish_sending();
   void announce(Status status, const std::string& cause);
   void receive(int from);
+  void meet(const Message& own);
   void check_round(Call call);
   void finish(std::chrono::steady_clock::time_point deadline);
 

@@ -108,9 +108,7 @@ void Ranks::average_as(double share, std::span<const Index> counts, const std::b
 
 void Ranks::average(DType type, double weight, std::span<const Index> counts,
                     const std::byte* const* from, std::byte* const* to) {
-  const std::uint64_t form =
-      std::accumulate(counts.begin(), counts.end(), mix(0, static_cast<Index>(type)), mix);
-  const double total = job_.agree(Job::Call::average, form, weight);
+  const double total = job_.agree(Job::Call::average, form_of(type, counts), weight);
   const double share = weight > 0 ? weight / total : 0;
   ParameterTypes::visit(type, [&]<class T>(T) { average_as<T>(share, counts, from, to); });
 }

@@ -4,15 +4,26 @@
 
 namespace etch::detail {
 
-bool ArenaLayout::owns_memory(BufferId buffer) const {
-  return program_.buffers[buffer].place == Buffer::Place::arena && !program_.buffers[buffer].shares;
+ArenaLayout ArenaLayout::of_buffers(const Program& program) {
+  ArenaLayout layout(program);
+  layout.pieces_.reserve(program.buffers.size());
+  for (const Buffer& buffer : program.buffers)
+    layout.pieces_.push_back({buffer.place == Buffer::Place::arena && !buffer.shares, buffer.life});
+  return layout;
+}
+
+ArenaLayout ArenaLayout::of_scratch(const Program& program) {
+  ArenaLayout layout(program);
+  for (std::size_t s = 0; s < program.steps.size(); ++s)
+    layout.pieces_.push_back({true, {s, s, program.steps[s].depth, program.steps[s].depth}});
+  return layout;
 }
 
 bool ArenaLayout::fit(const std::vector<Index>& bytes) {
   bool grew = false;
-  for (BufferId b = 0; b < bytes.size(); ++b) {
-    if (!owns_memory(b) || bytes[b] <= capacities_[b]) continue;
-    capacities_[b] = round_up(bytes[b], program_.backend.traits.alignment);
+  for (std::size_t k = 0; k < bytes.size(); ++k) {
+    if (!pieces_[k].exists || bytes[k] <= pieces_[k].capacity) continue;
+    pieces_[k].capacity = round_up(bytes[k], alignment_);
     grew = true;
   }
   if (grew) place();
@@ -20,35 +31,41 @@ bool ArenaLayout::fit(const std::vector<Index>& bytes) {
 }
 
 void ArenaLayout::shrink() {
-  std::ranges::fill(capacities_, 0);
-  std::ranges::fill(offsets_, 0);
+  for (Piece& piece : pieces_) piece.capacity = piece.offset = 0;
   total_ = 0;
 }
 
-/// The largest buffer goes first, and each takes the lowest gap that is free for its lifetime.
-void ArenaLayout::place() {
-  std::vector<BufferId> order;
-  for (BufferId b = 0; b < capacities_.size(); ++b) {
-    if (owns_memory(b)) order.push_back(b);
-  }
-  std::ranges::stable_sort(order, std::greater{}, [this](BufferId b) { return capacities_[b]; });
+/// Where steps overlap, one that takes over memory must wait for all that used it. So those must be
+/// well before it in any order. But large pieces are worth the wait, since their steps keep the
+/// whole machine busy alone.
+bool ArenaLayout::may_follow(const Piece& earlier, const Piece& later) const {
+  constexpr Index large = Index{32} << 20;
+  constexpr std::size_t slack = 2;
+  if (earlier.life.last_step >= later.life.first_step) return false;
+  return !overlaps_steps_ || std::min(earlier.capacity, later.capacity) >= large ||
+         earlier.life.last_depth + slack < later.life.first_depth;
+}
 
-  std::vector<BufferId> placed;  // by offset
+/// The largest piece goes first, and each takes the lowest gap that is free for its lifetime.
+void ArenaLayout::place() {
+  std::vector<Piece*> order;
+  for (Piece& piece : pieces_) {
+    if (piece.capacity > 0) order.push_back(&piece);
+  }
+  std::ranges::stable_sort(order, std::greater{}, &Piece::capacity);
+
+  std::vector<const Piece*> placed;  // by offset
   total_ = 0;
-  for (const BufferId b : order) {
-    const Buffer& buffer = program_.buffers[b];
+  for (Piece* piece : order) {
     Index offset = 0;
-    for (const BufferId other : placed) {
-      const Buffer& rival = program_.buffers[other];
-      if (rival.last_step < buffer.first_step || buffer.last_step < rival.first_step) continue;
-      if (offset + capacities_[b] <= offsets_[other]) break;
-      offset = std::max(offset, offsets_[other] + capacities_[other]);
+    for (const Piece* rival : placed) {
+      if (may_follow(*rival, *piece) || may_follow(*piece, *rival)) continue;
+      if (offset + piece->capacity <= rival->offset) break;
+      offset = std::max(offset, rival->offset + rival->capacity);
     }
-    offsets_[b] = offset;
-    total_ = std::max(total_, offset + capacities_[b]);
-    placed.insert(
-        std::ranges::upper_bound(placed, offset, {}, [this](BufferId p) { return offsets_[p]; }),
-        b);
+    piece->offset = offset;
+    total_ = std::max(total_, offset + piece->capacity);
+    placed.insert(std::ranges::upper_bound(placed, offset, {}, &Piece::offset), piece);
   }
 }
 

@@ -12,6 +12,7 @@ class Backend;
 class Launcher;
 struct Program;
 struct Step;
+struct Work;
 
 using LauncherPointer = std::unique_ptr<Launcher>;
 
@@ -21,7 +22,7 @@ enum class Order : std::uint8_t {
   dense,  // in any order of its axes, which the result then has too
   row_major,
   channels_last,
-  transposed,  // row-major, but for the last two axes
+  whole_rows,  // for a result: dense, in any order that ends with the last axis
 };
 
 /// What a kernel asks of one operand. One that lies otherwise is copied first.
@@ -36,6 +37,13 @@ struct Need {
   bool takes_16_bits = false;
 };
 
+/// When a kernel whose operands are 16-bit reals may leave its floats in that type too.
+enum class Narrowing : std::uint8_t {
+  never,
+  if_readers_round,  // so that no value changes
+  always,            // it rounds them in any case
+};
+
 struct Contract {
   Need first = {};
   Need others = {};
@@ -45,6 +53,8 @@ struct Contract {
   /// Whether it can run a loop on each block of its result as that is finished. The result then
   /// counts as a matrix whose columns are its innermost axis.
   bool takes_epilogue = false;
+  /// If there is one, it takes only a loop that this accepts, and that alone reads the result.
+  bool (*accepts_epilogue)(const Program& program, const Work& kernel, const Step& loops) = nullptr;
   /// The most columns for which that loop may also reduce over the rows.
   Index most_reduced_columns = 0;
   /// Whether it checks its operands, and may end the call with an error.
@@ -54,6 +64,7 @@ struct Contract {
   /// Whether it keeps apart the positions of a first axis that it neither changes nor contracts.
   /// Any run of them may then be computed alone, on any thread.
   bool row_by_row = false;
+  Narrowing narrowing = Narrowing::never;
 };
 
 /// A back end's entry for one primitive.
@@ -91,8 +102,8 @@ inline const Kernel* find_kernel(std::initializer_list<std::span<const Kernel>> 
 class Backend {
  public:
   struct Traits {
-    /// The order of every result for which a kernel or a loop leaves the choice.
-    Order free_results;
+    /// Whether a loop may write in another order than it reads. If that is slow, a copy follows it.
+    bool loops_transpose;
     /// Of each buffer, in bytes.
     Index alignment;
     /// Whether a scalar argument keeps its old value until all steps have run.
@@ -103,6 +114,9 @@ class Backend {
     /// Whether its kernels run on the caller's threads, so that `band_launcher` gives some, and
     /// each thread can take its own rows through a loop.
     bool runs_on_threads;
+    /// Whether steps that do not depend on each other may run at the same time. They then share
+    /// little memory, and no scratch.
+    bool overlaps_steps;
   };
 
   const Traits traits;

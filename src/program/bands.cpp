@@ -46,7 +46,8 @@ void find_bands(Program& program) {
     program.steps[first].banded = end - first;
     // All are alive from the start, since one band's last loop runs before the next one's first.
     for (const BufferId id : touched) {
-      program.buffers[id].first_step = std::min(program.buffers[id].first_step, first);
+      Lifetime& life = program.buffers[id].life;
+      life.first_step = std::min(life.first_step, first);
     }
   }
 }

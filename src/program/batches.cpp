@@ -24,6 +24,7 @@ bool may_join_batch(const Program& program, const Step& step) {
   const dsl::Dim count = space.count(0, space.rank);
   if (!count.is_static() || count.offset > max_batched_elements) return false;
   for (std::size_t k = 0; k < work.operand_count(); ++k) {
+    if (program.buffer_of(work.operand(k)).narrowed) return false;
     if (!program.is_uniform(work, k) && !program.in_space(work, k).is_dense(row_major))
       return false;
   }

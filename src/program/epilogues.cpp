@@ -115,6 +115,9 @@ class EpilogueFinder {
     // Stages after the first run once the kernel has ended. Those over whole rows are better left
     // with the first, in cache.
     if (std::ranges::count(loops.works, loop.space, &Work::space) > 1) return false;
+    const auto accepts = kernel.works[0].contract.accepts_epilogue;
+    if (accepts != nullptr && (has_other_readers || !accepts(program_, kernel.works[0], loops)))
+      return false;
     const auto axes = find_axes(program_, loop, kernel.works[0].outputs[0]);
     if (!axes || !suits_reductions(program_, loop, *axes, kernel.works[0].contract) ||
         !has_whole_rows(program_, loop, *axes) ||

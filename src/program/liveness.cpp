@@ -14,17 +14,30 @@ void mark_uses(Program& program) {
       for (const ArrayId input : work.inputs) {
         Buffer& buffer = program.buffer_of(input);
         buffer.read = true;
-        buffer.leaves_step = buffer.first_step != s;
+        buffer.leaves_step = buffer.life.first_step != s;
         // What frozen steps leave for the others must last from call to call.
         const bool lasts = buffer.frozen && !step.frozen;
-        buffer.last_step = std::max(buffer.last_step, lasts ? program.steps.size() : s);
+        buffer.life.last_step = std::max(buffer.life.last_step, lasts ? program.steps.size() : s);
+        buffer.life.last_depth = std::max(buffer.life.last_depth, step.depth);
       }
-      for (const ArrayId output : work.outputs) {
-        program.buffer_of(output).first_step = s;
-        program.buffer_of(output).last_step = s;
-      }
+      for (const ArrayId output : work.outputs)
+        program.buffer_of(output).life = {s, s, step.depth, step.depth};
     }
   }
+}
+
+/// Whether overwriting a buffer would make a step wait for a reader that it could have run beside.
+bool would_wait(const Program& program, BufferId buffer, std::size_t position) {
+  const std::size_t first = program.buffers[buffer].life.first_step;
+  for (std::size_t s = first + 1; program.overlaps_steps() && s < position; ++s) {
+    const Step& other = program.steps[s];
+    if (other.depth >= program.steps[position].depth &&
+        std::ranges::binary_search(other.after, first) &&
+        std::ranges::binary_search(program.prerequisites(other), buffer)) {
+      return true;
+    }
+  }
+  return false;
 }
 
 /// The buffers that a work reads whole and that no later step needs. Those written in the same step
@@ -34,9 +47,10 @@ std::vector<BufferId> dying_inputs(const Program& program, const Work& work, std
   for (const ArrayId input : work.inputs) {
     const Buffer& buffer = program.buffer_of(input);
     const Index count = sizes_layout(program.shape(buffer.node), program.nominal).count();
-    if (buffer.place == Place::arena && buffer.last_step == position &&
+    if (buffer.place == Place::arena && buffer.life.last_step == position &&
+        !would_wait(program, program.arrays[input].buffer, position) &&
         program.nominal_layouts[input].count() == count) {
-      dying.insert(buffer.first_step == position ? dying.begin() : dying.end(),
+      dying.insert(buffer.life.first_step == position ? dying.begin() : dying.end(),
                    program.arrays[input].buffer);
     }
   }
@@ -78,7 +92,8 @@ void find_lifetimes(Program& program) {
     Buffer& buffer = program.buffers[b];
     if (!buffer.shares) continue;
     Buffer& owner = program.buffers[buffer.shares.emplace(program.owner(b))];
-    owner.last_step = std::max(owner.last_step, buffer.last_step);
+    owner.life.last_step = std::max(owner.life.last_step, buffer.life.last_step);
+    owner.life.last_depth = std::max(owner.life.last_depth, buffer.life.last_depth);
   }
 }
 

@@ -16,15 +16,22 @@ using Place = Buffer::Place;
 
 /// Nothing for an order that leaves a choice.
 std::optional<AxisOrder> axes_of(Order order, int rank) {
-  AxisOrder axes = row_major;
   switch (order) {
     case Order::any:
-    case Order::dense: return std::nullopt;
+    case Order::dense:
+    case Order::whole_rows: return std::nullopt;
     case Order::channels_last: return channels_last(rank);
-    case Order::transposed: std::reverse(axes.begin() + rank - 2, axes.begin() + rank); break;
     case Order::row_major: break;
   }
-  return axes;
+  return row_major;
+}
+
+/// Whether the axis that is innermost in this order is so in the layout too.
+bool shares_innermost_axis(const Layout& layout, const AxisOrder& order) {
+  for (auto place = static_cast<std::size_t>(layout.rank); place-- > 0;) {
+    if (layout.sizes[order[place]] != 1) return layout.strides[order[place]] == 1;
+  }
+  return true;
 }
 
 /// A stage of a fused kernel, as the plan has it.
@@ -44,6 +51,7 @@ class StepMaker {
     read_groups();
     ask_backend();
     note_preferences();
+    for (NodeId id = 1; id < program_.plan.node_count(); ++id) look_through_permutation(id);
   }
 
   void run() {
@@ -132,6 +140,28 @@ class StepMaker {
     }
   }
 
+  /// If this node permutes a result whose rows may lie in any order, that result prefers the order
+  /// which gives this node its own.
+  void look_through_permutation(NodeId id) {
+    const auto wanted = fact(id).preferred;
+    if (program_.kind(id) != Kind::view || !wanted) return;
+    const NodeId source = program_.operands(id)[0];
+    if (fact(source).contract.results != Order::whole_rows || fact(source).preferred) return;
+    const auto view_of = [&](const Layout& operand) {
+      return view_layout(program_.plan, program_.node(id), operand, program_.nominal);
+    };
+    Layout numbered = sizes_layout(program_.shape(source), program_.nominal);
+    std::ranges::copy(row_major, numbered.strides);  // a permutation moves each axis's number
+    const auto moved = view_of(numbered);
+    if (!moved || moved->rank != numbered.rank) return;
+    AxisOrder order = row_major;
+    for (std::size_t place = 0; place < numbered.extents().size(); ++place)
+      order[place] = static_cast<int>(moved->strides[(*wanted)[place]]);
+    if (!std::ranges::is_permutation(order, row_major)) return;
+    const auto view = view_of(numbered.dense(order));
+    if (view && view->is_dense(*wanted)) fact(source).preferred = order;
+  }
+
   /// Adds the step that `root` stands for, after those that it needs. Fusion has moved some work to
   /// an earlier node, so those may come later among the nodes.
   void add_steps_for(NodeId root) {
@@ -174,18 +204,31 @@ class StepMaker {
 
   /// For a result that may have any order: the preferred one, or else that of a like input.
   AxisOrder free_order(NodeId id, const std::vector<ArrayId>& inputs) {
-    if (const auto fixed = axes_of(program_.backend.traits.free_results, rank(id))) return *fixed;
-    if (const auto preferred = fact(id).preferred) return *preferred;
+    const bool is_kernel = fact(id).kernel != nullptr;
+    const auto preferred = fact(id).preferred;
+    if (preferred && (is_kernel || program_.backend.traits.loops_transpose)) return *preferred;
     const Layout own = sizes_layout(program_.shape(id), program_.nominal);
+    std::optional<AxisOrder> followed;
     for (const ArrayId input : inputs) {
-      const bool alike = fact(id).kernel != nullptr
-                             ? layout(input).rank == own.rank
-                             : std::ranges::equal(layout(input).extents(), own.extents());
+      const bool alike = is_kernel ? layout(input).rank == own.rank
+                                   : std::ranges::equal(layout(input).extents(), own.extents());
       if (!alike || layout(input).is_broadcast()) continue;
+      if (preferred && shares_innermost_axis(layout(input), *preferred)) return *preferred;
       // Nominal strides may have wrapped around, so comparing them is safer than sorting them.
-      return layout(input).is_dense(row_major) ? row_major : layout(input).order();
+      if (!followed)
+        followed = layout(input).is_dense(row_major) ? row_major : layout(input).order();
     }
-    return row_major;
+    return followed.value_or(preferred.value_or(row_major));
+  }
+
+  AxisOrder result_order(NodeId id, NodeId result, const Work& work) {
+    if (work.contract.results == Order::dense)
+      return common_order(id, array_of(program_.operands(id)[0]));
+    if (work.contract.results != Order::whole_rows)
+      return axes_of(work.contract.results, rank(result)).value_or(free_order(result, work.inputs));
+    const AxisOrder preferred = fact(result).preferred.value_or(row_major);
+    const int last = rank(result) - 1;
+    return preferred[static_cast<std::size_t>(last)] == last ? preferred : row_major;
   }
 
   ArrayId copy(ArrayId from, const Buffer& to) {
@@ -286,10 +329,7 @@ class StepMaker {
     }
     for (NodeId result = id; result < program_.plan.node_count() && fact(result).maker == id;
          ++result) {
-      const AxisOrder order =
-          contract.results == Order::dense
-              ? common_order(id, array_of(operands[0]))
-              : axes_of(contract.results, rank(result)).value_or(free_order(result, work.inputs));
+      const AxisOrder order = result_order(id, result, work);
       work.outputs.push_back(fact(result).array.emplace(add_buffer(result, order)));
     }
     program_.steps.push_back({{work}, fact(id).frozen});

@@ -13,6 +13,7 @@ Program::Program(const CompiledPlan& source, const Backend& target, bool in_loop
   for (const Index id : plan.section(dsl::Section::lists))
     operand_lists_.push_back(static_cast<dsl::NodeId>(id));
   lower(*this);
+  narrow_results(*this);
   fuse_epilogues(*this);
   schedule(*this);
   form_batches(*this);

@@ -16,6 +16,14 @@ namespace etch::detail {
 using BufferId = std::size_t;
 using ArrayId = std::size_t;
 
+/// When some memory is in use: by the steps' order, and by their depths.
+struct Lifetime {
+  std::size_t first_step = 0;
+  std::size_t last_step = 0;
+  std::size_t first_depth = 0;
+  std::size_t last_depth = 0;
+};
+
 struct Buffer {
   enum class Place : std::uint8_t {
     arena,
@@ -33,8 +41,9 @@ struct Buffer {
   bool read = false;
   bool leaves_step = false;             // whether a step after its own reads it
   std::optional<BufferId> shares = {};  // the buffer whose memory it uses
-  std::size_t first_step = 0;
-  std::size_t last_step = 0;
+  /// Whether it has a 16-bit type, though the functions that read it take floats.
+  bool narrowed = false;
+  Lifetime life = {};
 };
 
 /// A whole buffer, or the view that `node` takes of another array.
@@ -96,6 +105,8 @@ struct Step {
   std::size_t banded = 1;
   /// The earlier steps whose results it reads, or which must see what it overwrites.
   std::vector<std::size_t> after = {};
+  /// How many steps the longest chain of those has.
+  std::size_t depth = 0;
 
   [[nodiscard]] bool is_loops() const { return works[0].kind == Work::Kind::loop; }
   [[nodiscard]] bool has_epilogue() const { return !is_loops() && works.size() > 1; }
@@ -107,7 +118,7 @@ struct Program {
   const Backend& backend;
   /// Whether it is the body of a loop. What is frozen is then the same at each step.
   bool is_body;
-  std::vector<dsl::Node> nodes;  // the plan's, and then one for each widened copy
+  std::vector<dsl::Node> nodes;  // the plan's, and then those of arrays that have other types
   std::vector<Buffer> buffers;   // the inputs come first
   std::vector<Array> arrays;     // parents come first
   std::vector<Step> steps;
@@ -134,6 +145,9 @@ struct Program {
   [[nodiscard]] std::size_t input_count() const {
     return plan.section(dsl::Section::updates).size();
   }
+
+  /// The steps of a loop's body always run in turn.
+  [[nodiscard]] bool overlaps_steps() const { return backend.traits.overlaps_steps && !is_body; }
 
   /// The buffer whose memory this one lies in.
   [[nodiscard]] BufferId owner(BufferId buffer) const {
@@ -178,13 +192,16 @@ struct Program {
 /// lower.cpp: chooses layouts, and makes the steps.
 void lower(Program& program);
 
+/// narrowing.cpp: gives a 16-bit type to the results that their kernels and readers allow it for.
+void narrow_results(Program& program);
+
 /// epilogues.cpp: joins each kernel that can take an epilogue with a loop that reads its result.
 void fuse_epilogues(Program& program);
 
 /// schedule.cpp: orders the steps to keep little alive, and to overwrite arguments last.
 void schedule(Program& program);
 
-/// schedule.cpp: sets `Step::after`.
+/// schedule.cpp: sets `Step::after` and `Step::depth`.
 void find_dependencies(Program& program);
 
 /// batches.cpp: lets small loops of one function share a step.

@@ -218,6 +218,9 @@ void find_dependencies(Program& program) {
     if (is_check(step)) checks.push_back(s);
     after.erase(s);
     step.after.assign(after.begin(), after.end());
+    step.depth = 0;
+    for (const std::size_t earlier : after)
+      step.depth = std::max(step.depth, program.steps[earlier].depth + 1);
   }
 }
 

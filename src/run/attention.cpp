@@ -25,6 +25,15 @@ void list_arrays(AttentionGeometry& result, const dsl::AttentionForm& form, bool
 
 }  // namespace
 
+Contract attention_contract(const Program& program, const dsl::Node& node) {
+  const auto form = program.plan.parameters<dsl::Attention>(node);
+  const auto id = static_cast<dsl::NodeId>(&node - program.nodes.data());
+  const bool widens =
+      form.masked && is_16_bit(program.node(program.operands(id)[dsl::AttentionForm::mask]).type);
+  const Need need{.order = Order::any, .takes_16_bits = !widens};
+  return {need, need, Order::any};
+}
+
 AttentionGeometry attention_geometry_of(const Geometry& geometry, const Work& work) {
   const Program& program = geometry.program;
   const dsl::AttentionForm form = program.parameters<dsl::Attention>(work);

@@ -22,6 +22,9 @@ struct AttentionGeometry {
   }
 };
 
+/// A real mask is the only operand that the kernels cannot read in 16 bits.
+Contract attention_contract(const Program& program, const dsl::Node& node);
+
 AttentionGeometry attention_geometry_of(const Geometry& geometry, const Work& work);
 
 }  // namespace etch::detail

@@ -1,5 +1,7 @@
 #include "exchange.hpp"
 
+#include <numeric>
+
 namespace etch::detail {
 
 bool has_exchange(dsl::PlanView plan) {
@@ -13,6 +15,10 @@ Peers& Peers::required() {
   if (current == nullptr)
     throw Error("all_reduce_mean: there is no mpi::World; make one first, in main");
   return *current;
+}
+
+std::uint64_t form_of(DType type, std::span<const Index> counts) {
+  return std::accumulate(counts.begin(), counts.end(), mix(0, static_cast<Index>(type)), mix);
 }
 
 Bucket bucket_of(const Program& program, const Work& work) {

@@ -27,12 +27,14 @@ void check_sizes(const Geometry& geometry) {
 
 Execution::Execution(const CompiledPlan& plan, const Backend& backend, bool is_body)
     : program_(plan, backend, is_body),
-      arena_(program_),
+      arena_(ArenaLayout::of_buffers(program_)),
       bindings_(plan.plan),
       layouts_(program_.arrays.size()),
       bytes_(program_.buffers.size()),
       bases_(program_.buffers.size()),
-      constants_(program_) {
+      constants_(program_),
+      step_scratch_(program_.steps.size()) {
+  if (program_.overlaps_steps()) scratch_layout_ = ArenaLayout::of_scratch(program_);
   if (is_body) watch_.trace = false;
   for (const Step& step : program_.steps) {
     launchers_.push_back(step.is_loops() ? backend.loop_launcher(program_, step)
@@ -59,7 +61,8 @@ bool Execution::bind(const Bindings& bindings, int threads) {
   bind_layouts();
   constants_.fill(bindings_, bytes_);
   for (std::size_t s = 0; s < launchers_.size(); ++s) {
-    scratch_bytes_ = std::max(scratch_bytes_, launchers_[s]->bind(geometry));
+    step_scratch_[s] = launchers_[s]->bind(geometry);
+    scratch_bytes_ = std::max(scratch_bytes_, step_scratch_[s]);
     if (band_launchers_[s])
       scratch_bytes_ = std::max(scratch_bytes_, band_launchers_[s]->bind(geometry));
     if (const auto bytes = launchers_[s]->output_bytes()) {
@@ -67,6 +70,10 @@ bool Execution::bind(const Bindings& bindings, int threads) {
     }
   }
   if (arena_.fit(bytes_)) detach();
+  if (scratch_layout_ && scratch_layout_->fit(step_scratch_)) {
+    scratch_bytes_ = scratch_layout_->bytes();
+    detach();
+  }
   threads_ = threads;
   return true;
 }
@@ -122,7 +129,7 @@ void Execution::launch(const Launcher& launcher, std::size_t first_step, std::si
       std::ranges::for_each(work.outputs, add);
     }
   }
-  launcher.run({operands_.data()}, {threads_, memory_.scratch});
+  launcher.run({operands_.data()}, {threads_, scratch_for(first_step)});
 }
 
 void Execution::run_frozen() {
@@ -144,6 +151,7 @@ void Execution::run() {
 
 void Execution::shrink() {
   arena_.shrink();
+  if (scratch_layout_) scratch_layout_->shrink();
   for (const LauncherPointer& launcher : launchers_) launcher->shrink();
   scratch_bytes_ = 0;
   threads_ = 0;

@@ -4,6 +4,7 @@
 #include <etch/detail/plan/runner.hpp>
 
 #include "../program/arena.hpp"
+#include "arguments.hpp"
 #include "constants.hpp"
 #include "launcher.hpp"
 
@@ -48,7 +49,7 @@ class Execution {
 
   [[nodiscard]] Index arena_bytes() const { return arena_.bytes(); }
   [[nodiscard]] Index scratch_bytes() const { return scratch_bytes_; }
-  [[nodiscard]] bool owns_arena(BufferId buffer) const { return arena_.owns_memory(buffer); }
+  [[nodiscard]] bool owns_arena(BufferId buffer) const { return arena_.has(buffer); }
 
   /// The elements of the constant buffers, on the host.
   std::span<std::byte> constants() { return constants_.block(); }
@@ -67,6 +68,14 @@ class Execution {
   void run_frozen();
   void run();
 
+  // For a back end that orders the steps itself, after `run_frozen`.
+  [[nodiscard]] std::size_t frozen_steps() const { return frozen_steps_; }
+  void run_step(std::size_t step);
+  [[nodiscard]] Range memory_of(BufferId buffer) const { return {base_of(buffer), bytes_[buffer]}; }
+  [[nodiscard]] Range scratch_of(std::size_t step) const {
+    return {scratch_for(step), step_scratch_[step]};
+  }
+
   /// Lets the next call lay the arena out for its own sizes alone.
   void shrink();
 
@@ -83,7 +92,9 @@ class Execution {
   [[nodiscard]] std::byte* base_of(BufferId buffer) const { return bases_[program_.owner(buffer)]; }
 
   void bind_layouts();
-  void run_step(std::size_t step);
+  [[nodiscard]] std::byte* scratch_for(std::size_t step) const {
+    return memory_.scratch + (scratch_layout_ ? scratch_layout_->offset(step) : 0);
+  }
   void launch(const Launcher& launcher, std::size_t first_step, std::size_t steps = 1);
   void run_watched(std::size_t step);
   [[nodiscard]] NonFinite scan(const std::vector<ArrayId>& arrays) const;
@@ -99,6 +110,8 @@ class Execution {
   std::vector<std::byte*> bases_;
   std::vector<std::byte*> operands_;  // of the step that is running
   Constants constants_;
+  std::vector<Index> step_scratch_;
+  std::optional<ArenaLayout> scratch_layout_;  // unless all steps take the same scratch
   Index scratch_bytes_ = 0;
   Memory memory_;
   std::size_t frozen_steps_ = 0;

@@ -78,8 +78,11 @@ Window max_pool_window_of(const Geometry& geometry, const Work& work) {
 }
 
 MatmulShape matmul_shape_of(const Geometry& geometry, const Work& work) {
-  const Layout& a = geometry.layouts[work.inputs[0]];
-  const Layout& result = geometry.layouts[work.outputs[0]];
+  return matmul_shape_of(geometry.layouts[work.inputs[0]], geometry.layouts[work.inputs[1]],
+                         geometry.layouts[work.outputs[0]]);
+}
+
+MatmulShape matmul_shape_of(const Layout& a, const Layout& b, const Layout& result) {
   const int batch_rank = result.rank - 2;
   const auto describe = [&](const Layout& layout) {
     const Layout stretched = layout.broadcast_to(result);
@@ -92,7 +95,7 @@ MatmulShape matmul_shape_of(const Geometry& geometry, const Work& work) {
                     .columns = result.sizes[batch_rank + 1],
                     .batch_rank = batch_rank,
                     .a = describe(a),
-                    .b = describe(geometry.layouts[work.inputs[1]])};
+                    .b = describe(b)};
   std::copy_n(result.sizes, batch_rank, shape.batch);
   return shape;
 }

@@ -38,9 +38,15 @@ Window window_of(const Geometry& geometry, const Work& work) {
 Window max_pool_window_of(const Geometry& geometry, const Work& work);
 
 MatmulShape matmul_shape_of(const Geometry& geometry, const Work& work);
+MatmulShape matmul_shape_of(const Layout& a, const Layout& b, const Layout& result);
 
 /// The operand and the result are dense in one order, whichever that is.
 MappedLines mapped_lines_of(const Geometry& geometry, const Work& work);
+
+/// The contract that goes with that.
+inline Contract map_contract(const Program& /*program*/, const dsl::Node& /*node*/) {
+  return {.first = {Order::dense}, .results = Order::dense};
+}
 
 /// The first operand, around the axis in the parameters.
 template <class Op>

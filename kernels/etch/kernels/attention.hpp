@@ -80,12 +80,13 @@ struct HeadFilter {
   std::uint32_t threshold = 0;  // a weight is dropped if its bits are below this
   T gain = 1;
 
-  constexpr HeadFilter(const AttentionCall& call, Index head)
+  /// `call` is an `AttentionCall`, or one with a quicker way to find a head.
+  constexpr HeadFilter(const auto& call, Index head)
       : mask(call.of(call.mask, head)),
         dropout_keys(call.of(call.dropout_keys, head)),
         keys(call.keys) {
     if (call.causal) seen_by_first = 1;
-    if (call.past.data != nullptr) seen_by_first += call.of(call.past, head).at<Index>(0);
+    if (call.past.data != nullptr) seen_by_first += call.of(call.past, head).template at<Index>(0);
     if (!drops()) return;
     const T p = call.of(call.probability, head).template at<T>(0);
     threshold = p < 1 ? static_cast<std::uint32_t>(p * T{0x1p32}) : 0;

@@ -1,5 +1,5 @@
-// Attention and its gradient one row at a time, in plain loops. A device runs a row on each thread,
-// and the host's fast kernels are tested against these. All real arrays have elements of `T`.
+// Attention and its gradient one row at a time, in plain loops. The fast kernels are tested
+// against these. All real arrays have elements of `T`.
 #pragma once
 
 #include <etch/kernels/attention.hpp>
@@ -10,7 +10,7 @@ namespace etch::detail {
 template <class T>
 class AttentionRows {
  public:
-  ETCH_KERNEL AttentionRows(const AttentionCall& call, Index head)
+  AttentionRows(const AttentionCall& call, Index head)
       : call_(call),
         head_(head),
         filter_(call, head),
@@ -22,7 +22,7 @@ class AttentionRows {
         output_gradient_(call.of(call.output_gradient, head)) {}
 
   /// Writes row `i` of the output and of the statistics.
-  ETCH_KERNEL void attend(Index i) const {
+  void attend(Index i) const {
     T top = std::numeric_limits<T>::lowest();
     T total = 0;
     clear(output_, i, call_.width);
@@ -44,7 +44,7 @@ class AttentionRows {
   }
 
   /// Writes row `i` of the query's gradient. Gives the sum of the output's row times its gradient.
-  [[nodiscard]] ETCH_KERNEL T differentiate_query(Index i) const {
+  [[nodiscard]] T differentiate_query(Index i) const {
     const HeadMatrix result = call_.of(call_.query_gradient, head_);
     const T mean = dot(output_, i, output_gradient_, i, call_.width);
     clear(result, i, call_.depth);
@@ -55,7 +55,7 @@ class AttentionRows {
 
   /// Adds this head's share to row `j` of the key's and the value's gradients. The first head of a
   /// group starts them. `means` has what `differentiate_query` gave for each query.
-  ETCH_KERNEL void differentiate_key(Index j, const T* means) const {
+  void differentiate_key(Index j, const T* means) const {
     const HeadMatrix of_key = call_.of(call_.key_gradient, head_);
     const HeadMatrix of_value = call_.of(call_.value_gradient, head_);
     if (head_ % call_.group == 0) {
@@ -71,32 +71,31 @@ class AttentionRows {
   }
 
  private:
-  ETCH_KERNEL static T dot(const HeadMatrix& a, Index i, const HeadMatrix& b, Index j,
-                           Index count) {
+  static T dot(const HeadMatrix& a, Index i, const HeadMatrix& b, Index j, Index count) {
     T sum = 0;
     for (Index c = 0; c < count; ++c) sum += a.at<T>(i, c) * b.at<T>(j, c);
     return sum;
   }
-  ETCH_KERNEL static void clear(const HeadMatrix& to, Index i, Index count) {
+  static void clear(const HeadMatrix& to, Index i, Index count) {
     for (Index c = 0; c < count; ++c) to.at<T>(i, c) = 0;
   }
-  ETCH_KERNEL static void multiply(const HeadMatrix& to, Index i, Index count, T factor) {
+  static void multiply(const HeadMatrix& to, Index i, Index count, T factor) {
     for (Index c = 0; c < count; ++c) to.at<T>(i, c) *= factor;
   }
-  ETCH_KERNEL static void add(const HeadMatrix& to, Index i, T factor, const HeadMatrix& from,
-                              Index j, Index count) {
+  static void add(const HeadMatrix& to, Index i, T factor, const HeadMatrix& from, Index j,
+                  Index count) {
     for (Index c = 0; c < count; ++c) to.at<T>(i, c) += factor * from.at<T>(j, c);
   }
 
-  [[nodiscard]] ETCH_KERNEL T score(Index i, Index j) const {
+  [[nodiscard]] T score(Index i, Index j) const {
     return filter_.masked(dot(query_, i, key_, j, call_.depth) * static_cast<T>(call_.scale), i, j);
   }
-  [[nodiscard]] ETCH_KERNEL T weight(Index i, Index j) const {
+  [[nodiscard]] T weight(Index i, Index j) const {
     return math::exp(score(i, j) - statistics_.at<T>(i, 0)) * statistics_.at<T>(i, 1);
   }
 
   /// What dropout multiplies a weight by.
-  [[nodiscard]] ETCH_KERNEL T kept(Index i, Index j) const {
+  [[nodiscard]] T kept(Index i, Index j) const {
     if (!filter_.drops()) return 1;
     const std::uint32_t bits =
         math::scramble(filter_.dropout_key(i), static_cast<std::uint32_t>(j));
@@ -104,7 +103,7 @@ class AttentionRows {
   }
 
   /// The gradient of the product of a query and a key.
-  [[nodiscard]] ETCH_KERNEL T slope(Index i, Index j, T weight, T mean) const {
+  [[nodiscard]] T slope(Index i, Index j, T weight, T mean) const {
     const T of_weight = kept(i, j) * dot(output_gradient_, i, value_, j, call_.width);
     return weight * (of_weight - mean) * static_cast<T>(call_.scale);
   }

@@ -24,9 +24,15 @@ struct Real16Base {
   constexpr Real16Base(Number number) : bits(rounded(static_cast<float>(number))) {}
 
   constexpr operator float() const {
+    if (ExponentBits == 8) return as_float(std::uint32_t{bits} << 16U);
+#if defined(__CUDA_ARCH__)
+    if (float wide = 0; !__builtin_is_constant_evaluated()) {
+      asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(bits));
+      return wide;
+    }
+#endif
     const std::uint32_t sign = (bits & 0x8000U) << 16U;
     const std::uint32_t size = bits & 0x7fffU;
-    if (ExponentBits == 8) return as_float(sign | size << 16U);
     if (size < 0x400) return as_float(sign | as_bits(static_cast<float>(size) * 0x1p-24F));
     // The exponent's bias goes from 15 to 127, and that of an infinity or a NaN stays all ones.
     return as_float(sign | ((size << 13U) + ((size >= 0x7c00 ? 224U : 112U) << 23U)));
@@ -42,6 +48,13 @@ struct Real16Base {
   static constexpr std::uint32_t as_bits(float x) { return __builtin_bit_cast(std::uint32_t, x); }
 
   static constexpr std::uint16_t rounded(float x) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+    if (std::uint16_t narrow = 0; !__builtin_is_constant_evaluated()) {
+      if (ExponentBits == 8) asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(narrow) : "f"(x));
+      if (ExponentBits != 8) asm("cvt.rn.f16.f32 %0, %1;" : "=h"(narrow) : "f"(x));
+      return narrow;
+    }
+#endif
     return static_cast<std::uint16_t>((as_bits(x) >> 16U & 0x8000U) |
                                       rounded_size(as_bits(x) & 0x7fffffffU));
   }

@@ -7,12 +7,19 @@
 namespace etch::detail::cuda::ops {
 namespace {
 
+Loop argmax_of(const Geometry& geometry, const Work& work) {
+  return argmax_loop(geometry.program.node_of(work.inputs[0]).type,
+                     lines_of<dsl::Argmax>(geometry, work));
+}
+
 LauncherPointer find_maxima(const Program& program, const Step& step) {
-  const auto run = [&c = context_of(program), type = operand_type(program, step)](
-                       const AxisShape& lines, Operands x, const Workspace& w) {
-    argmax(c, type, lines, x[0], x[1], w.scratch);
+  const DeviceBackend& backend = DeviceBackend::of(program);
+  const auto run = [&backend, arrivals = backend.take_counters(loop_arrivals)](
+                       const Loop& loop, Operands x, const Workspace& w) {
+    std::byte* const data[] = {x[0], x[1], x[0]};
+    loop.run({data, backend.context.stream, nullptr, w.scratch, backend.counters(arrivals)});
   };
-  return launcher_of(step, lines_of<dsl::Argmax>, run, argmax_scratch_bytes);
+  return launcher_of(step, argmax_of, run, [](const Loop&) { return loop_parts_bytes; });
 }
 
 LauncherPointer accumulate(const Program& program, const Step& step) {

@@ -1,4 +1,5 @@
 // The ops whose values come from outside the graph: a generator, or the other processes.
+#include <etch/kernels/cuda/average.hpp>
 #include <etch/kernels/cuda/axis.hpp>
 
 #include "../../run/exchange.hpp"
@@ -16,15 +17,26 @@ LauncherPointer random(const Program& program, const Step& step) {
   return launcher_of(step, output_count_of, run);
 }
 
-/// Takes a bucket to pinned memory of the host, through the other processes, and back. It waits for
-/// the device, and so cannot be part of a graph.
 class ExchangeLauncher final : public Launcher {
  public:
-  ExchangeLauncher(const Queue& queue, const Work& work) : queue_(queue), work_(work) {}
+  ExchangeLauncher(const Program& program, const Step& step)
+      : backend_(DeviceBackend::of(program)),
+        queue_(backend_.queue),
+        bucket_(bucket_of(program, step.works[0])) {}
 
-  Index bind(const Geometry& geometry) override {
-    if (pinned_) return 0;
-    bucket_ = bucket_of(geometry.program, work_);
+  Index bind(const Geometry& /*geometry*/) override {
+    return Communicator::is_built ? average_scratch_bytes(bucket_.type, bucket_.counts) : 0;
+  }
+
+  void run(Operands x, const Workspace& workspace) const override {
+    if (backend_.link == nullptr) return run_through_host(x);
+    average(backend_.context, *backend_.link, Peers::required().size(),
+            {bucket_.type, bucket_.counts, x[0], x.data + 1, x.data + 1 + bucket_.counts.size()},
+            workspace.scratch);
+  }
+
+ private:
+  void allocate_pinned() const {
     Index total = sizeof(double);
     for (std::size_t k = 0; k < bucket_.counts.size(); ++k) total += bytes(k);
     void* memory = nullptr;
@@ -33,10 +45,12 @@ class ExchangeLauncher final : public Launcher {
     pinned_.reset(memory);
     std::byte* next = static_cast<std::byte*>(memory) + sizeof(double);
     for (std::size_t k = 0; k < bucket_.counts.size(); next += bytes(k++)) arrays_.push_back(next);
-    return 0;
   }
 
-  void run(Operands x, const Workspace& /*workspace*/) const override {
+  /// Takes the bucket to pinned memory, through MPI, and back. It waits for the device, and so
+  /// cannot be part of a graph.
+  void run_through_host(Operands x) const {
+    if (!pinned_) allocate_pinned();
     const std::size_t count = arrays_.size();
     copy(queue_, pinned_.get(), x.data[0], sizeof(double), cudaMemcpyDeviceToHost);
     for (std::size_t k = 0; k < count; ++k)
@@ -49,7 +63,6 @@ class ExchangeLauncher final : public Launcher {
       copy(queue_, x.data[1 + count + k], arrays_[k], bytes(k), cudaMemcpyHostToDevice);
   }
 
- private:
   struct Free {
     const Queue* queue;
 
@@ -63,15 +76,15 @@ class ExchangeLauncher final : public Launcher {
     return bucket_.counts[k] * size_of(bucket_.type);
   }
 
+  const DeviceBackend& backend_;
   const Queue& queue_;
-  const Work& work_;
   Bucket bucket_;
-  std::unique_ptr<void, Free> pinned_{nullptr, {&queue_}};
-  std::vector<std::byte*> arrays_;
+  mutable std::unique_ptr<void, Free> pinned_{nullptr, {&queue_}};
+  mutable std::vector<std::byte*> arrays_;  // within that
 };
 
 LauncherPointer all_reduce(const Program& program, const Step& step) {
-  return std::make_unique<ExchangeLauncher>(DeviceBackend::of(program).queue, step.works[0]);
+  return std::make_unique<ExchangeLauncher>(program, step);
 }
 
 constexpr Kernel entries[] = {

@@ -1,7 +1,8 @@
 // Concatenation, padding, and the slices whose start is data.
-#include <etch/kernels/cuda/loop.hpp>
+#include <etch/kernels/cuda/copy.hpp>
 #include <etch/kernels/cuda/placed_slice.hpp>
 
+#include "../loops.hpp"
 #include "families.hpp"
 
 namespace etch::detail::cuda::ops {
@@ -12,10 +13,8 @@ LauncherPointer copy_stripes(const Program& program, const Step& step) {
                        const Stripes& stripes, Operands x, const Workspace&) {
     std::byte* output = x[count];
     fill_with_zeros(c, output, stripes.zeroed_bytes);
-    for (std::size_t k = 0; k < count; ++k) {
-      std::byte* const ends[] = {x[k], output + stripes.parts[k].offset};
-      run_loop(nullptr, {plan_loop(stripes.parts[k].copy), ends, nullptr, nullptr, c.stream});
-    }
+    for (std::size_t k = 0; k < count; ++k)
+      Copy(stripes.parts[k].copy).run(c.stream, x[k], output + stripes.parts[k].offset);
   };
   return launcher_of(step, stripes_of, run);
 }
@@ -29,11 +28,11 @@ LauncherPointer take(const Program& program, const Step& step) {
 }
 
 LauncherPointer update(const Program& program, const Step& step) {
-  return launcher_of(
-      step, placed_slice_of,
-      [&c = context_of(program)](const PlacedSlice& slice, Operands x, const Workspace&) {
-        update_slice(c, slice, x[0], x[1], x[2], x[3]);
-      });
+  return launcher_of(step, placed_slice_of,
+                     [&c = context_of(program), guard = guard_of(program, step)](
+                         const PlacedSlice& slice, Operands x, const Workspace&) {
+                       update_slice(c, slice, x[0], x[1], x[2], x[3], guard);
+                     });
 }
 
 Contract update_contract(const Program& /*program*/, const dsl::Node& /*node*/) {

@@ -8,16 +8,6 @@
 namespace etch::detail::host_ops {
 namespace {
 
-/// A real mask is the only operand that the kernels cannot read in 16 bits.
-Contract contract(const Program& program, const dsl::Node& node) {
-  const auto form = program.plan.parameters<dsl::Attention>(node);
-  const auto id = static_cast<dsl::NodeId>(&node - program.nodes.data());
-  const bool widens =
-      form.masked && is_16_bit(program.node(program.operands(id)[dsl::AttentionForm::mask]).type);
-  const Need need{.order = Order::any, .takes_16_bits = !widens};
-  return {need, need, Order::any};
-}
-
 template <template <class> class Of>
 LauncherPointer attend(const Program& program, const Step& step) {
   return RealTypes::visit(result_type(program, step), [&]<class T>(T) {
@@ -33,8 +23,9 @@ LauncherPointer attend(const Program& program, const Step& step) {
 }
 
 constexpr Kernel entries[] = {
-    {opcode<dsl::Attention>, RealTypes::has, contract, attend<host::Attention>},
-    {opcode<dsl::AttentionGradient>, RealTypes::has, contract, attend<host::AttentionGradient>},
+    {opcode<dsl::Attention>, RealTypes::has, attention_contract, attend<host::Attention>},
+    {opcode<dsl::AttentionGradient>, RealTypes::has, attention_contract,
+     attend<host::AttentionGradient>},
 };
 
 }  // namespace

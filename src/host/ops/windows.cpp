@@ -51,10 +51,6 @@ LauncherPointer map_axis(const Program& program, const Step& step) {
                        });
 }
 
-Contract map_contract(const Program& /*program*/, const dsl::Node& /*node*/) {
-  return {.first = {Order::dense}, .results = Order::dense};
-}
-
 constexpr Kernel entries[] = {
     {opcode<dsl::MaxPool>, RealTypes::has, pool_contract, max_pool},
     {opcode<dsl::PoolPick>, RealTypes::has, pool_contract, pool_pick},

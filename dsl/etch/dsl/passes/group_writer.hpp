@@ -78,6 +78,7 @@ class GroupWriter {
       write_group(number);
       lists[stages] = pool_.intern(code_, length_);
       const int function = find_pair(lists_.functions, static_cast<ListId>(lists[stages]));
+      if (stage.space != kernel.space) lists[stages] = -lists[stages];
       if (!minor && !only_reduces(length_) &&
           (stage.space == kernel.space || f_.spaces.size(stage.space).weight * 32 > size.weight)) {
         lists_.functions.data[2 * function + 1] = 1;

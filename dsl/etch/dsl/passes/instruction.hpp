@@ -5,6 +5,7 @@
 #include <etch/dsl/graph/opcodes.hpp>
 #include <etch/kernels/config.hpp>
 #include <etch/kernels/dtype.hpp>
+#include <span>
 
 namespace etch::detail::dsl {
 
@@ -48,6 +49,14 @@ constexpr Instruction decode_instruction(Index code) {
           static_cast<DType>(code >> 12 & 15), static_cast<int>(code >> 16 & 15),
           static_cast<int>(code >> 20 & 255),  static_cast<int>(code >> 28 & 255),
           static_cast<int>(code >> 36 & 255)};
+}
+
+/// The first 16-bit type among a function's instructions, or `float` if it has none.
+constexpr DType first_16_bit_type(std::span<const Index> codes) {
+  for (const Index code : codes) {
+    if (const DType type = decode_instruction(code).type; is_16_bit(type)) return type;
+  }
+  return DType::f32;
 }
 
 }  // namespace etch::detail::dsl

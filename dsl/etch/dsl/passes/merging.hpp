@@ -106,12 +106,17 @@ class Merging {
     collect_inputs(number);
     const bool stays =
         group_.assigns && batches_assignments_ && is_small(f_.spaces.size(group_.space));
-    GroupId home = stays ? no_group : find_sibling();
+    // A scalar is a tail of what it reads, if it can be. Beside another reader of that, it would
+    // wait for all that this needs: the 1 / count of a mean's gradient, for the mean itself.
+    const bool is_scalar = group_.space == empty_list;
+    GroupId home = stays ? no_group : find_sibling(!is_scalar);
+    const bool is_stage = home == no_group && !stays && add_as_stage(number);
+    if (home == no_group && !stays && !is_stage && is_scalar) home = find_sibling(true);
     if (home != no_group) {
       merge_into(home);
     } else {
       home = number;
-      if (stays || !add_as_stage(number)) {
+      if (!is_stage) {
         f_.groups.data[number].kernel = number;
         f_.groups.data[number].kernel_operands = group_.operands;
       }
@@ -137,9 +142,10 @@ class Merging {
                          f_.groups.data[input.writer].space != space;
     if (group_.space != space) return per_row && input.whole;
     if (!per_row) return input.whole;
-    return f_.spaces.of(input.frame) == space &&
-           f_.spaces.stretched(f_.nodes.data[input.node].shape, input.frame) ==
-               f_.groups.data[input.kernel].axes;
+    const ListId framed = f_.spaces.of(input.frame);
+    AxisSet axes = f_.spaces.stretched(f_.nodes.data[input.node].shape, input.frame);
+    return (framed == space || f_.spaces.splits(framed, space, axes)) &&
+           axes == f_.groups.data[input.kernel].axes;
   }
 
   /// Whether the current group can run as this stage of a kernel.
@@ -177,14 +183,15 @@ class Merging {
     return reduces_alike && can_run_in(other.kernel, other.stage);
   }
 
-  constexpr GroupId find_sibling() {
+  /// Among the groups that write the current one's inputs, and perhaps those that read them too.
+  constexpr GroupId find_sibling(bool among_readers) {
     const ListId space = group_.space;
     for (int k = 0, count = count_; k < count; ++k) {
       for (GroupId stage = inputs_[k].writer; stage != no_group;
            stage = f_.groups.data[stage].next_stage) {
         if (f_.groups.data[stage].space == space && can_merge_into(stage)) return stage;
       }
-      if (!inputs_[k].whole) continue;
+      if (!among_readers || !inputs_[k].whole) continue;
       const GroupId reader = f_.places.data[inputs_[k].source].last_reader;
       if (reader != no_group && f_.groups.data[reader].space == space && can_merge_into(reader))
         return reader;
@@ -214,6 +221,22 @@ class Merging {
     return row.weight <= longest_row && (all != 1 || row.names == 0);
   }
 
+  /// Whether the current group loops over a kernel's rows, or over its results. If a reshape has
+  /// joined some of their axes, the group's space is split again.
+  constexpr bool take_space_of(GroupId number) {
+    const ListId space = f_.groups.data[number].space;
+    const AxisSet axes = f_.groups.data[number].axes;
+    const auto takes = [this](ListId wanted) {
+      if (group_.space != wanted && !f_.spaces.splits(group_.space, wanted, group_.axes))
+        return false;
+      group_.space = wanted;
+      return true;
+    };
+    if (takes(space))
+      return (group_.axes == 0 || group_.axes == axes) && keeps_rows_in_cache(space, axes);
+    return group_.axes == 0 && takes(f_.spaces.without(space, axes));
+  }
+
   /// Of the reducing kernels that the current group reads, only the deepest may be able to take it.
   constexpr bool add_as_stage(GroupId own) {
     GroupId number = no_group;
@@ -223,17 +246,16 @@ class Merging {
       depth = inputs_[k].depth;
     }
     if (number == no_group) return false;
-    const ListId space = f_.groups.data[number].space;
-    const AxisSet axes = f_.groups.data[number].axes;
-    const bool suits =
-        group_.space == space
-            ? (group_.axes == 0 || group_.axes == axes) && keeps_rows_in_cache(space, axes)
-            : group_.axes == 0 && group_.space == f_.spaces.without(space, axes);
-    if (!suits) return false;
     GroupId last = number;
     while (f_.groups.data[last].next_stage != no_group) last = f_.groups.data[last].next_stage;
     const int stage = f_.groups.data[last].stage + 1;
-    if (stage == max_stages || !can_run_in(number, stage)) return false;
+    const Group alone = group_;
+    if (stage == max_stages || !take_space_of(number) || !can_run_in(number, stage)) {
+      group_ = alone;
+      return false;
+    }
+    f_.groups.data[own].space = group_.space;
+    f_.groups.data[own].axes = group_.axes;
     f_.groups.data[last].next_stage = own;
     f_.groups.data[own].kernel = number;
     f_.groups.data[own].stage = stage;

@@ -16,7 +16,8 @@ enum class Section : std::uint8_t {
   updates,       // for each argument's tensor, its new node, or no_node if it is not assigned
   groups,        // a `GroupRecord` for each; the stages of one kernel follow each other
   functions,     // pairs of a list of instructions, and whether it does enough work to compile
-  kernels,       // pairs of a list of its stages' lists, and whether it may run in batches
+  kernels,       // pairs of a list of its stages' lists, and whether it may run in batches; the
+                 // list of a tail, which loops over the results of a reduction, is negated
   frozen,        // the nodes that depend on frozen arguments alone
   marks,         // pairs of an output, counting updates and then results, and its `Mark`, if any
   unsized,       // the arguments that take the call's sizes while they have none of their own

@@ -16,19 +16,20 @@ struct AllReduce : Primitive<Kind::kernel, Derivative::none> {
   static constexpr bool collective = true;
 };
 
-/// Replaces each of the tensors by its mean. Their extents are static.
+/// Replaces each of the tensors by its mean. Their extents are static. Buckets fill from the last
+/// tensor, whose gradient comes first, so that the one which must wait longest is the smallest.
 constexpr void all_reduce(Value weight, Vector<NodeId>& tensors) {
   Graph* graph = weight.graph;
   const auto tensor = [&](int k) { return Value{graph, tensors.data[k]}; };
   Vector<bool> sent(tensors.size);
-  for (int first = 0; first < tensors.size; ++first) {
+  for (int first = tensors.size - 1; first >= 0; --first) {
     if (sent.data[first]) continue;
     const DType type = tensor(first).type();
     Vector<int> bucket;
     Vector<NodeId> operands;
     operands.push(weight.id);
     Index bytes = 0;
-    for (int k = first; k < tensors.size && bytes < bucket_bytes; ++k) {
+    for (int k = first; k >= 0 && bytes < bucket_bytes; --k) {
       if (tensor(k).type() != type) continue;
       sent.data[k] = true;
       bucket.push(k);

@@ -3,17 +3,15 @@
 #pragma once
 
 #include <etch/kernels/axis_map.hpp>
-#include <etch/kernels/cuda/context.hpp>
-#include <etch/kernels/dtype.hpp>
+#include <etch/kernels/cuda/loop.hpp>
 #include <etch/kernels/random.hpp>
 
 namespace etch::detail::cuda {
 
-Index argmax_scratch_bytes(const AxisShape& shape);
-void argmax(const Context& context, DType type, const AxisShape& shape, std::byte* input,
-            std::byte* output, std::byte* scratch);
+/// A loop with reductions, whose operands are the input, the positions, and the input again.
+Loop argmax_loop(DType type, const AxisShape& shape);
 
-inline constexpr Index cumsum_scratch_bytes = 2 * full_device * Index{sizeof(double)};
+inline constexpr Index cumsum_scratch_bytes = 2 * full_device * largest_total_bytes;
 void cumsum(const Context& context, DType type, const AxisShape& shape, bool reverse,
             const void* input, void* output, std::byte* scratch);
 
@@ -26,7 +24,7 @@ void scatter(const Context& context, DType type, const Lookup& shape, bool adds,
              const Index* indices, void* table, std::byte* scratch);
 
 /// Copies the indices, with 0 for those outside [0, limit). The first of these raises the context's
-/// bad_index, unless it is raised already.
+/// bad_index, unless it is raised already. No two checks may run at the same time.
 void check_indices(const Context& context, const Index* indices, Index count, Index limit, int role,
                    Index* output);
 

@@ -1,4 +1,4 @@
-// The three faces of convolution on row-major arrays of float or double, in two ways.
+// The three faces of convolution in two ways.
 #pragma once
 
 #include <etch/kernels/cuda/context.hpp>
@@ -33,12 +33,24 @@ class Convolution {
 /// Null if etch was built without cuDNN.
 cudnnContext* create_dnn();
 
+/// How all three arrays lie.
+struct ArrayForm {
+  DType type;
+  bool channels_last;  // or else row-major
+
+  bool operator==(const ArrayForm&) const = default;
+};
+
+/// cuDNN may read its arrays in words of this size.
+inline constexpr Index cudnn_alignment = 16;
+
 /// cuDNN's first choice among the plain sums that repeat their bits and fit the budget. Null if
 /// there is none, or if cuDNN cannot describe the window.
-std::unique_ptr<Convolution> plan_with_cudnn(const Context& context, DType type, Face face,
-                                             const Window& window, Index budget);
+std::unique_ptr<Convolution> plan_with_cudnn(const Context& context, const ArrayForm& form,
+                                             Face face, const Window& window, Index budget);
 
-/// Unfolds as many positions at a time as fit the budget, but at least one.
+/// For row-major arrays of float or double. It unfolds as many positions at a time as fit the
+/// budget, but at least one.
 std::unique_ptr<Convolution> plan_with_unfold(DType type, Face face, const Window& window,
                                               Index budget);
 

@@ -2,16 +2,17 @@
 
 #include <algorithm>
 #include <etch/kernels/cuda/convolution.hpp>
+#include <etch/kernels/layout.hpp>
 #include <limits>
 #include <span>
 
 namespace etch::detail::cuda {
 namespace {
 
-// One for each type that is given to cuDNN.
-constexpr bool is_single(float /*zero*/) { return true; }
-constexpr bool is_single(double /*zero*/) { return false; }
-bool is_single(auto zero) = delete;
+constexpr cudnnDataType_t code_of(float /*zero*/) { return CUDNN_DATA_FLOAT; }
+constexpr cudnnDataType_t code_of(double /*zero*/) { return CUDNN_DATA_DOUBLE; }
+constexpr cudnnDataType_t code_of(bfloat16 /*zero*/) { return CUDNN_DATA_BFLOAT16; }
+constexpr cudnnDataType_t code_of(float16 /*zero*/) { return CUDNN_DATA_HALF; }
 
 void check(cudnnStatus_t status, const char* what) {
   if (status != CUDNN_STATUS_SUCCESS) fail(what, cudnnGetErrorString(status));
@@ -89,17 +90,19 @@ struct Extents {
 
 class Cudnn final : public Convolution {
  public:
-  Cudnn(DType type, Face face, const Window& window, bool tf32)
+  Cudnn(const ArrayForm& form, Face face, const Window& window, bool tf32)
       : face_(face),
-        single_(RealTypes::visit(type, []<class T>(T) { return is_single(T{}); })),
-        math_(single_ && tf32 ? CUDNN_TENSOR_OP_MATH : CUDNN_FMA_MATH) {
-    const cudnnDataType_t element = single_ ? CUDNN_DATA_FLOAT : CUDNN_DATA_DOUBLE;
+        single_(form.type != DType::f64),
+        math_(is_16_bit(form.type) || (single_ && tf32) ? CUDNN_TENSOR_OP_MATH : CUDNN_FMA_MATH) {
+    const auto element = ParameterTypes::visit(form.type, [](auto zero) { return code_of(zero); });
     const WindowAxis& depth = window.axes[0];
     const int axes = depth.input * depth.output * depth.kernel == 1 && depth.padding == 0 ? 2 : 3;
     const auto describe = [&](const Image& image, Index channels, Index WindowAxis::* cells) {
       const Extents sizes(window, axes, cells, window.batch, channels);
       int strides[2 + window_axes] = {};
-      for (int a = axes + 1, stride = 1; a >= 0; stride *= sizes.numbers[a--]) strides[a] = stride;
+      const AxisOrder order = form.channels_last ? channels_last(axes + 2) : row_major;
+      for (int place = axes + 1, stride = 1; place >= 0; stride *= sizes.numbers[order[place--]])
+        strides[order[place]] = stride;
       check(cudnnSetTensorNdDescriptor(image, element, axes + 2, sizes.numbers, strides),
             "cudnnSetTensorNdDescriptor");
     };
@@ -107,13 +110,15 @@ class Cudnn final : public Convolution {
     describe(output_, window.filters, &WindowAxis::output);
     const Extents filter(window, axes, &WindowAxis::kernel, window.filters,
                          window.channels / window.groups);
-    check(cudnnSetFilterNdDescriptor(filter_, element, CUDNN_TENSOR_NCHW, axes + 2, filter.numbers),
+    check(cudnnSetFilterNdDescriptor(filter_, element,
+                                     form.channels_last ? CUDNN_TENSOR_NHWC : CUDNN_TENSOR_NCHW,
+                                     axes + 2, filter.numbers),
           "cudnnSetFilterNdDescriptor");
-    check(cudnnSetConvolutionNdDescriptor(slide_, axes,
-                                          Extents(window, axes, &WindowAxis::padding).spatial(),
-                                          Extents(window, axes, &WindowAxis::stride).spatial(),
-                                          Extents(window, axes, &WindowAxis::dilation).spatial(),
-                                          CUDNN_CROSS_CORRELATION, element),
+    check(cudnnSetConvolutionNdDescriptor(
+              slide_, axes, Extents(window, axes, &WindowAxis::padding).spatial(),
+              Extents(window, axes, &WindowAxis::stride).spatial(),
+              Extents(window, axes, &WindowAxis::dilation).spatial(), CUDNN_CROSS_CORRELATION,
+              single_ ? CUDNN_DATA_FLOAT : CUDNN_DATA_DOUBLE),
           "cudnnSetConvolutionNdDescriptor");
     check(cudnnSetConvolutionGroupCount(slide_, static_cast<int>(window.groups)),
           "cudnnSetConvolutionGroupCount");
@@ -188,7 +193,7 @@ class Cudnn final : public Convolution {
   }
 
   Face face_;
-  bool single_;
+  bool single_;           // whether it adds up in floats
   cudnnMathType_t math_;  // the default would let floats be rounded to TF32
   Image input_;
   Image output_;
@@ -206,10 +211,10 @@ cudnnContext* create_dnn() {
   return handle;
 }
 
-std::unique_ptr<Convolution> plan_with_cudnn(const Context& context, DType type, Face face,
-                                             const Window& window, Index budget) {
+std::unique_ptr<Convolution> plan_with_cudnn(const Context& context, const ArrayForm& form,
+                                             Face face, const Window& window, Index budget) {
   if (!can_describe(window)) return nullptr;
-  auto convolution = std::make_unique<Cudnn>(type, face, window, context.tf32);
+  auto convolution = std::make_unique<Cudnn>(form, face, window, context.tf32);
   return convolution->choose(context.dnn, budget) ? std::move(convolution) : nullptr;
 }
 

@@ -1,79 +1,83 @@
-// The part of a fused kernel that is instantiated in the user's file. A function without reductions
-// goes to CUB's device-wide loop. One with them feeds CUB's warp and block reductions, since the
-// device-wide ones take a single input and a group may have several, with other outputs beside.
+// The part of a fused kernel that is instantiated in the user's file. The library plans its grid
+// and launches it.
+//
+// A function has its number of `operands` and of `reductions`, and the `smallest` and `largest`
+// size of their elements. It keeps its values in `Registers<Width>`. `begin` reads its scalars,
+// `apply` does one position, and `finish` hands over its totals.
+//
+// These kernels are not CUB's device-wide ones. Its reductions take one input and give one output,
+// and its loop holds four copies of the function, which makes the user's file slow to compile.
 #pragma once
 
 #include <algorithm>
-#include <cub/device/device_for.cuh>
 #include <etch/kernels/cuda/reduce.cuh>
+#include <etch/kernels/cuda/totals.cuh>
 
 namespace etch::detail::cuda {
 
-template <class Function>
-struct EachPosition {
-  LoopArguments<Function::operands> loop;
-  const BadIndex* guard;
-
-  __device__ __forceinline__ void operator()(Index position) const {
-    if (guard != nullptr && guard->raised != 0) return;
-    Index offsets[Function::operands] = {};
-#pragma unroll
-    for (int a = 0; a < max_rank; ++a) {  // unrolled, since registers take no index
-      if (a < loop.grid.rank) loop.step(offsets, 0, position, a, loop.grid.rank);
-    }
-    Function::apply(ThreadPosition<Function::operands>{loop.data, offsets, nullptr, 0});
-  }
-};
-
-/// A function gives its number of `operands`, whether it `reduces`, `each_reduction` and `apply`.
-template <class First, class... Rest>
-void launch_loop(const LoopCall& call, const StageRange& range) {
-  if constexpr (First::reduces) {
-    launch_stages<First, Rest...>(call, range);
-  } else {
-    const EachPosition<First> each{LoopArguments<First::operands>(call), call.guard};
-    check(cub::DeviceFor::Bulk(call.plan.grid.kept, each, call.stream), "launching a fused loop");
-  }
+template <int Width, int Operands, class Function>
+__global__ void __launch_bounds__(block_threads)
+    pointwise_loop(const __grid_constant__ LoopArguments<Operands> loop) {
+  const unsigned position = blockIdx.x * block_threads + threadIdx.x;
+  if (position >= loop.grid.kept || (loop.guard != nullptr && loop.guard->raised != 0)) return;
+  Addresses<Operands> own(loop.grid, loop.operands);
+  own.advance(loop.grid, loop.operands, position, 0, loop.grid.rank);
+  typename Function::template Registers<Width> registers;
+  Function::begin(loop.operands, registers);
+  Function::apply(Access<Width, false>{loop.operands, own.of, own.count}, registers);
 }
 
-template <int Count>
-struct BatchArguments {
-  std::byte* data[batch_capacity(Count)][Count];
-  int counts[batch_capacity(Count)];
-};
-
-/// Each row of the grid runs one loop, whose operands are dense or scalars.
+/// Each row of the grid runs one loop.
 template <class Function>
 __global__ void __launch_bounds__(block_threads)
-    batch_kernel(const __grid_constant__ BatchArguments<Function::operands> batch,
-                 const BadIndex* guard) {
-  const auto position = static_cast<int>(blockIdx.x * block_threads + threadIdx.x);
-  if (position >= batch.counts[blockIdx.y] || (guard != nullptr && guard->raised != 0)) return;
-  Index offsets[Function::operands];
-#pragma unroll
-  for (Index& offset : offsets) offset = position;
-  Function::apply(ThreadPosition<Function::operands>{batch.data[blockIdx.y], offsets, nullptr, 0});
+    batch_of_loops(const __grid_constant__ BatchArguments batch) {
+  const unsigned position = blockIdx.x * block_threads + threadIdx.x;
+  if (static_cast<int>(position) >= batch.counts[blockIdx.y]) return;
+  if (batch.guard != nullptr && batch.guard->raised != 0) return;
+  std::byte* const* data = batch.data + blockIdx.y * Function::operands;
+  typename Function::template Registers<1> registers;
+  Function::begin(data, registers);
+  Function::apply(BatchAccess{data, position}, registers);
 }
 
-template <class Function>
-void launch_batch(const BatchCall& call) {
-  BatchArguments<Function::operands> batch{};
-  Index most = 1;
-  for (std::size_t k = 0; k < call.counts.size(); ++k) {
-    std::copy_n(call.data + k * Function::operands, Function::operands, batch.data[k]);
-    batch.counts[k] = static_cast<int>(call.counts[k]);
-    most = std::max(most, call.counts[k]);
+template <class First, class... Rest>
+struct KernelFor {
+  static constexpr int operands = (First::operands + ... + Rest::operands);
+
+  /// 16 bytes of the largest elements. But a few doubles or indices do not slow floats down, totals
+  /// are never smaller than floats, and a function of scalars alone has one position.
+  static constexpr int width = First::largest == 0 && First::reductions == 0         ? 1
+                               : std::min({First::smallest, Rest::smallest...}) == 8 ? 2
+                               : First::largest <= 2 && First::reductions == 0       ? 8
+                                                                                     : 4;
+
+  static const void* address() {
+    if constexpr (First::reductions == 0) {
+      return reinterpret_cast<const void*>(pointwise_loop<width, operands, First>);
+    } else {
+      return reinterpret_cast<const void*>(reducing_loop<width, operands, First, Rest...>);
+    }
   }
-  const dim3 size(static_cast<unsigned>(ceil_div(most, block_threads)),
-                  static_cast<unsigned>(call.counts.size()));
-  batch_kernel<Function><<<size, block_threads, 0, call.stream>>>(batch, call.guard);
-  check(cudaPeekAtLastError(), "launching a batch of loops");
-}
+
+  static const void* batch_address() {
+    return reinterpret_cast<const void*>(batch_of_loops<First>);
+  }
+
+  static constexpr LoopKernel with(const void* (*batch)()) {
+    return {address,
+            batch,
+            width,
+            1 + sizeof...(Rest),
+            {{First::operands, First::reductions, false},
+             {Rest::operands, Rest::reductions, is_tail<Rest>}...}};
+  }
+};
 
 template <class... Stages>
-inline constexpr LoopKernel loop_kernel{launch_loop<Stages...>, nullptr};
+inline constexpr LoopKernel loop_kernel = KernelFor<Stages...>::with(nullptr);
 
 template <class Function>
-inline constexpr LoopKernel batched_loop_kernel{launch_loop<Function>, launch_batch<Function>};
+inline constexpr LoopKernel batched_loop_kernel =
+    KernelFor<Function>::with(KernelFor<Function>::batch_address);
 
 }  // namespace etch::detail::cuda

@@ -1,85 +1,73 @@
 // A fused function over operands of any strides, with or without reductions.
 #pragma once
 
-#include <etch/kernels/cuda/context.hpp>
-#include <etch/kernels/loop_shape.hpp>
+#include <etch/kernels/cuda/loop_grid.hpp>
+#include <vector>
 
 namespace etch::detail::cuda {
 
-inline constexpr int block_threads = 256;
-
-/// How a loop's positions are shared out. The axes are merged where they can be, and listed from
-/// the innermost: first the kept ones, and then those that are reduced.
-struct LoopGrid {
-  int kept_rank = 0;
-  int rank = 0;
-  Index sizes[max_rank] = {};
-  Index kept = 1;
-  Index reduced = 1;
-  /// The threads of a block that share one result: 1, 8, 32 or all.
-  int lanes = 1;
-  /// Whether neighbouring threads work on neighbouring results, and not on the same one.
-  bool across = false;
-  /// The blocks that share one result. If several, each leaves a partial result in the scratch.
-  Index parts = 1;
-  unsigned tails = 0;  // a bit for each stage that is one
+/// What a loop's shape does not say of an operand.
+struct OperandUse {
+  int buffer;  // any number that the operands in one buffer share
+  Index offset = 0;
+  bool outlives_loop = true;  // if not, an output is stored only where a later stage needs that
+  bool is_narrow = false;     // as in `DeviceOperand`
 };
 
-struct LoopStage {
-  int operands;
-  bool reduces;
-  bool is_tail;  // it runs once for each result, and not at each position
-};
-
-struct LoopPlan {
-  LoopGrid grid;
-  LoopShape shape;  // with strides for the grid's axes
-  int stage_count = 1;
-  LoopStage stages[max_stages] = {};
-};
-
-LoopPlan plan_loop(const LoopShape& shape, std::span<const LoopStage> stages);
-
-/// For one stage.
-LoopPlan plan_loop(const LoopShape& shape);
-
-/// For a loop of any size. It has under `full_device / 4` partial results of 8 bytes per reduction.
-constexpr Index loop_scratch_bytes(int reductions) { return 2 * full_device * reductions; }
+/// The counters that a loop with reductions needs.
+inline constexpr Index loop_arrivals = 512;
 
 struct LoopCall {
-  const LoopPlan& plan;
   std::byte* const* data;
-  std::byte* scratch;
-  const BadIndex* guard;  // if there is one and it is raised, nothing is written
   cudaStream_t stream;
+  const BadIndex* guard = nullptr;  // if there is one and it is raised, nothing is written
+  std::byte* scratch = nullptr;
+  unsigned* arrivals = nullptr;  // zeros, which no loop that may run at the same time has
 };
 
-/// The stages of one launch. If it `merges`, the first of them has left partial results.
-struct StageRange {
-  int first;
-  int end;
-  bool merges;
+/// A kernel at known sizes and strides. What it computes does not depend on the addresses.
+class Loop {
+ public:
+  Loop() = default;
+
+  /// `shape` has all the stages' operands, those of a tail with strides of 0 along the reduced
+  /// axes. Without `uses`, each has a buffer of its own.
+  Loop(const LoopKernel& kernel, const LoopShape& shape, std::span<const OperandUse> uses = {});
+
+  /// It is one launch, unless blocks share the rows of several passes, or 32 bits do not count the
+  /// positions.
+  void run(const LoopCall& call) const;
+
+  /// At any size.
+  static Index scratch_bytes(const LoopKernel& kernel);
+
+ private:
+  bool cut_in_two(const LoopShape& shape, std::span<const OperandUse> uses);
+
+  const LoopKernel* kernel_ = nullptr;
+  LoopArguments<max_staged_operands> arguments_{};
+  std::size_t operand_count_ = 0;
+  int alignments_[max_staged_operands] = {};  // that whole chunks need
+  Index shared_bytes_ = 0;
+  bool writes_ = false;
+  std::vector<Loop> halves_;  // of a loop that is too large; `strides[0]` then leads to the second
 };
 
-/// Several small loops of one function, whose operands follow each other.
-struct BatchCall {
-  std::span<const Index> counts;
-  std::byte* const* data;
-  const BadIndex* guard;
-  cudaStream_t stream;
-};
+/// Several small loops of one function, whose operands follow each other in `call.data`.
+void run_batch(const LoopKernel& kernel, std::span<const Index> counts, const LoopCall& call);
 
-/// fused.cuh makes one for each list of stages, in the user's file.
-struct LoopKernel {
-  void (*launch)(const LoopCall& call, const StageRange& range);
-  void (*launch_batch)(const BatchCall& call);  // null unless the plan asks for it
-};
+// The kernels that need no function of the user's. Each takes an input and an output.
 
-/// It is one launch, unless the rows are so few and long that blocks must share them. Without a
-/// kernel, it copies or reduces its first operand into its second.
-void run_loop(const LoopKernel* kernel, const LoopCall& call);
+/// A copy, which may also go between `float` and a 16-bit real.
+const LoopKernel& copy_kernel(DType from, DType to);
 
-/// Without a kernel, the loops are copies of this type.
-void run_batch(const LoopKernel* kernel, DType type, const BatchCall& call);
+const LoopKernel& reduction_kernel(Reducer reducer, DType type);
+
+/// The position of the first maximum. A third operand of bytes is never read, and has a stride of 1
+/// along the reduced axis.
+const LoopKernel& argmax_kernel(DType type);
+
+/// Adds its second input to its first, which are `float` or 16-bit reals, and writes the third.
+const LoopKernel& addition_kernel(DType type);
 
 }  // namespace etch::detail::cuda

@@ -13,6 +13,7 @@ Index array_bytes(Index count) { return round_up(count * Index{sizeof(Word)}, 25
 /// Without `room`, it only gives the bytes that it needs there.
 std::size_t run(void* room, std::size_t bytes, Arrays& keys, Arrays& values, Index count, int bits,
                 cudaStream_t stream) {
+  forget_last_error();
   check(cub::DeviceRadixSort::SortPairs(room, bytes, keys, values, count, 0, bits, stream),
         "sorting");
   return bytes;

@@ -1,149 +1,235 @@
 // The kernel of a function that reduces, and of the stages that follow it.
 //
-// Some threads of one block share a row, which is all the positions of one result. They run the
-// stages on it in turn. What one stage stores, the next reads back from the cache.
+// Some threads of one block share a row, and run the stages on it in turn. A thread has the same
+// positions in each stage, and keeps in shared memory what it will need again. So the row is read
+// once. Where blocks share a row, the last to arrive merges their totals in a fixed order.
 #pragma once
 
 #include <cub/block/block_reduce.cuh>
 #include <cub/warp/warp_reduce.cuh>
-#include <etch/kernels/cuda/position.cuh>
+#include <etch/kernels/cuda/access.cuh>
+#include <etch/kernels/cuda/arrival.cuh>
 
 namespace etch::detail::cuda {
 
-template <Reducer R>
-struct Combine {
-  template <class V>
-  __device__ V operator()(V a, V b) const {
-    return combine<R>(a, b);
-  }
-};
-
-/// Each `lanes` neighbouring threads merge the totals of one result, and the first of them gets it.
-/// `place` is the thread that takes this one's total.
-template <Reducer R, class V>
-__device__ __noinline__ V merge_lanes(V total, int lanes, int place) {
-  __shared__ V exchange[block_threads];
-  __shared__ union {
-    typename cub::WarpReduce<V, 8>::TempStorage eights[block_threads / 8];
-    typename cub::WarpReduce<V, 32>::TempStorage warps[block_threads / 32];
-    typename cub::BlockReduce<V, block_threads>::TempStorage block;
-  } room;
-  __syncthreads();  // an earlier reduction may still be using both
-  exchange[place] = total;
-  __syncthreads();
-  total = exchange[threadIdx.x];
-  if (lanes == 8)
-    return cub::WarpReduce<V, 8>(room.eights[threadIdx.x / 8]).Reduce(total, Combine<R>{});
-  if (lanes == 32)
-    return cub::WarpReduce<V, 32>(room.warps[threadIdx.x / 32]).Reduce(total, Combine<R>{});
-  return cub::BlockReduce<V, block_threads>(room.block).Reduce(total, Combine<R>{});
-}
-
 /// A thread's share of the grid.
 struct Lane {
-  Index first_row;  // of its block
-  int slot;         // its own row, counted from that
-  int number;       // among the threads of that row
+  unsigned lanes;   // of a row
+  unsigned slots;   // the rows of a block
+  unsigned slot;    // its own among those
+  unsigned number;  // among the lanes
+
+  ETCH_DEVICE explicit Lane(const LoopGrid& grid)
+      : lanes(1U << grid.lanes_log2),
+        slots(block_threads >> grid.lanes_log2),
+        slot(grid.across ? threadIdx.x & (slots - 1) : threadIdx.x >> grid.lanes_log2),
+        number(grid.across ? threadIdx.x >> (block_threads_log2 - grid.lanes_log2)
+                           : threadIdx.x & (lanes - 1)) {}
+
+  [[nodiscard]] ETCH_DEVICE unsigned row() const { return blockIdx.x * slots + slot; }
 };
 
-/// Ends each reduction of a stage. Results are dense. Partial ones go to the scratch, as
-/// [reduction, result, part], and a later launch merges them.
-template <int Count>
-struct Finish {
-  const LoopGrid& grid;
-  std::byte* const* data;
-  Totals<Count>& totals;
-  std::byte* scratch;
-  Lane lane;
-  bool merges;
+/// The first of each row's lanes gets the total of all, which are neighbours.
+template <class Total>
+ETCH_DEVICE Total merge_neighbours(const Total& own, unsigned lanes) {
+  const auto merged = [](Total a, const Total& b) {
+    a.merge(b);
+    return a;
+  };
+  using Eight = cub::WarpReduce<Total, 8>;
+  using Warp = cub::WarpReduce<Total, 32>;
+  using Block = cub::BlockReduce<Total, block_threads>;
+  static_assert(sizeof(typename Block::TempStorage) <= reduction_room_bytes);
+  // A warp's reduction shuffles registers, and leaves its storage alone.
+  auto* room = shared_memory();
+  if (lanes == 8) return Eight(*reinterpret_cast<Eight::TempStorage*>(room)).Reduce(own, merged);
+  if (lanes == 32) return Warp(*reinterpret_cast<Warp::TempStorage*>(room)).Reduce(own, merged);
+  __syncthreads();  // an earlier reduction may still be using the room
+  return Block(*reinterpret_cast<Block::TempStorage*>(room)).Reduce(own, merged);
+}
 
-  template <Reducer R, class T>
-  __device__ __forceinline__ void visit(int operand) {
-    auto* partials = reinterpret_cast<Widened<T>*>(scratch);
-    scratch += grid.kept * grid.parts * Index{sizeof *partials};
-    Widened<T> total = totals.template of<T>(operand);
-    if (const Index row = lane.first_row + lane.slot; merges && row < grid.kept) {
-#pragma unroll 1
-      for (Index part = lane.number; part < grid.parts; part += grid.lanes)
-        total = combine<R>(total, partials[row * grid.parts + part]);
-    }
-    if (grid.lanes > 1)
-      total = merge_lanes<R>(total, grid.lanes, lane.slot * grid.lanes + lane.number);
-    const Index result = lane.first_row + threadIdx.x / grid.lanes;
-    if (threadIdx.x % grid.lanes != 0 || result >= grid.kept) return;
-    if (gridDim.y == 1) {
-      reinterpret_cast<T*>(data[operand])[result] = static_cast<T>(total);
-    } else {
-      partials[result * grid.parts + blockIdx.y] = total;
-    }
-  }
-};
-
-template <class Function, int AllOperands>
-__device__ __forceinline__ void run_stage(const LoopArguments<AllOperands>& loop,
-                                          std::byte* scratch, const StageRange& range,
-                                          const Lane& lane, int stage, int first_operand) {
-  constexpr int count = Function::operands;
-  if (stage < range.first || stage >= range.end) return;
-  if (stage > range.first) __syncthreads();
-  const LoopGrid& grid = loop.grid;
-  const bool merges = range.merges && stage == range.first;
-  const Index length = merges ? 0 : (grid.tails >> stage & 1U) != 0 ? 1 : grid.reduced;
-  Totals<count> totals;
-  Function::each_reduction(totals);
-  if (lane.first_row + lane.slot < grid.kept) {
-    Index corner[count] = {};
-    loop.advance(corner, first_operand, lane.first_row + lane.slot, 0, grid.kept_rank);
-    const Index step = Index{gridDim.y} * grid.lanes;
-#pragma unroll 1
-    for (Index at = Index{blockIdx.y} * grid.lanes + lane.number; at < length; at += step) {
-      Index offsets[count];
+template <class Total, int Width>
+ETCH_DEVICE void merge_each(Chunk<Total, Width>& totals, const Chunk<Total, Width>& others) {
 #pragma unroll
-      for (int k = 0; k < count; ++k) offsets[k] = corner[k];
-      if (at > 0) loop.advance(offsets, first_operand, at, grid.kept_rank, grid.rank);
-      Function::apply(ThreadPosition<count>{loop.data + first_operand, offsets, &totals, at});
+  for (int j = 0; j < Width; ++j) totals.at[j].merge(others.at[j]);
+}
+
+/// The same where a row's lanes are `lane.slots` threads apart.
+template <class Totals>
+ETCH_DEVICE void merge_across(Totals& own, const Lane& lane) {
+  auto* all = reinterpret_cast<Totals*>(shared_memory());
+  __syncthreads();
+#pragma unroll 1
+  for (unsigned half = block_threads / 2; half >= lane.slots; half /= 2) {
+    if (threadIdx.x >= half && threadIdx.x < 2 * half) all[threadIdx.x] = own;
+    __syncthreads();
+    if (threadIdx.x < half) merge_each(own, all[threadIdx.x + half]);
+  }
+}
+
+/// Where a reduction's totals go.
+struct Destination {
+  const DeviceOperand* operand;
+  std::byte* address;
+  std::byte* parts;  // [blockIdx.x, part, slot]
+  int count;         // of the results in this thread's row: 0 if it has none
+  bool merges_parts;
+};
+
+/// Merges the totals of each row's lanes, and writes the results; or if blocks share the row, this
+/// block's part of them. With `merges_parts`, it starts from all those parts instead.
+template <class Total, int Width>
+__device__ __noinline__ void finish_totals(Chunk<Total, Width> totals, const LoopGrid& grid,
+                                           Destination to) {
+  static_assert(sizeof(Total) <= largest_total_bytes);
+  const Lane lane(grid);
+  auto* parts = reinterpret_cast<Chunk<Total, Width>*>(to.parts) +
+                (blockIdx.x * grid.parts * lane.slots + lane.slot);
+  if (to.merges_parts) {
+    totals = {};
+#pragma unroll 1
+    for (unsigned part = lane.number; to.count > 0 && part < grid.parts; part += lane.lanes)
+      merge_each(totals, parts[part * lane.slots]);
+  }
+  if (grid.across) merge_across(totals, lane);
+  if (!grid.keeps_chunks()) {
+#pragma unroll
+    for (int j = 1; j < Width; ++j) {
+      totals.at[0].merge(totals.at[j]);
+      totals.at[j] = {};
+    }
+    if (!grid.across && lane.lanes > 1) totals.at[0] = merge_neighbours(totals.at[0], lane.lanes);
+  }
+  if (lane.number != 0 || to.count == 0) return;
+  if (grid.parts > 1 && !to.merges_parts) {
+    parts[blockIdx.y * lane.slots] = totals;
+    return;
+  }
+  Chunk<decltype(totals.at[0].result()), Width> results{};
+#pragma unroll
+  for (int j = 0; j < Width; ++j) {
+    if (j < to.count) results.at[j] = totals.at[j].result();
+  }
+  const Access<Width, true> at{to.operand, &to.address, to.count, lane.slot * Width};
+  at.store(0, results);
+}
+
+/// What a function ends its reductions with.
+struct Finisher {
+  const LoopGrid& grid;
+  const DeviceOperand* operands;
+  std::byte* const* addresses;
+  std::byte* parts;
+  int count;
+  bool merges_parts;
+
+  template <class Total, int Width>
+  ETCH_DEVICE void finish(int k, const Chunk<Total, Width>& totals) {
+    finish_totals(totals, grid, {operands + k, addresses[k], parts, count, merges_parts});
+    parts += loop_parts_bytes;
+  }
+};
+
+/// One stage, for one thread's row.
+template <class Function, int Width, bool Caches>
+struct Stage {
+  const LoopGrid& grid;
+  const DeviceOperand* operands;
+  Lane lane{grid};
+  Addresses<Function::operands> corner{grid, operands};
+
+  /// Gives the number of the row's results.
+  ETCH_DEVICE int find_row() {
+    if (lane.row() >= grid.kept) return 0;
+    corner.advance(grid, operands, lane.row(), 0, grid.kept_rank);
+    return grid.keeps_chunks() ? corner.count : 1;
+  }
+
+  /// Each of a row's first lanes takes one result.
+  ETCH_DEVICE void run_tail() {
+    const int results = find_row();
+    typename Function::template Registers<1> registers;
+    Function::begin(operands, registers);
+#pragma unroll 1
+    for (int j = static_cast<int>(lane.number); j < results; j += static_cast<int>(lane.lanes)) {
+      std::byte* own[Function::operands];
+#pragma unroll
+      for (int k = 0; k < Function::operands; ++k) own[k] = corner.of[k] + j * operands[k].step;
+      Function::apply(Access<1, Caches>{operands, own, 1, lane.slot * Width + j}, registers);
     }
   }
-  Function::each_reduction(
-      Finish<count>{grid, loop.data + first_operand, totals, scratch, lane, merges});
-}
 
-template <class... Stages>
-inline constexpr int operands_of = (Stages::operands + ...);
-
-template <int AllOperands, class... Stages>
-__global__ void __launch_bounds__(block_threads)
-    stages_kernel(const __grid_constant__ LoopArguments<AllOperands> loop, std::byte* scratch,
-                  const BadIndex* guard, StageRange range) {
-  if (guard != nullptr && guard->raised != 0) return;
-  const LoopGrid& grid = loop.grid;
-  const auto thread = static_cast<int>(threadIdx.x);
-  const int rows = block_threads / grid.lanes;
-  const Lane lane{Index{blockIdx.x} * rows, grid.across ? thread % rows : thread / grid.lanes,
-                  grid.across ? thread / rows : thread % grid.lanes};
-  int stage = 0;
-  int first_operand = 0;
-  ((run_stage<Stages>(loop, scratch, range, lane, stage++, first_operand),
-    first_operand += Stages::operands),
-   ...);
-}
-
-template <class... Stages>
-void launch_stages(const LoopCall& call, const StageRange& range) {
-  constexpr int count = operands_of<Stages...>;
-  LoopArguments<count> loop(call);
-  LoopGrid& grid = loop.grid;
-  if (range.merges) {
-    grid.lanes = grid.parts > 8 ? 32 : 8;
-    grid.across = false;
+  /// Says whether this block goes on to the later stages.
+  ETCH_DEVICE bool run_rows(std::byte* scratch, unsigned* arrivals) {
+    const int results = find_row();
+    typename Function::template Registers<Width> registers;
+    Function::begin(operands, registers);
+    if (results > 0) walk(registers);
+    if constexpr (Function::reductions == 0) {
+      return blockIdx.y == 0;
+    } else {
+#pragma unroll 1
+      for (bool merges_parts = false;; merges_parts = true) {
+        Finisher finisher{grid, operands, corner.of, scratch, results, merges_parts};
+        Function::finish(finisher, registers);
+        if (grid.parts == 1 || merges_parts) return true;
+        if (!arrives_last(arrivals + blockIdx.x, grid.parts)) return false;
+      }
+    }
   }
-  const Index blocks = ceil_div(grid.kept * grid.lanes, block_threads);
-  if (blocks > std::numeric_limits<int>::max()) fail("a reduction", "it has too many results");
-  const dim3 size(static_cast<unsigned>(blocks),
-                  static_cast<unsigned>(range.merges ? 1 : grid.parts));
-  stages_kernel<count, Stages...>
-      <<<size, block_threads, 0, call.stream>>>(loop, call.scratch, call.guard, range);
-  check(cudaPeekAtLastError(), "launching a reduction");
+
+  /// Results do not move along the reduced axes, so `corner` still has them afterwards.
+  ETCH_DEVICE void walk(Function::template Registers<Width>& registers) {
+#pragma unroll 1
+    for (unsigned turn = 1;; ++turn) {
+      unsigned cell = threadIdx.x * Width;
+#pragma unroll 1
+      for (unsigned at = blockIdx.y * lane.lanes + lane.number; at < grid.reduced;
+           at += grid.parts * lane.lanes, cell += block_threads * Width) {
+        Addresses own = corner;
+        own.advance(grid, operands, at, grid.kept_rank, grid.rank);
+        Function::apply(Access<Width, Caches>{operands, own.of, own.count, lane.slot * Width, cell},
+                        registers);
+      }
+      if (turn >= grid.turns) break;
+      corner.step(operands, grid.rank, 1);
+    }
+  }
+};
+
+/// As a stage of a kernel, this function runs once for each result.
+template <class Function>
+struct Tail : Function {};
+
+template <class Function>
+inline constexpr bool is_tail = false;
+template <class Function>
+inline constexpr bool is_tail<Tail<Function>> = true;
+
+template <class Function, int Width, bool Caches, int Operands>
+ETCH_DEVICE bool run_stage(const LoopArguments<Operands>& loop, int number, int first_operand) {
+  if (Caches && number < loop.first_stage) return true;
+  if (Caches && number >= loop.end_stage) return false;
+  if (number > 0) __syncthreads();
+  Stage<Function, Width, Caches> stage{loop.grid, loop.operands + first_operand};
+  if constexpr (is_tail<Function>) {
+    stage.run_tail();
+    return true;
+  } else {
+    return stage.run_rows(loop.scratch, loop.arrivals);
+  }
+}
+
+template <int Width, int Operands, class... Stages>
+__global__ void __launch_bounds__(block_threads)
+    reducing_loop(const __grid_constant__ LoopArguments<Operands> loop) {
+  if (loop.guard != nullptr && loop.guard->raised != 0) return;
+  constexpr bool caches = sizeof...(Stages) > 1;
+  int number = 0;
+  int end = 0;
+  static_cast<void>(((end += Stages::operands,
+                      run_stage<Stages, Width, caches>(loop, number++, end - Stages::operands)) &&
+                     ...));
 }
 
 }  // namespace etch::detail::cuda

@@ -21,7 +21,7 @@ template <class T>
 void sort_by_key(const Context& context, const SortShape& shape, const T* input, PairSort& pairs) {
   Word* keys = pairs.keys;
   Word* elements = pairs.values;
-  for_each_index(context, element_count(shape.lines), [=] __device__(Index i) {
+  for_each_cell(context, {element_count(shape.lines)}, [=] __device__(Index i) {
     keys[i] = sort_key(input[i], shape.descending);
     elements[i] = static_cast<Word>(i);
   });
@@ -31,7 +31,7 @@ void sort_by_key(const Context& context, const SortShape& shape, const T* input,
 void sort_by_line(const Context& context, const AxisShape& lines, PairSort& pairs) {
   Word* keys = pairs.keys;
   const Word* elements = pairs.values;
-  for_each_index(context, element_count(lines), [=] __device__(Index i) {
+  for_each_cell(context, {element_count(lines)}, [=] __device__(Index i) {
     const auto at = static_cast<Index>(elements[i]);
     keys[i] = static_cast<Word>(at / lines.inner / lines.size * lines.inner + at % lines.inner);
   });
@@ -48,11 +48,13 @@ void argsort(const Context& context, DType type, const SortShape& shape, const v
       type, [&]<class T>(T) { sort_by_key(context, shape, static_cast<const T*>(input), pairs); });
   if (line_count > 1) sort_by_line(context, lines, pairs);
   const Word* elements = pairs.values;
-  for_each_index(context, line_count * shape.kept, [=] __device__(Index i) {
-    const Index line = i / lines.inner / shape.kept * lines.inner + i % lines.inner;
-    const auto at = static_cast<Index>(elements[line * lines.size + i / lines.inner % shape.kept]);
-    positions[i] = at / lines.inner % lines.size;
-  });
+  for_each_cell(context, {lines.outer, shape.kept, lines.inner},
+                [=] __device__(Index outer, Index place, Index inner) {
+                  const auto at = static_cast<Index>(
+                      elements[(outer * lines.inner + inner) * lines.size + place]);
+                  positions[(outer * shape.kept + place) * lines.inner + inner] =
+                      at / lines.inner % lines.size;
+                });
 }
 
 }  // namespace etch::detail::cuda

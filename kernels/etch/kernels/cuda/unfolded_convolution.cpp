@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <etch/kernels/cuda/convolution.hpp>
 #include <etch/kernels/cuda/matmul.hpp>
-#include <etch/kernels/cuda/window.hpp>
+#include <etch/kernels/cuda/unfold.hpp>
 
 namespace etch::detail::cuda {
 namespace {
@@ -48,39 +48,41 @@ class Unfolded final : public Convolution {
     T* const output = static_cast<T*>(arrays.output);
     T* const patches = reinterpret_cast<T*>(scratch + blas_bytes_);
     T* const results = patches + rows() * step_;
-    if (face_ != Face::input) Windows<T>::unfold(context, window_, block, input, patches);
-    if (face_ != Face::output) Windows<T>::unfold(context, cells_, block, output, results);
+    if (face_ != Face::input) Columns<T>::unfold(context, window_, block, input, patches);
+    if (face_ != Face::output) Columns<T>::unfold(context, cells_, block, output, results);
 
     const Index count = block.count;
     const Index depth = rows() / window_.groups;
     const Index filters = window_.filters / window_.groups;
-    const auto product = [&](Index height, Index shared, Index width, bool turns_a, bool turns_b) {
-      return MatmulShape{height,
-                         shared,
-                         width,
-                         1,
-                         {window_.groups},
-                         {turns_a ? 1 : shared, turns_a ? height : 1, {height * shared}},
-                         {turns_b ? 1 : width, turns_b ? shared : 1, {shared * width}}};
+    const auto multiply = [&](Index height, Index shared, Index width, bool turns_a, bool turns_b,
+                              const MatmulArrays& matrices) {
+      const MatmulShape shape{height,
+                              shared,
+                              width,
+                              1,
+                              {window_.groups},
+                              {turns_a ? 1 : shared, turns_a ? height : 1, {height * shared}},
+                              {turns_b ? 1 : width, turns_b ? shared : 1, {shared * width}}};
+      const bool adds = face_ == Face::weights && block.first > 0;
+      Matmul(context,
+             {.shape = shape, .operands = dtype_of<T>, .result = dtype_of<T>, .adds = adds})
+          .run(context, matrices, scratch);
     };
     if (face_ == Face::output) {
-      matmul(context, product(filters, depth, count, false, false), weights, patches, results,
-             scratch);
-      Windows<T>::fold(context, cells_, block, results, output);
+      multiply(filters, depth, count, false, false, {weights, patches, results});
+      Columns<T>::fold(context, cells_, block, results, output);
     } else if (face_ == Face::input) {
-      matmul(context, product(depth, filters, count, true, false), weights, results, patches,
-             scratch);
-      Windows<T>::fold(context, window_, block, patches, input);
+      multiply(depth, filters, count, true, false, {weights, results, patches});
+      Columns<T>::fold(context, window_, block, patches, input);
     } else {
-      matmul(context, product(filters, count, depth, false, true), results, patches, weights,
-             scratch, block.first > 0);
+      multiply(filters, count, depth, false, true, {results, patches, weights});
     }
   }
 
   Face face_;
   Window window_;
   Window cells_;  // of one cell each, over the output
-  Index blas_bytes_ = matmul_scratch_bytes();
+  Index blas_bytes_ = Matmul::most_scratch_bytes();
   Index step_;
 };
 

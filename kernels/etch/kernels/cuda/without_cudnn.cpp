@@ -5,7 +5,7 @@ namespace etch::detail::cuda {
 
 cudnnContext* create_dnn() { return nullptr; }
 
-std::unique_ptr<Convolution> plan_with_cudnn(const Context& /*context*/, DType /*type*/,
+std::unique_ptr<Convolution> plan_with_cudnn(const Context& /*context*/, const ArrayForm& /*form*/,
                                              Face /*face*/, const Window& /*window*/,
                                              Index /*budget*/) {
   return nullptr;

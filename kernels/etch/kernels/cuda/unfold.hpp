@@ -1,9 +1,9 @@
-// Window ops without weights, on row-major arrays of float or double. host/reference.hpp says what
-// they compute. Each transpose gathers, so that its sums have a fixed order.
+// Unfold and fold, on row-major arrays of float or double. host/reference.hpp says what they
+// compute. Fold gathers, so that its sums have a fixed order.
 #pragma once
 
-#include <etch/kernels/axis_map.hpp>
 #include <etch/kernels/cuda/context.hpp>
+#include <etch/kernels/window.hpp>
 
 namespace etch::detail::cuda {
 
@@ -28,22 +28,13 @@ struct ColumnBlock {
 };
 
 template <class T>
-struct Windows {
-  static void choose(const Context& context, const Window& window, const T* image, Choice* choices,
-                     T* maxima);
-  static void pick(const Context& context, const Window& window, const T* image,
-                   const Choice* choices, T* output);
-  static void place(const Context& context, const Window& window, const T* values,
-                    const Choice* choices, T* image);
-
+struct Columns {
   static void unfold(const Context& context, const Window& window, const ColumnBlock& block,
                      const T* image, T* columns);
 
   /// Sets the images that begin within the block, and adds to one that an earlier block began.
   static void fold(const Context& context, const Window& window, const ColumnBlock& block,
                    const T* columns, T* image);
-
-  static void map_axis(const Context& context, const MappedLines& lines, const T* from, T* to);
 };
 
 }  // namespace etch::detail::cuda
