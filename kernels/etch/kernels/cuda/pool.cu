@@ -12,6 +12,15 @@ Bundles bundles_of(const PoolShape& shape, std::initializer_list<const void*> ar
   return {window.batch * window.channels, 1, arrays};
 }
 
+/// In a row-major image, threads whose windows are two cells apart leave no gaps if they move
+/// aligned pairs of cells.
+template <class T>
+bool suits_pairs(const PoolShape& shape, const T* image) {
+  const WindowAxis& x = shape.window.axes[2];
+  return !shape.channels_last && !x.adaptive && x.stride == 2 && x.dilation == 1 &&
+         x.input % 2 == 0 && is_aligned(image, 2 * sizeof(T));
+}
+
 /// The largest cells so far of one window in four channels.
 template <class T>
 struct Leaders {
@@ -43,7 +52,7 @@ struct Leaders {
     });
   }
 
-  /// The same by aligned pairs of cells, so that threads two cells apart leave no gaps.
+  /// The same by pairs.
   ETCH_DEVICE void meet_pairs(const Bundle<const T>& image, const ShortAxis& x, int position,
                               int first_tap, int first_cell) {
     const int start = 2 * position - x.padding;
@@ -74,9 +83,7 @@ void MaxPool<T>::choose(const Context& context, const PoolShape& shape, const T*
   const Index cells = shape.window.input_cells();
   const Index positions = shape.window.output_cells();
   const bool ignores_nan = shape.window.ignores_nan;
-  const WindowAxis& x = shape.window.axes[2];
-  const bool by_pairs = !shape.channels_last && !x.adaptive && x.stride == 2 && x.dilation == 1 &&
-                        x.input % 2 == 0 && is_aligned(image, 2 * sizeof(T));
+  const bool by_pairs = suits_pairs(shape, image);
   for_each_cell(context, {bundles.outer(), positions, bundles.inner()},
                 [=] __device__(Index outer, Index position, Index inner) {
                   const Bundle from = bundles.at(image, cells, outer, inner);
@@ -117,9 +124,90 @@ void MaxPool<T>::pick(const Context& context, const PoolShape& shape, const T* i
                 });
 }
 
+/// Whether the windows share no cell, and each begins where its stride does.
+bool lies_in_blocks(const WindowAxis& axis) {
+  return !axis.adaptive && axis.padding == 0 && axis.dilation == 1 && axis.kernel <= axis.stride;
+}
+
+/// One window's values in four channels, as they land in the cells of its block.
+template <class T>
+struct Placed {
+  Four<T> values;
+  Four<Choice> taps;  // -1 where there is no window
+
+  /// A cell that is no tap has a negative one.
+  [[nodiscard]] ETCH_DEVICE T at(int line, int tap) const {
+    return tap >= 0 && taps.at[line] == tap ? values.at[line] : 0;
+  }
+
+  ETCH_DEVICE void store(const Bundle<T>& image, int cell, int tap) const {
+    Four<T> own;
+#pragma unroll
+    for (int j = 0; j < bundle_lines; ++j) own.at[j] = at(j, tap);
+    image.store(cell, own);
+  }
+
+  ETCH_DEVICE void store_pair(const Bundle<T>& image, int cell, int tap, int next_tap) const {
+    auto* to = reinterpret_cast<std::byte*>(image.first + cell);
+#pragma unroll
+    for (int j = 0; j < bundle_lines; ++j) {
+      if (j < image.spacing.count)
+        store_whole(to + j * image.spacing.step, Chunk<T, 2>{at(j, tap), at(j, next_tap)});
+    }
+  }
+};
+
+/// A thread reads one window's choice, and writes all the cells up to the next window.
+template <class T>
+void place_in_blocks(const Context& context, const PoolShape& shape, bool by_pairs, const T* values,
+                     const Choice* choices, T* image) {
+  const Bundles bundles = bundles_of(shape, {image, choices, values});
+  const ShortWindow window(shape.window);
+  const Index cells = shape.window.input_cells();
+  const Index positions = shape.window.output_cells();
+  Window covering = shape.window;
+  for (WindowAxis& axis : covering.axes) axis.output = ceil_div(axis.input, axis.stride);
+  const Box blocks(covering, &WindowAxis::output);
+  for_each_cell(
+      context, {bundles.outer(), covering.output_cells(), bundles.inner()},
+      [=] __device__(Index outer, Index block, Index inner) {
+        const Point at = blocks.point(block);
+        const ShortAxis& z = window.z;
+        const ShortAxis& y = window.y;
+        const ShortAxis& x = window.x;
+        Placed<T> placed{{}, {-1, -1, -1, -1}};
+        if (at.z < z.output && at.y < y.output && at.x < x.output) {
+          const int position = (at.z * y.output + at.y) * x.output + at.x;
+          placed = {bundles.at(values, positions, outer, inner).load(position),
+                    bundles.at(choices, positions, outer, inner).load(position)};
+        }
+        const Bundle to = bundles.at(image, cells, outer, inner);
+        const auto each_cell = [](const ShortAxis& axis, int position, const auto& f) {
+          const int first = position * static_cast<int>(axis.stride.size);
+#pragma unroll 1
+          for (int k = 0; k < min(static_cast<int>(axis.stride.size), axis.input - first); ++k)
+            f(k, first + k);
+        };
+        each_cell(z, at.z, [&](int i, int plane) {
+          each_cell(y, at.y, [&](int j, int row) {
+            const auto tap = [&](int k) {
+              return j < y.kernel && k < x.kernel ? (i * y.kernel + j) * x.kernel + k : -1;
+            };
+            const int first = (plane * y.input + row) * x.input;
+            if (by_pairs) return placed.store_pair(to, first + 2 * at.x, tap(0), tap(1));
+            each_cell(x, at.x,
+                      [&](int k, int column) { placed.store(to, first + column, tap(k)); });
+          });
+        });
+      });
+}
+
 template <class T>
 void MaxPool<T>::place(const Context& context, const PoolShape& shape, const T* values,
                        const Choice* choices, T* image) {
+  const bool by_pairs = suits_pairs(shape, image);
+  if (std::ranges::all_of(shape.window.axes, lies_in_blocks) && (shape.channels_last || by_pairs))
+    return place_in_blocks(context, shape, by_pairs, values, choices, image);
   const Bundles bundles = bundles_of(shape, {image, choices, values});
   const ShortWindow window(shape.window);
   const Index cells = shape.window.input_cells();
