@@ -10,8 +10,8 @@ list(TRANSFORM shared_sources REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/tests/api/\\
 etch_cuda_program(cuda_test DEVICE ${shared_sources} HOST ${device_sources} ${host_sources} counter.cpp shared_model.cpp)
 target_link_libraries(cuda_test PRIVATE test_main)
 target_compile_options(cuda_test PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
-foreach(call Malloc MallocAsync HostAlloc Free FreeAsync DeviceSynchronize StreamSynchronize
-             EventSynchronize Memcpy MemcpyAsync GraphLaunch StreamBeginCapture)
+foreach(call Malloc MallocAsync MallocFromPoolAsync HostAlloc Free FreeAsync DeviceSynchronize
+             StreamSynchronize EventSynchronize Memcpy MemcpyAsync GraphLaunch StreamBeginCapture)
   target_link_options(cuda_test PRIVATE LINKER:--wrap=cuda${call})
 endforeach()
 cuda_test(api cuda cuda_test)

@@ -24,6 +24,7 @@ test::Calls test::count_calls(const std::function<void()>& work) {
 // clang-format off
 WRAP(cudaMalloc, ++calls.allocations, (void** p, size_t n), (p, n))
 WRAP(cudaMallocAsync, ++calls.allocations, (void** p, size_t n, cudaStream_t s), (p, n, s))
+WRAP(cudaMallocFromPoolAsync, ++calls.allocations, (void** p, size_t n, cudaMemPool_t pool, cudaStream_t s), (p, n, pool, s))
 WRAP(cudaHostAlloc, ++calls.allocations, (void** p, size_t n, unsigned flags), (p, n, flags))
 WRAP(cudaFree, ++calls.allocations, (void* p), (p))
 WRAP(cudaFreeAsync, ++calls.allocations, (void* p, cudaStream_t s), (p, s))

@@ -173,7 +173,7 @@ __global__ void __launch_bounds__(Engine::threads)
   constexpr int rows = Engine::Scores::rows;
   const Block<Engine, false> block(call);
   const HeadFilter<T> filter(call, block.head);
-  Engine engine(block.query_side(), block.first);
+  Engine engine({block.query_side().at[0], {}}, block.first);
   typename Engine::Sums sums;
   T top[rows];
   T total[rows] = {};

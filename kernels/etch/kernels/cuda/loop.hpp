@@ -67,7 +67,7 @@ const LoopKernel& reduction_kernel(Reducer reducer, DType type);
 /// along the reduced axis.
 const LoopKernel& argmax_kernel(DType type);
 
-/// Adds its second input to its first, which are `float` or 16-bit reals, and writes the third.
+/// Adds its second input to its first, which are reals, and writes the third.
 const LoopKernel& addition_kernel(DType type);
 
 }  // namespace etch::detail::cuda

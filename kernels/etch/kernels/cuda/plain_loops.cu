@@ -122,7 +122,7 @@ const LoopKernel& argmax_kernel(DType type) {
 }
 
 const LoopKernel& addition_kernel(DType type) {
-  return *FloatStorage::visit(type, []<class T>(T) { return &loop_kernel<Add<T>>; });
+  return *ParameterTypes::visit(type, []<class T>(T) { return &loop_kernel<Add<T>>; });
 }
 
 }  // namespace etch::detail::cuda

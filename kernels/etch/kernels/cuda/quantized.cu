@@ -86,7 +86,7 @@ __global__ void __launch_bounds__(threads) round_input(const __grid_constant__ P
   int word = 0;
 #pragma unroll
   for (int j = 0; j < 4; ++j)
-    word |= (__float_as_int(x.at[j] * factor + rounding_shift) & 0xff) << 8 * j;
+    word |= (__float_as_int(math::multiply(x.at[j], factor) + rounding_shift) & 0xff) << 8 * j;
   int sum = __dp4a(word, 0x01010101, 0);
   for (int gap = 1; gap < group_words; gap *= 2) sum += __shfl_xor_sync(~0U, sum, gap);
   if (row >= p.rows) return;
