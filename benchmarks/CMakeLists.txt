@@ -36,9 +36,32 @@ if(EXISTS ${CMAKE_CURRENT_BINARY_DIR}/sweep0.cpp)
   set_target_properties(sweep PROPERTIES EXCLUDE_FROM_ALL ON EXPORT_COMPILE_COMMANDS OFF)
 endif()
 
+# The models that only a GPU trains in tolerable time.
+file(GLOB large CONFIGURE_DEPENDS large/*.cpp)
+etch_program(bench_large ${large})
+target_link_libraries(bench_large PRIVATE bench_main)
+set_target_properties(bench_large PROPERTIES EXCLUDE_FROM_ALL ON)
+
 if(ETCH_CUDA)
+  # Each program has a twin whose models run under autocast, with those workloads that have one.
+  set(models ${workloads})
+  list(FILTER models INCLUDE REGEX "/(cnn|mlp|mobilenet|resnet18_[a-z]+|transformer|unet).cpp$")
   etch_cuda_program(bench_cuda DEVICE ${workloads})
-  target_link_libraries(bench_cuda PRIVATE bench_main)
+  etch_cuda_program(bench_cuda_bfloat16 DEVICE ${models})
+  etch_cuda_program(bench_large_cuda DEVICE ${large})
+  etch_cuda_program(bench_large_cuda_bfloat16 DEVICE ${large})
+  foreach(program bench_cuda bench_large_cuda)
+    target_link_libraries(${program} PRIVATE bench_main)
+    target_link_libraries(${program}_bfloat16 PRIVATE bench_main)
+    target_compile_definitions(${program}_bfloat16 PRIVATE WITH_BFLOAT16)
+  endforeach()
+
+  if(TARGET CUDA::cupti)
+    add_library(kernel_times MODULE EXCLUDE_FROM_ALL kernel_times.cpp)
+    target_link_libraries(kernel_times PRIVATE CUDA::cupti CUDA::toolkit)
+    target_compile_features(kernel_times PRIVATE cxx_std_20)
+    etch_own_code(kernel_times)
+  endif()
 endif()
 
 if(ETCH_MPI)

@@ -18,8 +18,9 @@ constexpr const char* usage = R"(usage: scripts/bench [WORKLOAD...] [OPTION...]
   --scale N    multiply the batch by N
   --samples N  take a batch of N in place of the workload's own
   --memory     also give the arena's bytes and the process's peak, and leave out the check
+  --unchecked  only leave out the check
   --plan       print each step's kernels, and time nothing
-  --steps N    run N steps for a tool that watches them, and neither check nor time them
+  --steps N    run N steps and print the first number of each result, but check and time nothing
   --list       print the workloads' names
   --device D   cpu (the default) or cuda
   --tf32       let a GPU's products round their floats
@@ -33,6 +34,7 @@ struct Options {
   std::int64_t samples = 0;  // the workload's own
   std::int64_t steps = 0;
   bool tf32 = false;
+  bool checks = true;
   bool memory = false;
   bool plan = false;
   bool list = false;
@@ -66,8 +68,9 @@ double median_ms(const Step& step, double seconds) {
 
 using Maker = std::function<Step(std::int64_t samples)>;
 
-/// Compares two steps with those of the reference kernels, which are too slow for a whole batch, and
-/// for a large model. The second loss of a training step depends on every gradient of the first.
+/// Compares two steps with those of the reference kernels, which are too slow for a whole batch,
+/// and for a large model. The second loss of a training step depends on every gradient of the
+/// first.
 void check(const std::string& name, const Workload& workload, const Maker& make, double tolerance) {
   const auto two_steps = [&](const Maker& maker) {
     const Step step = maker(std::min<std::int64_t>(workload.samples, 2));
@@ -136,6 +139,9 @@ Options parse(const std::vector<std::string>& arguments) {
       parse_number(name, value(), 1);  // the script has started them
     } else if (name == "--memory") {
       options.memory = true;
+      options.checks = false;
+    } else if (name == "--unchecked") {
+      options.checks = false;
     } else if (name == "--plan") {
       options.plan = true;
     } else if (name == "--list") {
@@ -168,13 +174,20 @@ void run(const Options& options, bool prints) {
     if (options.on_device && workload.on_device == nullptr)
       throw std::runtime_error("--device cuda needs the program that nvcc builds");
     const auto make = [&](std::int64_t samples) {
-      return options.on_device ? workload.on_device(samples, options.tf32) : workload.on_host(samples);
+      return options.on_device ? workload.on_device(samples, options.tf32)
+                               : workload.on_host(samples);
     };
-    if (!options.memory && !options.plan && options.steps == 0)
+    if (options.checks && !options.plan && options.steps == 0)
       check(name, workload, make, options.tf32 ? rounding_tolerance : workload.tolerance);
-    const Step step = make((options.samples > 0 ? options.samples : workload.samples) * options.scale);
+    const Step step =
+        make((options.samples > 0 ? options.samples : workload.samples) * options.scale);
     if (options.plan) std::cout << name << '\n' << step.plan();
-    for (std::int64_t k = 0; k < options.steps; ++k) step.run();
+    for (std::int64_t k = 0; k < options.steps; ++k) {
+      step.run();
+      std::printf(R"({"workload": "%s", "result": %.9g})"
+                  "\n",
+                  name.c_str(), step.result().at(0));
+    }
     if (options.plan || options.steps > 0) continue;
     const double ms = median_ms(step, options.seconds);
     if (!prints) continue;

@@ -1,6 +1,7 @@
 // What the workloads share. They are those of peers/torch_peer.py, against etch's public API.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <map>
 #include <memory>
@@ -26,7 +27,7 @@ struct Workload {
   std::int64_t samples;
   Step (*on_host)(std::int64_t samples);
   Step (*on_device)(std::int64_t samples, bool tf32);  // null unless nvcc compiled it
-  double tolerance;  // against the reference kernels, as a share of the largest result
+  double tolerance;       // against the reference kernels, as a share of the largest result
   bool is_large = false;  // if so, it is checked against the host's usual kernels
 };
 
@@ -50,9 +51,9 @@ inline std::map<std::string, Workload>& workloads() {
 /// `Make{}(executor, samples)` gives the step.
 template <class Make>
 bool add_workload(const std::string& name, std::int64_t samples, Make /*make*/,
-                  double tolerance = usual_tolerance, bool is_large = false) {
+                  double tolerance = usual_tolerance) {
   Workload workload{samples, [](std::int64_t count) { return Make{}(etch::Host{}, count); },
-                    nullptr, tolerance, is_large};
+                    nullptr, tolerance};
 #if defined(__CUDACC__)
   workload.on_device = [](std::int64_t count, bool tf32) {
     Step step = Make{}(etch::Cuda{.tf32 = tf32}, count);
@@ -64,6 +65,13 @@ bool add_workload(const std::string& name, std::int64_t samples, Make /*make*/,
   };
 #endif
   return workloads().emplace(name, workload).second;
+}
+
+/// A deep model magnifies rounding, and takes the reference kernels too long.
+template <class Make>
+bool add_large_workload(const std::string& name, std::int64_t samples, Make make) {
+  return add_workload(name, samples, make, std::max(usual_tolerance, 1e-3)) &&
+         (workloads().at(name).is_large = true);
 }
 
 /// Calls a `jit` object with the same arguments each time.
@@ -114,7 +122,9 @@ struct Classify {
 };
 
 struct Infer {
-  constexpr auto operator()(auto& net, const auto& x) const { return net(x, etch::nn::inference); }
+  constexpr auto operator()(auto& net, const auto& x) const {
+    return in_precision([&](const auto& own) { return eval(net(own, etch::nn::inference)); })(x);
+  }
 };
 
 template <auto... E>

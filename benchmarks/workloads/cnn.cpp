@@ -18,6 +18,8 @@ const bool added = add_workload("cnn_train", 64, [](auto executor, std::int64_t 
                  random_labels<batch>(rng, 10, sizes_of(x)));
 });
 
+#if !defined(WITH_BFLOAT16)
+
 /// The length of each sample's own gradient.
 struct GradientNorms {
   constexpr auto operator()(const Net& net, const Images& x,
@@ -43,5 +45,7 @@ const bool added_norms =
       return step_of(jit(GradientNorms{}, executor), net, x,
                      random_labels<batch>(rng, 10, sizes_of(x)));
     });
+
+#endif
 
 }  // namespace

@@ -6,43 +6,46 @@ namespace transformer {
 
 using namespace etch;
 
-constexpr int words = 256;
-constexpr int context = 128;
-constexpr int features = 128;
-
-using Tokens = Tensor<std::int64_t, batch, context>;
-using States = Tensor<float, batch, context, features>;
-
+template <int Features, int Heads>
 struct Block {
-  using Mlp = nn::Sequential<nn::LayerNorm<features>, nn::Linear<features, 4 * features>,
-                             nn::GELU<>, nn::Linear<4 * features, features>>;
-  ETCH_MODULE(Block, (nn::LayerNorm<features>, norm), (nn::MultiheadAttention<features, 4, IsCausal>, attention), (Mlp, mlp));
+  using Mlp = nn::Sequential<nn::LayerNorm<Features>, nn::Linear<Features, 4 * Features>,
+                             nn::GELU<>, nn::Linear<4 * Features, Features>>;
+  ETCH_MODULE(Block, (nn::LayerNorm<Features>, norm), (nn::MultiheadAttention<Features, Heads, IsCausal>, attention), (Mlp, mlp));
 
+  template <class States>
   constexpr States operator()(const States& x) const {
     const States h = x + attention(norm(x));
     return h + mlp(h);
   }
 };
 
-template <class... Blocks>
-struct Net {
-  ETCH_MODULE(Net, (nn::Embedding<words, features>, embedding), (Tensor<float, context, features>, position),
-              (nn::Sequential<Blocks..., nn::LayerNorm<features>, nn::Linear<features, words>>, layers));
+template <int Words, int Context, int Features, int Heads, int Depth>
+struct Model {
+  static constexpr int words = Words;
+  static constexpr int context = Context;
+
+  ETCH_MODULE(Model, (nn::Embedding<Words, Features>, embedding), (Tensor<float, Context, Features>, position),
+              (std::array<Block<Features, Heads>, Depth>, blocks),
+              (nn::Sequential<nn::LayerNorm<Features>, nn::Linear<Features, Words>>, head));
 };
 
 struct Loss {
-  constexpr auto operator()(const auto& net, const Tokens& x, const Tokens& y) const {
-    return cross_entropy(flatten<0, 1>(net.layers(net.embedding(x) + net.position)), flatten(y));
+  constexpr auto operator()(const auto& net, const auto& x, const auto& y) const {
+    Tensor h = net.embedding(x) + net.position;
+    for (const auto& block : net.blocks) h = block(h);
+    return eval(cross_entropy(flatten<0, 1>(net.head(h)), flatten(y)));
   }
 };
 
-template <class... Blocks>
+template <class Net>
 inline constexpr auto train = [](auto executor, std::int64_t samples) {
   Rng rng{0};
-  const auto net = nn::init<Net<Blocks...>>(rng);
-  const Tokens x = random_labels<batch, context>(rng, words, {batch = samples});
-  return step_of(jit(Train<Loss>{}, executor), net, optim::Adam<Net<Blocks...>>{}, x,
-                 random_labels<batch, context>(rng, words, sizes_of(x)));
+  const auto net = nn::init<Net>(rng);
+  const auto tokens = [&] {
+    return random_labels<batch, Net::context>(rng, Net::words, {batch = samples});
+  };
+  const auto x = tokens();
+  return step_of(jit(Train<Loss>{}, executor), net, optim::Adam<Net>{}, x, tokens());
 };
 
 }  // namespace transformer

@@ -9,6 +9,8 @@ set(shared_sources attention autocast quantized real16)
 list(TRANSFORM shared_sources REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/tests/api/\\1_test.cpp")
 etch_cuda_program(cuda_test DEVICE ${shared_sources} HOST ${device_sources} ${host_sources} counter.cpp shared_model.cpp)
 target_link_libraries(cuda_test PRIVATE test_main)
+get_property(libraries GLOBAL PROPERTY etch_cuda_libraries)
+target_compile_definitions(cuda_test PRIVATE "ETCH_TEST_HAS_CUDNN=$<IN_LIST:cudnn,${libraries}>")
 target_compile_options(cuda_test PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
 foreach(call Malloc MallocAsync MallocFromPoolAsync HostAlloc Free FreeAsync DeviceSynchronize
              StreamSynchronize EventSynchronize Memcpy MemcpyAsync GraphLaunch StreamBeginCapture)

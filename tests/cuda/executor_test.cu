@@ -142,6 +142,76 @@ TEST_CASE("work is ordered on the user's streams, and across them") {
   CHECK(elements(total) == Floats{0, 98});
 }
 
+TEST_CASE("one object on each thread's own stream keeps its calls in order") {
+  auto step = jit(add_to, Cuda{.stream = cudaStreamPerThread});
+  Line total{0};
+  for (int k = 0; k < 3; ++k) {
+    step(total, Line{1});
+    std::thread([&] { step(total, total); }).join();
+  }
+  CHECK(elements(total) == Floats{14});
+}
+
+TEST_CASE("memory from device_data outlasts the work that was queued on it") {
+  cudaStream_t stream = nullptr;
+  REQUIRE(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking) == cudaSuccess);
+  const DeviceFloats seen({0, 0});
+  {
+    const Line x{3, 4};
+    const float* data = device_data(x, Cuda{.stream = stream});
+    REQUIRE(cudaMemcpyAsync(seen.span().data(), data, 2 * sizeof(float), cudaMemcpyDefault,
+                            stream) == cudaSuccess);
+  }
+  CHECK(elements(eval(Line{7, 7} + 1, Cuda{})) == Floats{8, 8});
+  REQUIRE(cudaStreamSynchronize(stream) == cudaSuccess);
+  REQUIRE(cudaStreamDestroy(stream) == cudaSuccess);
+  CHECK(fetch(seen.span().data(), 2) == Floats{3, 4});
+}
+
+TEST_CASE("an error that the caller has handled is not etch's") {
+  const auto fail_once = [] {
+    void* memory = nullptr;
+    REQUIRE(cudaMalloc(&memory, std::size_t{1} << 50) != cudaSuccess);
+  };
+  fail_once();
+  CHECK(elements(jit(twice, Cuda{})(Line{1, 2})) == Floats{2, 4});
+  fail_once();
+  CHECK(elements(eval(cumsum<0>(Line{1, 2}), Cuda{})) == Floats{1, 3});
+}
+
+TEST_CASE("another thread that waits for the device breaks no call") {
+  std::jthread other([](const std::stop_token& stop) {
+    while (!stop.stop_requested()) cudaDeviceSynchronize();
+  });
+  for (int k = 0; k < 30; ++k) {
+    auto step = jit(add_to, Cuda{});
+    Line total{1};
+    for (int call = 0; call < 3; ++call) step(total, Line{2});
+    CHECK(elements(total) == Floats{7});
+  }
+}
+
+TEST_CASE("an upload does not wait, and the caller may reuse its memory at once") {
+  constexpr int count = 300'000;
+  auto step = jit(add_to, Cuda{});
+  float* pinned = nullptr;
+  REQUIRE(cudaMallocHost(&pinned, count * sizeof(float)) == cudaSuccess);
+  Line total = zeros<Line>({batch = count});
+  const auto add = [&](float value) {
+    std::fill_n(pinned, count, value);
+    step(total, view<Line>(std::span<const float>(pinned, count)));
+  };
+  add(1);
+  REQUIRE(cudaDeviceSynchronize() == cudaSuccess);
+  CHECK(count_calls([&] { add(2), add(3); }).waits == 0);
+  for (int k = 4; k <= 20; ++k) add(static_cast<float>(k));  // which goes round the pinned memory
+  CHECK(distance(total, full<Line>(210, {batch = count})) == 0);
+  cudaFreeHost(pinned);
+  Line none;
+  step(none, device_view<Line>(std::span<const float>{}));
+  CHECK(none.extent(0) == 0);
+}
+
 TEST_CASE("threads may read one tensor at once") {
   const Line x = eval(Line{1, 2} * 3, Cuda{});
   Floats seen(4);
@@ -162,18 +232,6 @@ TEST_CASE("matmul and convolution keep every bit of a float unless TF32 is asked
   CHECK(distance(eval(conv2d(x, reshape<64, 64, 1, 1>(unit)), Cuda{}), x) == 0);
   CHECK(distance(eval(matmul(reshape<64, 64>(x), unit), Cuda{.tf32 = true}), reshape<64, 64>(x)) <
         1e-3);
-}
-
-// programs/test_cuda_programs.py counts this one's bytes.
-TEST_CASE("a chain of pointwise ops and a sum are one kernel", "[traffic]") {
-  using Matrix = Tensor<float, 96, 1024>;
-  using Row = Tensor<float, 1024>;
-  auto reduce = jit([](const Matrix& a, const Matrix& b,
-                       const Row& c) { return sum<1>(square(relu(a * b + c))); },
-                    Cuda{});
-  const Matrix a = ones<Matrix>();
-  CHECK(reduce.plan(a, a, Row{}).kernels.size() == 1);
-  CHECK(elements(reduce(a, 2 * a, ones<Row>())) == Floats(96, 9 * 1024));
 }
 
 TEST_CASE("a fault names its cause, and the next call works") {

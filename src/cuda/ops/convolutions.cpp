@@ -18,17 +18,26 @@ cudnnContext* dnn_for(const Program& program) {
   return is_set("ETCH_NO_CUDNN") ? nullptr : dnn_of(DeviceBackend::of(program).queue.device);
 }
 
-/// Tensor cores want channels-last arrays, and full-precision kernels row-major ones. On 16-bit
-/// operands cuDNN rounds its result too. So it gets those only in a function that itself rounds the
-/// result of some convolution, as `autocast` does.
+/// On 16-bit operands cuDNN rounds its result too. That is allowed where the function rounds it
+/// anyway, and in the gradients of such a convolution, which are later faces on one of its
+/// operands.
+bool may_round(const Program& program, const dsl::Node& node, DType type) {
+  return is_any_rounded(program, type, [&](dsl::NodeId id) {
+    const dsl::Node& rounded = program.node(id);
+    if (&rounded == &node) return true;
+    const auto operands = program.operands(id);
+    return &rounded < &node && is_convolution(rounded) && rounded.op != node.op &&
+           std::ranges::find_first_of(operands, std::span(node.operands, 2)) != operands.end();
+  });
+}
+
+/// Tensor cores want channels-last arrays, and full-precision kernels row-major ones.
 ArrayForm form_of(const Program& program, const dsl::Node& node) {
   if (node.type != DType::f32 || dnn_for(program) == nullptr) return {node.type, false};
   const DType type = program.node(node.operands[0]).type;
   if (is_16_bit(type) && program.node(node.operands[1]).type == type &&
-      is_any_rounded(program, type,
-                     [&](dsl::NodeId id) { return is_convolution(program.node(id)); })) {
+      may_round(program, node, type))
     return {type, true};
-  }
   return {node.type, context_of(program).tf32};
 }
 

@@ -31,20 +31,19 @@ struct Bundle {
 };
 
 /// A bundle's lines are neighbours along `inner`, if they are then 16 aligned bytes of floats.
-/// Otherwise they are neighbours along `outer`, and threads lie side by side in memory.
+/// Otherwise each is from another quarter of `outer`, and threads lie side by side in memory.
 class Bundles {
  public:
   Bundles(Index outer, Index inner, std::initializer_list<const void*> arrays)
       : outer_(outer),
         inner_(inner),
+        quarter_(ceil_div(outer, bundle_lines)),
         along_inner_(
             inner % bundle_lines == 0 &&
             std::ranges::all_of(arrays, [](const void* array) { return is_aligned(array, 16); })) {}
 
   // The number of bundles along each of those axes.
-  [[nodiscard]] Index outer() const {
-    return along_inner_ ? outer_ : ceil_div(outer_, bundle_lines);
-  }
+  [[nodiscard]] Index outer() const { return along_inner_ ? outer_ : quarter_; }
   [[nodiscard]] Index inner() const { return along_inner_ ? inner_ / bundle_lines : inner_; }
 
   template <class T>
@@ -52,16 +51,17 @@ class Bundles {
     const Index line = cells * inner_;
     if (along_inner_)
       return {array + outer * line + inner * bundle_lines, inner_, {sizeof(T), bundle_lines, true}};
-    const Index left = outer_ - outer * bundle_lines;
-    const int count = left < bundle_lines ? static_cast<int>(left) : bundle_lines;
-    return {array + outer * bundle_lines * line + inner,
-            inner_,
-            {line * Index{sizeof(T)}, count, false}};
+    int count = 1;
+#pragma unroll
+    for (int j = 1; j < bundle_lines; ++j) count += outer + j * quarter_ < outer_ ? 1 : 0;
+    return {
+        array + outer * line + inner, inner_, {quarter_ * line * Index{sizeof(T)}, count, false}};
   }
 
  private:
   Index outer_;
   Index inner_;
+  Index quarter_;
   bool along_inner_;
 };
 

@@ -57,7 +57,7 @@ void LoopCache::drop_all() {
 
 /// A thread's output may take the place of what it has just read for the last time.
 Index LoopCache::place(const LoopGrid& grid, Index begin, Index* offsets) const {
-  const Index chunks_per_thread = ceil_div(grid.reduced, Index{1} << grid.lanes_log2) * grid.turns;
+  const Index chunks_per_thread = ceil_div(grid.reduced, grid.lanes) * grid.turns;
   bool is_taken[max_staged_operands] = {};
   for (int k = 0; k < count_; ++k) {
     const Entry& entry = entries_[k];
@@ -75,8 +75,7 @@ Index LoopCache::place(const LoopGrid& grid, Index begin, Index* offsets) const 
       offsets[k] = offsets[old];
       continue;
     }
-    const Index chunks =
-        entry.per_row ? block_threads >> grid.lanes_log2 : chunks_per_thread * block_threads;
+    const Index chunks = entry.per_row ? grid.slots.size : chunks_per_thread * block_threads;
     offsets[k] = begin;
     begin += round_up(chunks * width_ * entry.element_bytes, 16);
   }

@@ -7,8 +7,7 @@
 
 namespace etch::detail::cuda {
 
-inline constexpr int block_threads_log2 = 8;
-inline constexpr int block_threads = 1 << block_threads_log2;
+inline constexpr int block_threads = 256;
 
 /// No kind of total in totals.cuh is larger.
 inline constexpr int largest_total_bytes = 16;
@@ -40,10 +39,13 @@ struct LoopGrid {
   int long_count = 1;
   int short_count = 1;
 
-  /// The threads of a block that share a row are its lanes.
-  int lanes_log2 = 0;
-  /// Whether neighbouring threads work on neighbouring rows, and not on the same one.
-  bool across = false;
+  /// The threads of a block that share a row are its lanes. A `run` of neighbouring threads have
+  /// one row, and the next run the next row. After as many as it has `slots`, they start again.
+  unsigned lanes = 1;
+  Divisor run;
+  Divisor slots{block_threads};
+  /// If so, all of a row's lanes are one run of 8, 32 or 256, and its chunks lie along it.
+  bool merges_with_cub = false;
   /// The blocks that share a row. If several, each leaves its part of the totals in the scratch.
   unsigned parts = 1;
 

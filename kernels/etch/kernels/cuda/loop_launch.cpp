@@ -26,8 +26,8 @@ void Loop::run(const LoopCall& call) const {
     if (!operand.from_cache && !is_aligned(operand.data, alignments_[k])) operand.is_whole = false;
   }
   const LoopGrid& grid = arguments.grid;
-  const LaunchSize size{ceil_div(grid.kept, block_threads >> grid.lanes_log2), block_threads,
-                        shared_bytes_, grid.parts};
+  const LaunchSize size{ceil_div(grid.kept, grid.slots.size), block_threads, shared_bytes_,
+                        grid.parts};
   // Blocks cannot wait for each other. So where they share rows, each pass over those is a launch,
   // with the tails that follow it.
   for (int& end = arguments.end_stage; end < kernel_->stage_count;) {

@@ -16,9 +16,10 @@ constexpr Index comfortable_shared_bytes = Index{40} << 10;
 
 constexpr Index sector_bytes = 32;
 
-int log2_above(Index count) {
-  return static_cast<int>(
-      std::bit_width(static_cast<std::uint64_t>(std::max<Index>(count, 1) - 1)));
+/// The next power of two, within a block's threads.
+Index power_above(Index count) {
+  return static_cast<Index>(
+      std::bit_ceil(static_cast<std::uint64_t>(std::clamp<Index>(count, 1, block_threads))));
 }
 
 class GridPlanner {
@@ -34,52 +35,78 @@ class GridPlanner {
       }
     }
     if (turns != nullptr) set_strides(*turns, grid_.rank, 1);
-    const LoopAxis& first = axes_.list[0];
-    grid_.across =
-        !first.is_reduced || (axes_.rank > 1 && !axes_.list[1].is_reduced &&
-                              first.size * size_of(shape.list[axes_.lead].type) < sector_bytes);
   }
 
-  /// Gives the shared memory in which totals are merged, for the lanes that it has chosen.
+  /// The shared memory in which totals are merged, for the lanes that it has chosen.
   [[nodiscard]] Index room_bytes() const {
-    return grid_.across && grid_.lanes_log2 > 0 ? block_threads * width_ * largest_total_bytes
-                                                : reduction_room_bytes;
+    return grid_.merges_with_cub || grid_.lanes == 1 ? reduction_room_bytes
+                                                     : block_threads * width_ * largest_total_bytes;
   }
 
   void choose_lanes() {
+    const Index kept = grid_.kept;
     const Index reduced = grid_.reduced;
-    if (grid_.across) {
+    if (has_short_runs_) {
+      // A multiple of 8 rows begins on a sector, whatever their length.
+      const Index run = grid_.sizes[grid_.kept_rank].size;
+      const Index most = std::min(block_threads / run, kept);
+      const Index slots = most < 4 ? most : most < 8 ? 4 : most / 8 * 8;
+      set_lanes(run, slots, std::min(block_threads / (run * slots), reduced / run));
+    } else if (!axes_.list[0].is_reduced) {
       // The rows of a block fill a cache line.
-      const int slots_log2 = std::min(contiguous_ ? 3 : 5, log2_above(grid_.kept));
-      grid_.lanes_log2 = std::min({block_threads_log2 - slots_log2, log2_above(reduced / 2),
-                                   log2_above(full_device / grid_.kept)});
-    } else if (reduced >= block_threads && grid_.kept * Index{32} < full_device / 2) {
-      grid_.lanes_log2 = block_threads_log2;
+      const Index slots = std::min<Index>(contiguous_ ? 8 : 32, power_above(kept));
+      const Index lanes = std::min(
+          {block_threads / slots, power_above(reduced / 2), power_above(full_device / kept)});
+      set_lanes(1, block_threads / lanes, lanes);
+    } else if (reduced >= block_threads && kept * 32 < full_device / 2) {
+      set_neighbouring_lanes(block_threads);
     } else {
-      grid_.lanes_log2 = reduced > 16 ? 5 : reduced > 1 ? 3 : 0;
+      set_neighbouring_lanes(reduced > 16 ? 32 : 8);
     }
   }
 
   /// More lanes leave a block fewer rows to hold. Says whether they then fit.
   bool fit_rows(const LoopCache& cache) {
-    const int usual = grid_.lanes_log2;
-    const int most = grid_.across ? std::max(usual, 5) : block_threads_log2;
-    while (cache.end(grid_, room_bytes()) > comfortable_shared_bytes && grid_.lanes_log2 < most)
-      grid_.lanes_log2 = grid_.across ? grid_.lanes_log2 + 1 : most;
-    if (cache.end(grid_, room_bytes()) <= most_shared_bytes) return true;
-    grid_.lanes_log2 = usual;
+    const auto exceeds = [&](Index bytes) { return cache.end(grid_, room_bytes()) > bytes; };
+    if (grid_.merges_with_cub && exceeds(comfortable_shared_bytes))
+      set_neighbouring_lanes(block_threads);
+    while (grid_.run.size == 1 && grid_.slots.size >= 16 && exceeds(comfortable_shared_bytes))
+      set_lanes(1, grid_.slots.size / 2, Index{2} * grid_.lanes);
+    if (!exceeds(most_shared_bytes)) return true;
+    choose_lanes();
     return false;
   }
 
   void choose_parts() {
-    const Index slots = block_threads >> grid_.lanes_log2;
-    const Index blocks = ceil_div(grid_.kept, slots);
-    const Index most = std::min(2 * loop_arrivals, most_part_slots / slots) / blocks;
-    const Index worth = grid_.reduced / (least_per_part << grid_.lanes_log2);
+    const Index slots = grid_.slots.size;
+    const Index most =
+        std::min(2 * loop_arrivals, most_part_slots / slots) / ceil_div(grid_.kept, slots);
+    const Index worth = grid_.reduced / (least_per_part * grid_.lanes);
     grid_.parts = static_cast<unsigned>(std::max<Index>(1, std::min(most, worth)));
   }
 
  private:
+  void set_lanes(Index run, Index slots, Index runs) {
+    grid_.run = Divisor(run);
+    grid_.slots = Divisor(slots);
+    grid_.lanes = static_cast<unsigned>(run * runs);
+    grid_.merges_with_cub = false;
+  }
+
+  void set_neighbouring_lanes(Index lanes) {
+    set_lanes(lanes, block_threads / lanes, 1);
+    grid_.merges_with_cub = true;
+  }
+
+  /// Whether the innermost axis is reduced, and so short that a warp would waste sectors unless it
+  /// went on into the next rows, as with the planes of a small image.
+  [[nodiscard]] bool finds_short_runs() const {
+    const LoopAxis& first = axes_.list[0];
+    if (!first.is_reduced || axes_.rank == 1 || axes_.list[1].is_reduced) return false;
+    const Index bytes = first.size * size_of(shape_.list[axes_.lead].type);
+    return first.size <= 64 && (!contiguous_ || bytes % sector_bytes != 0);
+  }
+
   /// Whether all of an operand's chunks along the first axis are contiguous and aligned.
   [[nodiscard]] bool has_whole_chunks(std::size_t k) const {
     return axes_.list[0].strides[k] == 1 &&
@@ -105,9 +132,9 @@ class GridPlanner {
   /// neighbouring threads still read neighbours. This is the outermost axis that chunks nearly
   /// fill, or else the longest.
   [[nodiscard]] const LoopAxis& choose_striped_axis(const LoopAxis* turns) const {
-    const LoopAxis* best = axes_.list;
-    for (const LoopAxis& axis : axes_.all()) {
-      if (axis.is_reduced != best->is_reduced || &axis == turns) continue;
+    const LoopAxis* best = axes_.list + (has_short_runs_ ? 1 : 0);
+    for (const LoopAxis& axis : axes_.all().subspan(1)) {
+      if (&axis == turns || (!has_short_runs_ && axis.is_reduced != best->is_reduced)) continue;
       if (8 * round_up(axis.size, width_) <= 9 * axis.size || axis.size > best->size) best = &axis;
     }
     return *best;
@@ -150,6 +177,7 @@ class GridPlanner {
   LoopArguments<max_staged_operands>& arguments_;
   LoopGrid& grid_;
   bool contiguous_ = has_whole_chunks(axes_.lead);
+  bool has_short_runs_ = finds_short_runs();
   const LoopAxis* chunk_axis_ = nullptr;
 };
 

@@ -17,14 +17,14 @@ struct Lane {
   unsigned lanes;   // of a row
   unsigned slots;   // the rows of a block
   unsigned slot;    // its own among those
-  unsigned number;  // among the lanes
+  unsigned number;  // among the lanes; a block's last threads may be beyond them
 
-  ETCH_DEVICE explicit Lane(const LoopGrid& grid)
-      : lanes(1U << grid.lanes_log2),
-        slots(block_threads >> grid.lanes_log2),
-        slot(grid.across ? threadIdx.x & (slots - 1) : threadIdx.x >> grid.lanes_log2),
-        number(grid.across ? threadIdx.x >> (block_threads_log2 - grid.lanes_log2)
-                           : threadIdx.x & (lanes - 1)) {}
+  ETCH_DEVICE explicit Lane(const LoopGrid& grid) : lanes(grid.lanes), slots(grid.slots.size) {
+    unsigned rest = threadIdx.x;
+    number = grid.run.split(rest);
+    slot = grid.slots.split(rest);
+    number += rest * grid.run.size;
+  }
 
   [[nodiscard]] ETCH_DEVICE unsigned row() const { return blockIdx.x * slots + slot; }
 };
@@ -54,16 +54,17 @@ ETCH_DEVICE void merge_each(Chunk<Total, Width>& totals, const Chunk<Total, Widt
   for (int j = 0; j < Width; ++j) totals.at[j].merge(others.at[j]);
 }
 
-/// The same where a row's lanes are `lane.slots` threads apart.
+/// The same for lanes that lie anywhere in the block, in a tree.
 template <class Totals>
-ETCH_DEVICE void merge_across(Totals& own, const Lane& lane) {
-  auto* all = reinterpret_cast<Totals*>(shared_memory());
+ETCH_DEVICE void merge_anywhere(Totals& own, const Lane& lane) {
+  auto* row = reinterpret_cast<Totals*>(shared_memory()) + lane.slot;
   __syncthreads();
 #pragma unroll 1
-  for (unsigned half = block_threads / 2; half >= lane.slots; half /= 2) {
-    if (threadIdx.x >= half && threadIdx.x < 2 * half) all[threadIdx.x] = own;
+  for (unsigned count = lane.lanes; count > 1; count = (count + 1) / 2) {
+    const unsigned half = (count + 1) / 2;
+    if (lane.number >= half && lane.number < count) row[lane.number * lane.slots] = own;
     __syncthreads();
-    if (threadIdx.x < half) merge_each(own, all[threadIdx.x + half]);
+    if (lane.number + half < count) merge_each(own, row[(lane.number + half) * lane.slots]);
   }
 }
 
@@ -91,14 +92,14 @@ __device__ __noinline__ void finish_totals(Chunk<Total, Width> totals, const Loo
     for (unsigned part = lane.number; to.count > 0 && part < grid.parts; part += lane.lanes)
       merge_each(totals, parts[part * lane.slots]);
   }
-  if (grid.across) merge_across(totals, lane);
+  if (!grid.merges_with_cub) merge_anywhere(totals, lane);
   if (!grid.keeps_chunks()) {
 #pragma unroll
     for (int j = 1; j < Width; ++j) {
       totals.at[0].merge(totals.at[j]);
       totals.at[j] = {};
     }
-    if (!grid.across && lane.lanes > 1) totals.at[0] = merge_neighbours(totals.at[0], lane.lanes);
+    if (grid.merges_with_cub) totals.at[0] = merge_neighbours(totals.at[0], lane.lanes);
   }
   if (lane.number != 0 || to.count == 0) return;
   if (grid.parts > 1 && !to.merges_parts) {
@@ -140,7 +141,7 @@ struct Stage {
 
   /// Gives the number of the row's results.
   ETCH_DEVICE int find_row() {
-    if (lane.row() >= grid.kept) return 0;
+    if (lane.row() >= grid.kept || lane.number >= lane.lanes) return 0;
     corner.advance(grid, operands, lane.row(), 0, grid.kept_rank);
     return grid.keeps_chunks() ? corner.count : 1;
   }
