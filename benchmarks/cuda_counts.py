@@ -59,7 +59,7 @@ class Counts:
         with tempfile.TemporaryDirectory() as folder:
             file = Path(folder) / "counts.json"
             variables = os.environ | {"CUDASIM_STATS_JSON": str(file)}
-            run = [BUILD / "with-gpu", *command]
+            run = [str(BUILD / "with-gpu"), *command]
             subprocess.run(run, env=variables, check=True, stdout=subprocess.DEVNULL)
             if not file.exists():
                 sys.exit("cuda_counts: only the emulator counts; hide the GPU from this process")

@@ -4,7 +4,7 @@
 
 namespace {
 
-using Gpt2 = transformer::Model<50304, 1024, 768, 12, 12>;
+using Gpt2 = transformer::Model<50304, 1024, 768, transformer::Block<768, 12>, 12>;
 
 const bool added = add_large_workload("gpt2_train", 8, transformer::train<Gpt2>);
 

@@ -19,13 +19,13 @@ struct Block {
   }
 };
 
-template <int Words, int Context, int Features, int Heads, int Depth>
+template <int Words, int Context, int Features, class Layer, int Depth>
 struct Model {
   static constexpr int words = Words;
   static constexpr int context = Context;
 
   ETCH_MODULE(Model, (nn::Embedding<Words, Features>, embedding), (Tensor<float, Context, Features>, position),
-              (std::array<Block<Features, Heads>, Depth>, blocks),
+              (std::array<Layer, Depth>, blocks),
               (nn::Sequential<nn::LayerNorm<Features>, nn::Linear<Features, Words>>, head));
 };
 

@@ -3,6 +3,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp ops/*.cpp ${kernels}/*.cpp ${kernels}/
 list(FILTER sources EXCLUDE REGEX "(cudnn|nccl)[^/]*$")
 add_library(etch_cuda STATIC ${sources})
 etch_layer(etch_cuda cuda ${PROJECT_SOURCE_DIR}/include PUBLIC)
+etch_choose_gpus(etch_cuda)
 target_link_libraries(etch_cuda PUBLIC etch CUDA::cudart PRIVATE CUDA::cublasLt ${CMAKE_DL_LIBS})
 target_compile_options(etch_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda>)
 # An emulator reads the PTX, which must not be compressed, and replaces the shared runtime.

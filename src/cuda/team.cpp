@@ -95,7 +95,9 @@ void Team::report_checks() {
     std::this_thread::yield();
   }
   try {
-    queue_.throw_if_check_failed();
+    // Another rank's failure may have arrived already, but that rank knows the cause.
+    const volatile BadIndex& found = *queue_.report;
+    if (found.raised != 0 && found.role >= 0) queue_.throw_if_check_failed();
   } catch (const Error& error) {
     throw_if_link_broke();
     Peers::required().report(error, false);

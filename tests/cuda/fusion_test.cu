@@ -71,7 +71,7 @@ TEST_CASE("a norm's mean is exact without doubles, even where a sum of floats wo
   }
 }
 
-// programs/test_cuda_counts.py counts the bytes of the next four.
+// programs/test_cuda_traffic.py counts the bytes of the next four.
 TEST_CASE("a chain of pointwise ops and a sum are one kernel", "[traffic]") {
   using Matrix = Tensor<float, 96, 1024>;
   using Row = Tensor<float, 1024>;

@@ -143,6 +143,22 @@ TEST_CASE("a sum is right over any axes and strides", "[reduces]") {
   });
 }
 
+TEST_CASE("a sum of floats stays accurate, however many a thread takes", "[reduces]") {
+  constexpr Index rows = 6000;
+  constexpr Index columns = 4096;  // so many that few threads share each
+  Shared<float> tenths(columns, 0.1F);
+  tenths[1] = INFINITY;
+  Shared<float> sums(columns);
+  const LoopShape shape{{2, {rows, columns}, 1},
+                        2,
+                        {{Role::input, DType::f32, Reducer::none, {0, 1}},
+                         {Role::output, DType::f32, Reducer::sum, {0, 1}}}};
+  run_reduction({cuda::reduction_kernel(Reducer::sum, DType::f32), shape},
+                {bytes_of(tenths), bytes_of(sums)});
+  CHECK(sums[0] == Approx(rows * double{0.1F}).epsilon(1.2e-7));
+  CHECK(sums[1] == INFINITY);
+}
+
 TEST_CASE("argmax and running totals are right along any axis", "[reduces]") {
   for_seeds(40, [](Dice& dice) {
     const AxisShape s = random_lines(dice);

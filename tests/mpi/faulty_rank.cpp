@@ -7,6 +7,8 @@
 #include <cstdio>
 #include <etch/mpi.hpp>
 
+#include "support/executor.hpp"
+
 namespace {
 
 using namespace etch;
@@ -16,6 +18,15 @@ using Row = Tensor<float, 3>;
 constexpr auto late_check = [](const Row& x, const Scalar<std::int64_t>& offset) {
   return one_hot<2>(cast<std::int64_t>(mpi::all_reduce_mean(eval(sum(x)))) + offset);
 };
+
+/// Under nvcc, each rank has a GPU.
+TestExecutor executor_of([[maybe_unused]] int rank) {
+#if defined(__CUDACC__)
+  return {.device = rank};
+#else
+  return {};
+#endif
+}
 
 void go_wrong(const std::string& way) {
   if (way.starts_with("throws")) throw Error("its own message");
@@ -38,7 +49,8 @@ int main(int argc, char** argv) {
     if (way == "alone") mpi::all_reduce_mean(x);
     const mpi::World world;
     rank = world.rank();
-    mpi::all_reduce_mean(x);
+    auto average = jit([](Row& own) { mpi::all_reduce_mean(own); }, executor_of(rank));
+    average(x);
     if (rank == 1 && way == "returns") return 0;
     if (rank == 1) go_wrong(way);
     try {
@@ -47,8 +59,8 @@ int main(int argc, char** argv) {
       std::fprintf(stderr, "rank %d goes on: %s\n", rank, error.what());
     }
     if (way == "throws_before_broadcast") world.broadcast(x, 1);
-    mpi::all_reduce_mean(x);
-    return 0;
+    average(x);
+    return x(0) == 0 ? 0 : 2;
   } catch (const Error& error) {
     if (argc > 2 && rank == 0) std::fclose(std::fopen(argv[2], "w"));
     while (argc > 2 && access(argv[2], F_OK) != 0) usleep(1000);

@@ -14,6 +14,17 @@ namespace {
 
 const mpi::World* world = nullptr;
 
+/// Ranks share a GPU only where there are too few. Their exchanges then go through the host.
+TestExecutor executor() {
+#if defined(__CUDACC__)
+  int count = 1;
+  cudaGetDeviceCount(&count);
+  return {.device = world->local_rank() % count};
+#else
+  return {};
+#endif
+}
+
 using Images = Tensor<double, batch, 2, 6, 5>;
 using Labels = Tensor<std::int64_t, batch>;
 using Net =
@@ -47,7 +58,7 @@ TEST_CASE("the ranks train as one process does, on uneven and on empty shards") 
   Net alone = net;
   optim::Adam<Net> adam{{.lr = 0.01}};
   auto alone_adam = adam;
-  auto step = jit(Step<true>{}, TestExecutor{});
+  auto step = jit(Step<true>{}, executor());
   auto alone_step = jit(Step<false>{});
   Rng rng{9};
   for (const int count : {6, 7, 5, 1, 2, 6}) {
@@ -68,7 +79,7 @@ TEST_CASE("16-bit reals are averaged as floats, and quantised weights are broadc
   const std::vector<float16> want{60000, static_cast<float>(size - 1) / 2};
   CHECK(elements(mpi::all_reduce_mean(Pair(own))) == want);
   CHECK(elements(jit([](const Pair& x) { return mpi::all_reduce_mean(Pair(x)); },
-                     TestExecutor{})(own)) == want);
+                     executor())(own)) == want);
 
   using Layer = nn::Linear<40, 19, Quantized<4>>;
   Rng rng{world->rank()};
@@ -82,7 +93,7 @@ TEST_CASE("a step that throws on some ranks throws on all, and all can go on") {
   Rng rng{4};
   auto net = nn::init<Net>(rng);
   optim::Adam<Net> adam;
-  auto step = jit(Step<true>{}, TestExecutor{});
+  auto step = jit(Step<true>{}, executor());
   const auto x = normal<Images>(rng, {batch = 2});
   // Each bit of `faulty` stands for a rank, so one, several and all fail, and some twice running.
   for (int faulty = 1; faulty < 1 << world->size(); ++faulty) {
@@ -103,7 +114,7 @@ TEST_CASE("an index that the mean does not need is still checked before it") {
     return one_hot<4>(y);
   };
   Scalar<double> x = world->rank();
-  CHECK_ERROR(jit(step, TestExecutor{})(x, Labels{world->rank() == 0 ? 77 : 1}), "77");
+  CHECK_ERROR(jit(step, executor())(x, Labels{world->rank() == 0 ? 77 : 1}), "77");
   CHECK(x.item() == world->rank());
 }
 
@@ -115,7 +126,7 @@ TEST_CASE("a gradient that no rank reached stays so through the mean") {
   Pair pair{7, 7};
   optim::SGD<Pair> sgd{{.lr = 0.5, .weight_decay = 1}};
   step(pair, sgd);
-  jit(step, TestExecutor{})(pair, sgd);
+  jit(step, executor())(pair, sgd);
   CHECK(elements(stack(pair[0], pair[1])) == std::vector<double>{1, 7});
 }
 
@@ -130,7 +141,7 @@ TEST_CASE("a weight of one's own counts, under jit and outside") {
   mpi::all_reduce_mean(outside, rank);
   Tree inside = start;
   jit([](Tree& tree, const Scalar<double>& weight) { mpi::all_reduce_mean(tree, weight); },
-      TestExecutor{})(inside, rank);
+      executor())(inside, rank);
   for (const Tree& tree : {outside, inside}) {
     CHECK(std::get<0>(tree)(2) == Approx(ranks == 1 ? 0 : 2));
     CHECK(std::get<1>(tree).item() == Approx(weighted));
@@ -139,7 +150,24 @@ TEST_CASE("a weight of one's own counts, under jit and outside") {
   const auto twice = [](const Scalar<double>& x) {
     return mpi::all_reduce_mean(eval(x * mpi::all_reduce_mean(eval(x + 0))));
   };
-  CHECK(jit(twice, TestExecutor{})(rank).item() == Approx((ranks - 1) * (ranks - 1) / 4));
+  CHECK(jit(twice, executor())(rank).item() == Approx((ranks - 1) * (ranks - 1) / 4));
+}
+
+TEST_CASE("ranks may differ in their executors, and in when they make their steps") {
+  constexpr auto average = [](Tensor<float, 5>& x) { mpi::all_reduce_mean(x); };
+  const float mean = static_cast<float>(world->size() - 1) / 2;
+  auto kept = jit(average, executor());
+  for (int k = 0; k < 6; ++k) {
+    auto x = full<Tensor<float, 5>>(world->rank());
+    if (world->rank() == 1 && k == 2) {
+      average(x);
+    } else if (world->rank() == 0 && k == 4) {
+      jit(average, executor())(x);
+    } else {
+      kept(x);
+    }
+    CHECK(x(4) == Approx(mean));
+  }
 }
 
 #if !defined(__CUDACC__)
@@ -154,13 +182,14 @@ TEST_CASE("a rank that has no memory for a broadcast fails it on all") {
   setrlimit(RLIMIT_DATA, &before);
   CHECK(x.extent(0) == (world->rank() == 0 ? 1 << 18 : 1));
 }
+#endif
 
 TEST_CASE("many gradients travel in a few buckets") {
   using Tree = std::pair<std::array<Tensor<float, 100'003>, 100>, Tensor<float, 0>>;
   Tree tree;
   for (int k = 0; k < 100; ++k)
     tree.first[k] = arange<Tensor<float, 100'003>>() + k + 2 * world->rank();
-  auto average = jit([](Tree& tree) { mpi::all_reduce_mean(tree); });
+  auto average = jit([](Tree& tree) { mpi::all_reduce_mean(tree); }, executor());
   const auto exchanges = [](const std::string& kernel) {
     return kernel.starts_with("all_reduce_mean");
   };
@@ -172,7 +201,6 @@ TEST_CASE("many gradients travel in a few buckets") {
   }
   CHECK(is_as_on_rank_0(tree));
 }
-#endif
 
 TEST_CASE("a broadcast brings run-time extents, from any rank") {
   auto numbers = arange<Labels>({batch = world->rank() + 1});

@@ -1,4 +1,4 @@
-"""The examples with --device cuda, for a step or two, and what the emulator can count."""
+"""The examples with --device cuda, for a step or two."""
 
 import json
 import os
@@ -12,6 +12,7 @@ import unittest
 from pathlib import Path
 
 from support.digits import CLEAN, stripes
+from support.emulator import is_emulated
 from support.pages import PAGES, part_of, run_page
 from support.toolchain import ROOT, Toolchain
 
@@ -68,13 +69,23 @@ class CudaPrograms(unittest.TestCase):
         (model / "tokenizer.json").write_text(json.dumps(tokenizer))
         for weights in "f32", "bf16", "q8", "q4":
             options = ["--weights", weights, "--prompt=Forests", "--temperature=0", "--tokens=12"]
+            counts = self.folder / "counts.json"
             host, device = (
-                on_gpu("examples/chat_cuda", model, *options, "--device", name)
+                on_gpu(
+                    "examples/chat_cuda",
+                    model,
+                    *options,
+                    "--device",
+                    name,
+                    CUDASIM_STATS_JSON=str(counts),
+                )
                 for name in ("cpu", "cuda")
             )
             self.assertEqual(device.returncode, 0, device.stderr)
             self.assertGreater(len(set(host.stdout)), 4)
             self.assertEqual(device.stdout, host.stdout)
+            if is_emulated():
+                print(json.loads(counts.read_text())["graphs"])
 
     def test_without_a_gpu_it_says_so(self):
         result = on_gpu(
@@ -82,18 +93,6 @@ class CudaPrograms(unittest.TestCase):
         )
         self.assertEqual(result.returncode, 1)
         self.assertIn("Cuda: there is no usable GPU", result.stderr)
-
-    def test_a_fused_reduction_reads_each_large_input_once(self):
-        result = on_gpu("tests/cuda/cuda_test", "[traffic]", CUDASIM_STATS="1")
-        self.assertEqual(result.returncode, 0, result.stdout)
-        rows = re.findall(r"^ *\d+ +\d+ +(\d+) +(\d+) +\S", result.stderr, re.MULTILINE)
-        if not rows:
-            self.skipTest("only the emulator counts bytes")
-        loaded, stored = (sum(map(int, column)) for column in zip(*rows, strict=True))
-        matrix = 96 * 1024 * 4
-        # Each of the two matrices once, and the broadcast row once for each of their rows.
-        self.assertAlmostEqual(loaded / matrix, 3, delta=0.02)
-        self.assertLess(stored / matrix, 0.02)
 
     def test_each_library_runs_its_own_plans(self):
         toolchain = Toolchain.of(BUILD, "cuda")

@@ -7,13 +7,15 @@ from pathlib import Path
 
 from support.toolchain import ROOT, run
 
-PROGRAM = Path(os.environ["ETCH_BUILD"]) / "tests/mpi/faulty_rank"
+BUILD = Path(os.environ["ETCH_BUILD"])
 
 
 class FaultyRank(unittest.TestCase):
+    command = ROOT / "scripts/launch", "3", BUILD / "tests/mpi/faulty_rank"
+
     def launch(self, way):
         with tempfile.TemporaryDirectory() as folder:
-            return run([str(ROOT / "scripts/launch"), "3", str(PROGRAM), way, f"{folder}/seen"], 60)
+            return run([*map(str, self.command), way, f"{folder}/seen"], 60)
 
     def test_the_others_throw_while_it_still_runs(self):
         faults = {
@@ -32,3 +34,8 @@ class FaultyRank(unittest.TestCase):
     def test_the_exit_of_a_forked_child_is_no_fault(self):
         result = self.launch("forks")
         self.assertEqual(result.returncode, 0, result.stdout)
+
+    def test_a_killed_rank_ends_the_job(self):
+        result = self.launch("killed")
+        self.assertNotEqual(result.returncode, 0)
+        self.assertRegex(result.stdout, r"rank 1 .* signal 9")

@@ -40,7 +40,7 @@ struct ChunkInstruction : Instruction<Code> {
   /// What its register holds. That of a reduction is its total.
   using Value = std::conditional_t<
       !reduces, Element,
-      std::conditional_t<arity == sums_precisely, PreciseSum, Total<Base::reducer, Element>>>;
+      std::conditional_t<arity == sums_precisely, PreciseSum, ThreadTotal<Base::reducer, Element>>>;
 
   template <class Operands, int Width>
   ETCH_DEVICE static void begin(Operands operands, Chunk<Value, Width>& result) {

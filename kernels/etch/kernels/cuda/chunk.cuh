@@ -23,15 +23,16 @@ struct Chunk {
   T at[Width];
 };
 
-/// The widest word that one instruction moves, of no more than these bytes.
+/// The widest word that one instruction moves, and that divides these bytes.
 template <std::size_t Bytes>
 using WordOf = std::conditional_t<
-    (Bytes >= 16), uint4,
-    std::conditional_t<Bytes == 8, uint2,
-                       std::conditional_t<Bytes == 4, unsigned,
-                                          std::conditional_t<Bytes == 2, ushort, std::uint8_t>>>>;
+    Bytes % 16 == 0, uint4,
+    std::conditional_t<
+        Bytes % 8 == 0, uint2,
+        std::conditional_t<Bytes % 4 == 0, unsigned,
+                           std::conditional_t<Bytes % 2 == 0, std::uint16_t, std::uint8_t>>>>;
 
-/// `from` is aligned to the chunk's size, or to 16 bytes.
+/// `from` is aligned to the chunk's `WordOf`.
 template <class T, int Width>
 ETCH_DEVICE Chunk<T, Width> load_whole(const void* from) {
   using Word = WordOf<sizeof(T) * Width>;

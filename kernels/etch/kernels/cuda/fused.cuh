@@ -11,7 +11,6 @@
 
 #include <algorithm>
 #include <etch/kernels/cuda/reduce.cuh>
-#include <etch/kernels/cuda/totals.cuh>
 
 namespace etch::detail::cuda {
 

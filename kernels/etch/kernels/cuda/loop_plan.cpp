@@ -9,7 +9,7 @@ namespace etch::detail::cuda {
 namespace {
 
 /// A thread reduces at least this many chunks before another block is worth its share of merging.
-constexpr Index least_per_part = 4;
+constexpr Index least_per_part = 8;
 
 /// With more shared memory than this, too few blocks run at once to keep the memory busy.
 constexpr Index comfortable_shared_bytes = Index{40} << 10;
@@ -26,6 +26,7 @@ class GridPlanner {
  public:
   GridPlanner(const LoopShape& shape, int width, LoopArguments<max_staged_operands>& arguments)
       : shape_(shape), axes_(shape), width_(width), arguments_(arguments), grid_(arguments.grid) {
+    if (contiguous_) interleave_innermost_axes();
     const LoopAxis* turns = take_turns();
     chunk_axis_ = contiguous_ ? axes_.list : &choose_striped_axis(turns);
     for (const bool reduced : {false, true}) {
@@ -112,6 +113,30 @@ class GridPlanner {
     return axes_.list[0].strides[k] == 1 &&
            std::all_of(axes_.list + 1, axes_.list + axes_.rank,
                        [&](const LoopAxis& axis) { return axis.strides[k] % width_ == 0; });
+  }
+
+  /// Where an operand has another innermost axis than the lead's, a warp takes one sector along the
+  /// lead's, and goes on along the other's. Both then use all of what they touch.
+  void interleave_innermost_axes() {
+    LoopAxis& first = axes_.list[0];
+    const Index cells =
+        std::max<Index>(sector_bytes / size_of(shape_.list[axes_.lead].type), width_);
+    const auto is_innermost_elsewhere = [&](const LoopAxis& axis) {
+      for (std::size_t k = 0; !axis.is_reduced && k < shape_.count; ++k) {
+        if (axis.strides[k] == 1 && std::abs(first.strides[k]) >= cells) return true;
+      }
+      return false;
+    };
+    LoopAxis* const end = axes_.list + axes_.rank;
+    LoopAxis* const other = std::find_if(&first + 1, end, is_innermost_elsewhere);
+    if (other == end || axes_.rank == max_rank || first.is_reduced || first.size % cells != 0)
+      return;
+    LoopAxis& rest = axes_.list[axes_.rank++] = first;
+    rest.size /= cells;
+    for (Index& stride : rest.strides) stride *= cells;
+    first.size = cells;
+    std::rotate(&first + 1, other, other + 1);
+    std::rotate(&first + 2, &rest, &rest + 1);
   }
 
   /// If 32 bits cannot count a row: the smallest of its outer axes without which they can.

@@ -53,7 +53,7 @@ struct Reducing : Stateless<2, sizeof(T), sizeof(T)> {
 };
 
 template <Reducer R, class T>
-struct Reduce : Reducing<T, Total<R, T>> {
+struct Reduce : Reducing<T, ThreadTotal<R, T>> {
   template <class At>
   ETCH_DEVICE static void apply(const At& at, auto& totals) {
     const auto values = at.template load<T>(0);

@@ -9,6 +9,7 @@
 #include <cub/warp/warp_reduce.cuh>
 #include <etch/kernels/cuda/access.cuh>
 #include <etch/kernels/cuda/arrival.cuh>
+#include <etch/kernels/cuda/totals.cuh>
 
 namespace etch::detail::cuda {
 
@@ -49,22 +50,24 @@ ETCH_DEVICE Total merge_neighbours(const Total& own, unsigned lanes) {
 }
 
 template <class Total, int Width>
-ETCH_DEVICE void merge_each(Chunk<Total, Width>& totals, const Chunk<Total, Width>& others) {
+ETCH_DEVICE void merge_each(Chunk<Total, Width>& totals, const void* from) {
+  const auto others = load_whole<Total, Width>(from);
 #pragma unroll
   for (int j = 0; j < Width; ++j) totals.at[j].merge(others.at[j]);
 }
 
 /// The same for lanes that lie anywhere in the block, in a tree.
-template <class Totals>
-ETCH_DEVICE void merge_anywhere(Totals& own, const Lane& lane) {
-  auto* row = reinterpret_cast<Totals*>(shared_memory()) + lane.slot;
+template <class Total, int Width>
+ETCH_DEVICE void merge_anywhere(Chunk<Total, Width>& own, const Lane& lane) {
+  auto* row = reinterpret_cast<Chunk<Total, Width>*>(shared_memory()) + lane.slot;
   __syncthreads();
 #pragma unroll 1
   for (unsigned count = lane.lanes; count > 1; count = (count + 1) / 2) {
     const unsigned half = (count + 1) / 2;
-    if (lane.number >= half && lane.number < count) row[lane.number * lane.slots] = own;
+    if (lane.number >= half && lane.number < count)
+      store_whole(row + lane.number * lane.slots, own);
     __syncthreads();
-    if (lane.number + half < count) merge_each(own, row[(lane.number + half) * lane.slots]);
+    if (lane.number + half < count) merge_each(own, row + (lane.number + half) * lane.slots);
   }
 }
 
@@ -90,7 +93,7 @@ __device__ __noinline__ void finish_totals(Chunk<Total, Width> totals, const Loo
     totals = {};
 #pragma unroll 1
     for (unsigned part = lane.number; to.count > 0 && part < grid.parts; part += lane.lanes)
-      merge_each(totals, parts[part * lane.slots]);
+      merge_each(totals, parts + part * lane.slots);
   }
   if (!grid.merges_with_cub) merge_anywhere(totals, lane);
   if (!grid.keeps_chunks()) {
@@ -102,10 +105,8 @@ __device__ __noinline__ void finish_totals(Chunk<Total, Width> totals, const Loo
     if (grid.merges_with_cub) totals.at[0] = merge_neighbours(totals.at[0], lane.lanes);
   }
   if (lane.number != 0 || to.count == 0) return;
-  if (grid.parts > 1 && !to.merges_parts) {
-    parts[blockIdx.y * lane.slots] = totals;
-    return;
-  }
+  if (grid.parts > 1 && !to.merges_parts)
+    return store_whole(parts + blockIdx.y * lane.slots, totals);
   Chunk<decltype(totals.at[0].result()), Width> results{};
 #pragma unroll
   for (int j = 0; j < Width; ++j) {
@@ -126,7 +127,7 @@ struct Finisher {
 
   template <class Total, int Width>
   ETCH_DEVICE void finish(int k, const Chunk<Total, Width>& totals) {
-    finish_totals(totals, grid, {operands + k, addresses[k], parts, count, merges_parts});
+    finish_totals(to_merge(totals), grid, {operands + k, addresses[k], parts, count, merges_parts});
     parts += loop_parts_bytes;
   }
 };

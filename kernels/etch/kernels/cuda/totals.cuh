@@ -7,8 +7,7 @@
 
 namespace etch::detail::cuda {
 
-/// Floats add up as floats, since most devices take 32 or 64 times as long over a double. A thread
-/// has few of them, and the threads' totals are merged in a tree.
+/// Floats stay floats, since most devices take 32 or 64 times as long over a double.
 template <Reducer R, class T>
 struct Total {
   using Value = std::conditional_t<math::Real<T>, T, Widened<T>>;
@@ -19,6 +18,41 @@ struct Total {
   ETCH_DEVICE void merge(const Total& other) { value = combine<R>(value, other.value); }
   [[nodiscard]] ETCH_DEVICE T result() const { return static_cast<T>(value); }
 };
+
+/// A thread's own sum of floats, which stays accurate however many it has. The threads' sums are
+/// then merged in a tree, which is accurate as it is.
+struct ThreadSum {
+  float high = 0;
+  float low = 0;  // what rounding has taken from `high`, once that is larger than the elements
+
+  ETCH_DEVICE void add(float x) {
+    const float sum = math::add(high, x);
+    low += x - (sum - high);
+    high = sum;
+  }
+};
+
+/// What a thread gathers its elements in.
+template <Reducer R, class T>
+using ThreadTotal =
+    std::conditional_t<R == Reducer::sum && std::is_same_v<T, float>, ThreadSum, Total<R, T>>;
+
+/// A thread's totals, as they are merged with the others'.
+template <class Gathered, int Width>
+ETCH_DEVICE Chunk<Gathered, Width> to_merge(const Chunk<Gathered, Width>& totals) {
+  return totals;
+}
+
+template <int Width>
+ETCH_DEVICE Chunk<Total<Reducer::sum, float>, Width> to_merge(const Chunk<ThreadSum, Width>& sums) {
+  Chunk<Total<Reducer::sum, float>, Width> totals;
+#pragma unroll
+  for (int j = 0; j < Width; ++j) {
+    const auto [high, low] = sums.at[j];
+    totals.at[j].value = isfinite(low) ? high + low : high;
+  }
+  return totals;
+}
 
 /// A sum of floats with nearly the digits of a double and enough of its range, made of floats
 /// alone.
