@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <bit>
 #include <etch/kernels/cuda/average.hpp>
 #include <etch/kernels/cuda/convolution.hpp>
@@ -191,6 +192,13 @@ cudaStream_t recorder_of(int device) {
   return stream;
 }
 
+bool has_room_for(Index bytes) {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
+  return free >= static_cast<std::size_t>(bytes) + total / 16;
+}
+
 const std::byte* zeros_of(int device, Index bytes) {
   const std::size_t size = std::bit_ceil(static_cast<std::size_t>(bytes));
   void*& zeros = registry().devices[device].zeros[size];
@@ -226,7 +234,15 @@ bool DeviceMemory::reserve(const Queue& queue, Index bytes, bool exact) {
 }
 
 std::byte* DeviceMemory::use(const Queue& queue) {
-  if (&queue != last_) hand_over(queue);
+  if (&queue != last_ || !readers_.empty()) hand_over(queue);
+  return data_;
+}
+
+std::byte* DeviceMemory::read(const Queue& queue) {
+  if (&queue == last_ || std::ranges::count(readers_, &queue) > 0) return data_;
+  if (lent_) return use(queue);
+  queue.follow(*last_);
+  readers_.push_back(&queue);
   return data_;
 }
 
@@ -240,6 +256,8 @@ void DeviceMemory::hand_over(const Queue& queue) {
       check(cudaDeviceSynchronize(), "waiting for the device");
     }
   }
+  for (const Queue* reader : readers_) queue.follow(*reader);
+  readers_.clear();
   queue.follow(*std::exchange(last_, &queue));
 }
 

@@ -4,6 +4,7 @@
 #include <etch/error.hpp>
 #include <etch/kernels/cuda/context.hpp>
 #include <mutex>
+#include <vector>
 
 namespace etch::detail::cuda {
 
@@ -64,6 +65,9 @@ cudnnContext* dnn_of(int device);
 /// A stream that only records graphs, since not every stream can.
 cudaStream_t recorder_of(int device);
 
+/// Whether the current device would still have a sixteenth of its memory free after these bytes.
+bool has_room_for(Index bytes);
+
 /// At least `bytes` zeros, which last as long as the process.
 const std::byte* zeros_of(int device, Index bytes);
 
@@ -80,6 +84,9 @@ class DeviceMemory {
 
   std::byte* use(const Queue& queue);
 
+  /// The same for a queue that only reads it, and so does not wait for others that do.
+  std::byte* read(const Queue& queue);
+
   /// Says that the user's own work on the last queue's stream may use it, which no event stands
   /// for.
   void lend() { lent_ = true; }
@@ -94,6 +101,7 @@ class DeviceMemory {
   std::byte* data_ = nullptr;
   Index bytes_ = 0;
   const Queue* last_ = nullptr;
+  std::vector<const Queue*> readers_;  // the other queues, since the last `use`
   bool lent_ = false;
 };
 

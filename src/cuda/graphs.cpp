@@ -16,22 +16,30 @@ Graph record(int device, const std::function<void(cudaStream_t)>& launch) {
   }
   cudaGraph_t graph = nullptr;
   cudaGraphExec_t ready = nullptr;
+  std::size_t nodes = 0;
   if (cudaStreamEndCapture(stream, &graph) == cudaSuccess) {
+    is_whole = is_whole && cudaGraphGetNodes(graph, nullptr, &nodes) == cudaSuccess;
     if (is_whole && cudaGraphInstantiate(&ready, graph) != cudaSuccess) ready = nullptr;
     cudaGraphDestroy(graph);
   }
   if (ready == nullptr) forget_last_error();
-  return Graph(ready);
+  return {ready, DestroyGraph{nodes}};
 }
 
-Graphs::Entry& Graphs::to_front(std::vector<Entry>::iterator found) {
-  std::rotate(entries_.begin(), found, found + 1);
+Graphs::Entry& Graphs::to_front(std::list<Entry>::iterator found) {
+  entries_.splice(entries_.begin(), entries_, found);
   return entries_.front();
 }
 
+/// A node takes a few KiB, so only small graphs are kept in numbers.
 Graphs::Entry& Graphs::add(Entry entry) {
-  constexpr std::size_t most = 8;
-  if (entries_.size() == most) entries_.pop_back();
+  constexpr std::size_t least = 8;
+  constexpr std::size_t most = 256;
+  constexpr std::size_t most_nodes = 16384;
+  const auto nodes_of = [](const Entry& each) { return each.graph.get_deleter().nodes; };
+  std::size_t largest = 1;
+  for (const Entry& each : entries_) largest = std::max(largest, nodes_of(each));
+  while (entries_.size() >= std::clamp(most_nodes / largest, least, most)) entries_.pop_back();
   return *entries_.insert(entries_.begin(), std::move(entry));
 }
 

@@ -1,7 +1,8 @@
-// The recorded launches of a step, for the few sets of sizes and addresses that it last had.
+// The recorded launches of a step, for the sets of sizes and addresses that it last had.
 #pragma once
 
 #include <functional>
+#include <list>
 #include <memory>
 #include <vector>
 
@@ -11,6 +12,8 @@
 namespace etch::detail::cuda {
 
 struct DestroyGraph {
+  std::size_t nodes = 0;
+
   void operator()(cudaGraphExec_t graph) const { cudaGraphExecDestroy(graph); }
 };
 using Graph = std::unique_ptr<CUgraphExec_st, DestroyGraph>;
@@ -41,10 +44,10 @@ class Graphs {
   void clear() { entries_.clear(); }
 
  private:
-  Entry& to_front(std::vector<Entry>::iterator found);
+  Entry& to_front(std::list<Entry>::iterator found);
   Entry& add(Entry entry);
 
-  std::vector<Entry> entries_;  // the latest comes first
+  std::list<Entry> entries_;  // the latest comes first
 };
 
 }  // namespace etch::detail::cuda

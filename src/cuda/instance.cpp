@@ -1,5 +1,6 @@
 #include "instance.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "../run/exchange.hpp"
@@ -9,6 +10,9 @@
 
 namespace etch::detail::cuda {
 namespace {
+
+/// That one step can serve in turn without uploading them again.
+constexpr std::size_t most_layers = 128;
 
 /// Holds the lock during a call, and marks its end however that comes.
 class Call {
@@ -92,8 +96,23 @@ void DeviceInstance::find_aliases(Handle* const* inputs) {
   });
 }
 
+/// Whether a tree's tensor is to have a copy of its own on the device. The first call's has, since
+/// it is most likely a weight that other steps read too. So have those that soon come again, as
+/// when one step serves each layer of a model. A long list of batches does not fill the device.
+bool DeviceInstance::should_stay(Input& input, Storage& storage, const Content& content) const {
+  if (storage.mirror) return has_mirror_on(storage, queue_.device);
+  if (input.uploaded.empty()) {
+    input.uploaded.resize(most_layers);
+    return true;
+  }
+  if (std::ranges::count(input.uploaded, content.bits) > 0) return has_room_for(content.bytes);
+  input.uploaded[input.uploads++ % most_layers] = content.bits;
+  return false;
+}
+
 /// Gives the address at which the step reads an argument. That is its own memory if it is on the
-/// device, at the same address as in the last call. Otherwise it is copied to a slot.
+/// device, and in a tree or at the same address as in the last call. Otherwise it is copied to a
+/// slot.
 std::byte* DeviceInstance::place_read(std::size_t slot, const Handle& handle) {
   Input& input = inputs_[slot];
   const Index bytes = execution_.bytes(slot);
@@ -107,12 +126,16 @@ std::byte* DeviceInstance::place_read(std::size_t slot, const Handle& handle) {
   }
   if (content.kind != Content::Kind::unknown && content == input.content) return input.slot.data();
 
-  // A plan that runs once has no slots to keep, so the upload stays with the tensor.
-  if (!replays_ && handle.storage != nullptr) make_resident(*handle.storage, queue_, bytes);
+  const bool in_tree = arguments_.inputs[slot].in_tree;
   std::byte* address = address_on_device(handle, queue_);
+  // A plan that runs once has no slots to keep, so the upload stays with the tensor.
+  if (address == nullptr && handle.storage != nullptr &&
+      (!replays_ || (in_tree && should_stay(input, *handle.storage, content)))) {
+    address = make_resident(*handle.storage, queue_, bytes);
+  }
   const std::byte* last = std::exchange(input.last_address, address);
   const bool stays =
-      !replays_ || address == last || (last == nullptr && input.slot.data() == nullptr);
+      !replays_ || in_tree || address == last || (last == nullptr && input.slot.data() == nullptr);
   if (address != nullptr && stays && !arguments_.inputs[slot].aliased) return address;
 
   input.content = {};

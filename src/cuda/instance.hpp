@@ -1,7 +1,7 @@
 // One call of a plan on a device. Nothing here waits for it, unless the host's memory is assigned.
 //
-// A graph is replayed only at the addresses that it was recorded with. So tensors that are assigned
-// stay on the device and change in place, while numbers, uploads and results pass through slots.
+// A graph is replayed only at the addresses that it was recorded with. So weights, and tensors that
+// are assigned, stay on the device, while numbers, batches and results pass through slots.
 #pragma once
 
 #include "../environment.hpp"
@@ -39,6 +39,9 @@ class DeviceInstance final : public Instance {
     DeviceMemory slot;
     Content content;
     const std::byte* last_address = nullptr;  // of its elements on the device
+    /// For a tensor of a tree: the stamps of the latest uploads to the slot.
+    std::vector<std::uint64_t> uploaded;
+    std::size_t uploads = 0;
   };
 
   struct Result {
@@ -50,6 +53,7 @@ class DeviceInstance final : public Instance {
   void stage(Handle* const* inputs, bool resizes);
   void reserve_arena();
   void find_aliases(Handle* const* inputs);
+  bool should_stay(Input& input, Storage& storage, const Content& content) const;
   std::byte* place_read(std::size_t slot, const Handle& handle);
   std::byte* place_assigned(const Arguments::Output& update, Handle& handle, bool resizes);
   bool replay();

@@ -39,10 +39,15 @@ void download(Storage& storage) {
 
 }  // namespace
 
+bool has_mirror_on(Storage& storage, int device) {
+  if (!storage.mirror) return false;
+  const DeviceMemory& memory = mirror_of(storage).memory;
+  return memory.data() != nullptr && memory.last_user()->device == device;
+}
+
 std::byte* resident(Storage& storage, const Queue& queue) {
   if (!storage.mirror_is_current || may_have_changed(storage)) return nullptr;
-  DeviceMemory& memory = mirror_of(storage).memory;
-  return memory.last_user()->device == queue.device ? memory.use(queue) : nullptr;
+  return has_mirror_on(storage, queue.device) ? mirror_of(storage).memory.read(queue) : nullptr;
 }
 
 std::byte* mirror_memory(Storage& storage, const Queue& queue) {
@@ -54,7 +59,7 @@ std::byte* mirror_memory(Storage& storage, const Queue& queue) {
 }
 
 std::byte* make_resident(Storage& storage, const Queue& queue, Index bytes) {
-  if (std::byte* there = resident(storage, queue)) return there;
+  if (resident(storage, queue) != nullptr) return mirror_of(storage).memory.use(queue);
   const std::byte* elements = storage.for_reading();
   std::byte* memory = mirror_memory(storage, queue);
   upload(queue, memory, elements, bytes);

@@ -8,10 +8,14 @@
 
 namespace etch::detail::cuda {
 
-/// The storage's elements on the queue's device, if they are there already. Otherwise null.
+/// Whether the storage has memory on a device, even if its elements there are out of date.
+bool has_mirror_on(Storage& storage, int device);
+
+/// The storage's elements on the queue's device, to be read, if they are there already. Otherwise
+/// null.
 std::byte* resident(Storage& storage, const Queue& queue);
 
-/// The same, but it uploads `bytes` if it must. The storage may be shared.
+/// The same for any use, and it uploads `bytes` if it must. The storage may be shared.
 std::byte* make_resident(Storage& storage, const Queue& queue, Index bytes);
 
 /// Room on the queue's device for the storage's next elements.

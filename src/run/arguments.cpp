@@ -23,6 +23,11 @@ Arguments::Arguments(const Program& program) : bindings_(program.plan) {
   }
   for (const Index slot : program.plan.section(dsl::Section::unsized))
     inputs[static_cast<std::size_t>(slot)].unsized = true;
+  const std::span<const Index> trees = program.plan.section(dsl::Section::trees);
+  for (std::size_t k = 0; k < trees.size(); k += 2) {
+    for (Index slot = trees[k]; slot < trees[k + 1]; ++slot)
+      inputs[static_cast<std::size_t>(slot)].in_tree = true;
+  }
   last_handles_.resize(inputs.size());
   repeated_.resize(inputs.size());
   by_address_.resize(inputs.size());

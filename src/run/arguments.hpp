@@ -20,6 +20,7 @@ class Arguments {
     bool assigned = false;
     bool read = false;
     bool unsized = false;  // it takes the call's sizes while it has none of its own
+    bool in_tree = false;  // as a model's weights are, and a batch seldom is
     /// In this call: whether it shares memory with another argument, and one of the two is
     /// assigned.
     bool aliased = false;

@@ -1,4 +1,5 @@
 // Where tensors live, the user's own streams and memory, and faults.
+#include <algorithm>
 #include <etch/cuda.cuh>
 #include <numeric>
 #include <thread>
@@ -94,6 +95,51 @@ TEST_CASE("frozen arguments are uploaded once") {
   CHECK(elements(scale(Line{1, 2})) == Floats{4096, 8192});
   CHECK(count_calls([&] { scale(Line{3, 1}); }).copied_bytes == 4 * sizeof(float));
   CHECK(elements(scale(Line{2, 1, 0})) == Floats{8192, 4096, 0});
+}
+
+struct Scale {
+  ETCH_MODULE(Scale, (Line, weights));
+};
+
+constexpr auto scale_by = [](const Scale& scale, Line& x) { x = x * scale.weights; };
+
+TEST_CASE("a model's weights are on the device once, for all steps and streams") {
+  cudaStream_t stream = nullptr;
+  REQUIRE(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking) == cudaSuccess);
+  Scale scale{{2, 3}};
+  Line x{1, 1};
+  Line y{1, 1};
+  auto first = jit(scale_by, Cuda{});
+  auto second = jit(scale_by, Cuda{.stream = stream});
+  second(Scale{{1, 1}}, y);
+  first(scale, x);
+  CHECK(count_calls([&] { second(scale, y); }).copied_bytes == 0);
+  scale.weights.mutable_values()[0] = 5;  // which the second step must not see yet
+  first(scale, x);
+  CHECK(elements(x) == Floats{10, 9});
+  CHECK(elements(y) == Floats{2, 3});
+  second(scale, y);
+  jit(add_to, Cuda{})(scale.weights, x);
+  CHECK(elements(scale.weights) == Floats{15, 12});
+  CHECK(elements(y) == Floats{10, 9});
+  REQUIRE(cudaStreamDestroy(stream) == cudaSuccess);
+}
+
+TEST_CASE("layers that share a step stay on the device, but a long list of batches does not") {
+  const auto fourth_pass = [](int count) {
+    std::vector<Scale> list;
+    for (int k = 0; k < count; ++k) list.push_back({{k == 1 ? 2.0F : 1.0F, k == 2 ? 3.0F : 1.0F}});
+    auto step = jit(scale_by, Cuda{});
+    Line x{1, 1};
+    Calls calls;
+    for (int pass = 0; pass < 4; ++pass)
+      calls = count_calls([&] { std::ranges::for_each(list, [&](auto& own) { step(own, x); }); });
+    CHECK(elements(x) == Floats{16, 81});
+    CHECK(calls.graph_launches == count);
+    return calls.copied_bytes;
+  };
+  CHECK(fourth_pass(80) == 0);
+  CHECK(fourth_pass(200) == 199 * 2 * sizeof(float));
 }
 
 TEST_CASE("views borrow the memory of the device or of the host") {

@@ -51,6 +51,8 @@ int main(int argc, char** argv) {
     rank = world.rank();
     auto average = jit([](Row& own) { mpi::all_reduce_mean(own); }, executor_of(rank));
     average(x);
+    // Reading waits for the device. An emulator would run its pending work in the child too.
+    if (way == "forks" && x(0) != 0) return 2;
     if (rank == 1 && way == "returns") return 0;
     if (rank == 1) go_wrong(way);
     try {

@@ -12,7 +12,6 @@ import unittest
 from pathlib import Path
 
 from support.digits import CLEAN, stripes
-from support.emulator import is_emulated
 from support.pages import PAGES, part_of, run_page
 from support.toolchain import ROOT, Toolchain
 
@@ -69,23 +68,13 @@ class CudaPrograms(unittest.TestCase):
         (model / "tokenizer.json").write_text(json.dumps(tokenizer))
         for weights in "f32", "bf16", "q8", "q4":
             options = ["--weights", weights, "--prompt=Forests", "--temperature=0", "--tokens=12"]
-            counts = self.folder / "counts.json"
             host, device = (
-                on_gpu(
-                    "examples/chat_cuda",
-                    model,
-                    *options,
-                    "--device",
-                    name,
-                    CUDASIM_STATS_JSON=str(counts),
-                )
+                on_gpu("examples/chat_cuda", model, *options, "--device", name)
                 for name in ("cpu", "cuda")
             )
             self.assertEqual(device.returncode, 0, device.stderr)
             self.assertGreater(len(set(host.stdout)), 4)
             self.assertEqual(device.stdout, host.stdout)
-            if is_emulated():
-                print(json.loads(counts.read_text())["graphs"])
 
     def test_without_a_gpu_it_says_so(self):
         result = on_gpu(

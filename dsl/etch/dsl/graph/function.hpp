@@ -15,8 +15,9 @@ struct Ends {
 /// A graph with its inputs and outputs.
 struct Function : Ends {
   Graph graph;
-  Vector<Index> marks;  // these two as in `Section`
+  Vector<Index> marks;  // these three as in `Section`
   Vector<Index> unsized;
+  Vector<Index> trees;
   bool is_small = false;  // whether it has few elements, though its extents do not show that
 
   constexpr Function() = default;

@@ -64,6 +64,7 @@ class Planner {
     share(Section::definitions, definitions.words, definitions.size);
     append(Section::marks, function_.marks);
     append(Section::unsized, function_.unsized);
+    append(Section::trees, function_.trees);
     append(Section::nonempty, graph_.nonempty);
     end_plan();
   }

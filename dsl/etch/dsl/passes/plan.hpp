@@ -21,13 +21,14 @@ enum class Section : std::uint8_t {
   frozen,        // the nodes that depend on frozen arguments alone
   marks,         // pairs of an output, counting updates and then results, and its `Mark`, if any
   unsized,       // the arguments that take the call's sizes while they have none of their own
+  trees,         // the first tensor and the end of each argument that is a tree, such as a model
   requirements,  // these three as in `Graph`
   nonempty,
   spellings,
   definitions,  // of the derived names
 };
 
-inline constexpr int section_count = 14;
+inline constexpr int section_count = 15;
 
 /// How a group begins in the plan. A `GroupOperand` follows for each input, and then each output.
 struct GroupRecord {

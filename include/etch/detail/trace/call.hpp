@@ -189,6 +189,13 @@ constexpr void begin_trace(dsl::Function& function, std::span<const LeafRef> inp
   }
 }
 
+/// Moves `first` past an argument's tensors.
+constexpr void note_argument(dsl::Function& function, int& first, int tensors, bool is_tree) {
+  if (is_tree) function.trees.push(first);
+  first += tensors;
+  if (is_tree) function.trees.push(first);
+}
+
 constexpr void note_mark(dsl::Function& function, int output, const Handle& handle) {
   const dsl::Mark mark = handle.current_mark();
   if (mark == dsl::reached) return;
@@ -222,6 +229,8 @@ struct Call {
   static constexpr void trace_with(dsl::Function& function, Owned<P>&&... owned) {
     const Leaves<inputs> leaves(owned...);
     function.frozen_inputs = FrozenLeaves;
+    [[maybe_unused]] int first = 0;
+    (note_argument(function, first, leaf_count<P>, !is_tensor<Owned<P>>), ...);
     begin_trace(function, leaves.all());
     const auto result = call_owned(F{}, as_lvalue<P>(recast<P>(owned))...);
     end_trace(function, leaves.all(), Leaves<leaf_count<decltype(result)>>(result).all());

@@ -3,19 +3,36 @@
 #include <etch/kernels/cuda/divisor.hpp>
 #include <etch/kernels/cuda/loop_axes.hpp>
 #include <limits>
+#include <utility>
 
 namespace etch::detail::cuda {
 namespace {
 
+Index elements_of(const LoopShape& shape, std::size_t k) {
+  Index elements = 1;
+  for (int a = 0; a < shape.space.rank; ++a)
+    elements *= shape.list[k].strides[a] == 0 ? 1 : shape.space.sizes[a];
+  return elements;
+}
+
+/// The axis along which an operand's elements are neighbours, or else the rank.
+int innermost_axis(const LoopShape& shape, std::size_t k) {
+  int a = 0;
+  while (a < shape.space.rank && (shape.space.sizes[a] == 1 || shape.list[k].strides[a] != 1)) ++a;
+  return a;
+}
+
+/// Of the largest operands, one whose innermost axis is that of the most bytes.
 std::size_t find_lead(const LoopShape& shape) {
+  Index bytes[max_rank + 1] = {};
+  for (std::size_t k = 0; k < shape.count; ++k)
+    bytes[innermost_axis(shape, k)] += elements_of(shape, k) * size_of(shape.list[k].type);
   std::size_t lead = 0;
-  Index most = 0;
+  std::pair<Index, Index> most;
   for (std::size_t k = 0; k < shape.count; ++k) {
-    Index elements = 1;
-    for (int a = 0; a < shape.space.rank; ++a)
-      elements *= shape.list[k].strides[a] == 0 ? 1 : shape.space.sizes[a];
-    if (elements < most) continue;
-    most = elements;
+    const std::pair own{elements_of(shape, k), bytes[innermost_axis(shape, k)]};
+    if (own < most) continue;
+    most = own;
     lead = k;
   }
   return lead;

@@ -16,7 +16,7 @@ struct LoopAxis {
 struct LoopAxes {
   int rank = 0;
   LoopAxis list[max_rank];
-  /// The operand whose order that is: the one with the most elements, and of those the last.
+  /// The operand whose order that is: one with the most elements.
   std::size_t lead = 0;
 
   explicit LoopAxes(const LoopShape& shape);

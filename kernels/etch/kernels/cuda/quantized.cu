@@ -4,14 +4,20 @@
 
 namespace etch::detail::cuda {
 
-/// The bits are a constant here, so that finding a weight takes no division.
+/// The bits are a constant here, so that finding a weight takes no division. A warp takes 16
+/// columns of 8 rows, since a sector of the matrix has 4 weights of each of 8 neighbouring rows.
 template <DType Type>
 void dequantize_as(const Context& context, const QuantizedUse& use, const void* matrix,
                    const Index* indices, float* output) {
   const Index rows = use.matrix.rows;
   const Index columns = use.matrix.columns;
   const bool is_whole = columns % 4 == 0 && is_aligned(output, 16);
-  for_each_cell(context, {use.rows, ceil_div(columns, 4)}, [=] __device__(Index pick, Index chunk) {
+  const Index picks = use.rows;
+  const Index sizes[] = {ceil_div(picks, 8), ceil_div(columns, 16), 32};
+  for_each_cell(context, sizes, [=] __device__(Index i, Index j, Index lane) {
+    const Index pick = 8 * i + (lane >> 2);
+    const Index chunk = 4 * j + (lane & 3);
+    if (pick >= picks || 4 * chunk >= columns) return;
     const QuantizedMatrix table{{Type, rows, columns}, matrix};
     const Index row = indices != nullptr ? indices[pick] : pick;
     Chunk<float, 4> four{};
@@ -20,9 +26,9 @@ void dequantize_as(const Context& context, const QuantizedUse& use, const void* 
                                                            table.byte_at(row, 4 * chunk));
       const float scale = table.scale(row, 4 * chunk / group_size);
 #pragma unroll
-      for (int j = 0; j < 4; ++j) {
-        const int stored = word >> (8 * j + table.shift_of(4 * chunk)) & (2 * table.offset() - 1);
-        four.at[j] = scale * static_cast<float>(stored - table.offset());
+      for (int k = 0; k < 4; ++k) {
+        const int stored = word >> (8 * k + table.shift_of(4 * chunk)) & (2 * table.offset() - 1);
+        four.at[k] = scale * static_cast<float>(stored - table.offset());
       }
     }
     const auto count = static_cast<int>(min(columns - 4 * chunk, Index{4}));
