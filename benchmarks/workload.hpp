@@ -70,8 +70,9 @@ bool add_workload(const std::string& name, std::int64_t samples, Make /*make*/,
 /// A deep model magnifies rounding, and takes the reference kernels too long.
 template <class Make>
 bool add_large_workload(const std::string& name, std::int64_t samples, Make make) {
-  return add_workload(name, samples, make, std::max(usual_tolerance, 1e-3)) &&
-         (workloads().at(name).is_large = true);
+  const bool is_new = add_workload(name, samples, make, std::max(usual_tolerance, 1e-3));
+  workloads().at(name).is_large = true;
+  return is_new;
 }
 
 /// Calls a `jit` object with the same arguments each time.

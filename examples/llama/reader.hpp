@@ -79,7 +79,8 @@ class Reader {
 
   /// Forgets all but the first `count` tokens.
   void rewind(std::int64_t count) {
-    count_ = std::min(count_, count);
+    if (count >= count_) return;
+    count_ = count;
     for (Cache<W>& cache : caches_) cache.filled = count_;
   }
 

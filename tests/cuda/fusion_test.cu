@@ -71,7 +71,48 @@ TEST_CASE("a norm's mean is exact without doubles, even where a sum of floats wo
   }
 }
 
-// programs/test_cuda_traffic.py counts the bytes of the next four.
+/// Each row's variance and direction, and a gradient through each.
+constexpr auto spreads = []<class X>(const X& x, const X& c) {
+  const auto by_variance = [](const X& at) { return sum(var<1>(at)); };
+  const auto direction = [](const X& at) { return normalize<1, Eps<0>>(at); };
+  const auto [unit, slope] = vjp(direction, x, c);
+  return std::tuple{eval(var<1>(x)), grad(by_variance)(x), unit, slope};
+};
+
+TEST_CASE("sums of squares match those of doubles over the range of float", "[reduces]") {
+  using Wide = Tensor<double, batch, length>;
+  auto device = jit(spreads, Cuda{});
+  auto host = jit(spreads);
+  Rng rng{3};
+  for (const int columns : {5, 300, 20'001}) {
+    for (const double size : {1e-30, 1e-18, 1.0, 3e18, 1e30}) {
+      CAPTURE(columns, size);
+      const Rows c = normal<Rows>(rng, {batch = 3, length = columns});
+      const Rows x = (normal<Rows>(rng, sizes_of(c)) + 100) * size * exp(c / 99);
+      const auto want = host(Wide(cast<double>(x)), Wide(cast<double>(c)));
+      const auto is_near = [](const auto& got, const auto& exact) {
+        return distance(cast<double>(got), exact) < 2e-6 * amax(abs(exact)).item();
+      };
+      for (const auto& got : {device(x, c), host(x, c)}) {
+        if (size > 1e-20 && size < 1e20) CHECK(is_near(std::get<0>(got), std::get<0>(want)));
+        CHECK(is_near(std::get<1>(got), std::get<1>(want)));
+        CHECK(is_near(std::get<2>(got), std::get<2>(want)));
+        CHECK(is_near(std::get<3>(got), std::get<3>(want)));
+      }
+    }
+  }
+  constexpr float infinity = std::numeric_limits<float>::infinity();
+  const Rows odd{{0, 0, 0}, {3e38F, -3e38F, 0}, {1, infinity, 0}};
+  CHECK(text(std::get<0>(device(odd, odd))) == text(std::get<0>(host(odd, odd))));
+  CHECK(text(std::get<2>(device(odd, odd))) == text(std::get<2>(host(odd, odd))));
+}
+
+// programs/test_cuda_traffic.py counts the work of the next five.
+TEST_CASE("a variance and a direction take floats alone", "[traffic]") {
+  const Rows x = ones<Rows>({batch = 96, length = 1024});
+  CHECK(distance(std::get<2>(jit(spreads, Cuda{})(x, x)), x / 32) == 0);
+}
+
 TEST_CASE("a chain of pointwise ops and a sum are one kernel", "[traffic]") {
   using Matrix = Tensor<float, 96, 1024>;
   using Row = Tensor<float, 1024>;

@@ -22,7 +22,14 @@ class Traffic(unittest.TestCase):
         # Each of the two matrices once, and the broadcast row once for each of their rows.
         self.check("a chain of pointwise ops and a sum are one kernel", 3, 0)
 
+    def test_sums_of_squares_use_no_doubles_per_element(self):
+        test = "a variance and a direction take floats alone"
+        counts = Counts.of([str(BUILD / "tests/cuda/cuda_test"), test])
+        self.assertTrue(counts.large_kernels)
+        self.assertLess(counts.most_doubles, 0.05)
+
     def test_each_row_is_read_once(self):
         self.check("a softmax is one kernel", 1, 1)
-        self.check("a layer norm is one kernel", 1, 1)
+        # Each of the 32 threads of a row of 768 also loads a constant.
+        self.check("a layer norm is one kernel", 1 + 32 / 768, 1)
         self.check("a cross-entropy has one kernel on the logits", 1, 1)

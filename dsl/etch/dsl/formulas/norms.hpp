@@ -33,9 +33,10 @@ constexpr Value drift_of(Value centre) { return centre - stop_gradient(centre); 
 constexpr Value spread_of(Value centred, Value drift, const auto& average,
                           const Settings& settings) {
   constexpr double headroom = 0x1p32;
-  const Value x = settings.eps < 1e-20 ? cast(centred, DType::f64) : centred;
-  return with_derivatives_of(average(centred * centred) - drift * drift,
-                             cast(average(x * (x * (1 / headroom))) * headroom, centred.type()));
+  const Value value = settings.eps < 1e-20 && centred.type() != DType::f64
+                          ? cast(average(wide_squares(centred)), centred.type())
+                          : average(centred * (centred * (1 / headroom))) * headroom;
+  return with_derivatives_of(average(centred * centred) - drift * drift, value);
 }
 
 /// 1 / sqrt(spread + eps). Without an eps it is 1 for an empty `x`, whose spread is 0.
@@ -171,13 +172,22 @@ constexpr Outcome normalize_rule(const Shape& input, const Numbers& axes,
   return settings.only(option::eps) ? along_axes_rule(input, axes) : refuse(ShapeError::option);
 }
 
-/// The limit applies to the square, so that the root has a slope at a vector of zeros. Squares of
-/// floats stay in range as doubles.
+/// The limit applies to the square, so that the root has a slope at a vector of zeros. For floats,
+/// the derivatives come from `x` over its length, whose squares stay in range without doubles.
 constexpr Value normalize(Value x, const Numbers& axes, const Settings& settings) {
   const double eps = settings.has(option::eps) ? settings.eps : 1e-12;
-  const Value wide = cast(x, DType::f64);
-  const Value squares = sum(wide * wide, axis_set(x.rank(), axes));
-  return x / cast(unary<Sqrt>(binary<Maximum>(squares, number(squares, eps * eps))), x.type());
+  const auto root = [eps](Value of) {
+    return unary<Sqrt>(binary<Maximum>(of, number(of, eps * eps)));
+  };
+  const AxisSet along = axis_set(x.rank(), axes);
+  Value squares = sum(wide_squares(x), along);
+  if (x.type() != DType::f64) {
+    const Value size = stop_gradient(root(squares));
+    const Value unit = x / cast(size, x.type());
+    squares =
+        with_derivatives_of(cast(sum(unit * unit, along), DType::f64) * (size * size), squares);
+  }
+  return x / cast(root(squares), x.type());
 }
 
 constexpr Outcome instance_norm_rule(const Shape& input, const Shape& weight, const Shape& bias,

@@ -23,15 +23,28 @@ constexpr Value exact_average(Value x, const auto& average) {
   return size_of(x.type()) < size_of(DType::f64) ? first : first + average(x - first);
 }
 
-/// Two passes, because E[x^2] - E[x]^2 cancels when the mean is large. Each square is divided by
-/// the count, so that their sum overflows only if the variance does.
+/// As doubles, in whose range the squares of floats stay. A GPU computes their sum from the floats.
+constexpr Value wide_squares(Value x) {
+  const Value wide = cast(x, DType::f64);
+  return wide * wide;
+}
+
+/// Two passes, because E[x^2] - E[x]^2 cancels when the mean is large. The sum overflows only if
+/// the variance does: a double's squares are first divided by the count.
 constexpr Value variance(Value x, AxisSet axes, Index correction) {
   const auto average = [axes](Value values) { return mean(values, axes); };
-  const Value wide = cast(x, DType::f64);
-  const Value centred = wide - with_derivatives_of(average(wide), exact_average(x, average));
-  const Value count = element_count(wide, axes);
-  const Value biased = sum(centred * (centred * (1 / count)), axes);
-  return cast(biased * (count / unary<Relu>(count - static_cast<double>(correction))), x.type());
+  const Value centre = exact_average(x, average);
+  const Value count = element_count(cast(x, DType::f64), axes);
+  const Value divisor = unary<Relu>(count - static_cast<double>(correction));
+  if (x.type() == DType::f64) {
+    const Value centred = x - with_derivatives_of(average(x), centre);
+    return sum(centred * (centred * (1 / count)), axes) * (count / divisor);
+  }
+  const Value rounded = cast(centre, x.type());
+  const Value rest = cast(centre - cast(rounded, DType::f64), x.type());
+  const Value centred = with_derivatives_of(x - average(x), x - rounded - rest);
+  return with_derivatives_of(sum(centred * centred, axes) / cast(divisor, x.type()),
+                             cast(sum(wide_squares(centred), axes) / divisor, x.type()));
 }
 
 /// A shift that keeps exp finite. The results that use it do not depend on it.

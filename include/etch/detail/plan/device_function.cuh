@@ -6,20 +6,25 @@
 
 namespace etch::detail::cuda {
 
-/// A store with this arity adds up floats, and gives a double.
+/// A store with one of these arities adds up floats, or their squares, and gives a double.
 inline constexpr int sums_precisely = 1;
+inline constexpr int sums_squares = 2;
 
-/// Instruction `number`, unless it adds up floats that have been converted to doubles, as a norm
-/// does for its mean. It then takes the floats, and no element meets a double.
+/// Instruction `number`, unless it adds up floats that have been converted to doubles, or their
+/// squares, as the norms and `var` do. It then takes the floats, and no element meets a double.
 constexpr Index code_for_device(const Index* codes, int number) {
   const dsl::Instruction own = dsl::decode_instruction(codes[number]);
   if (own.action != dsl::Action::store || own.op != dsl::opcode<dsl::Sum> || own.type != DType::f64)
     return codes[number];
-  const dsl::Instruction value = dsl::decode_instruction(codes[own.b]);
+  dsl::Instruction value = dsl::decode_instruction(codes[own.b]);
+  const bool squares = value.action == dsl::Action::compute && value.op == dsl::opcode<dsl::Mul> &&
+                       value.a == value.b;
+  if (squares) value = dsl::decode_instruction(codes[value.a]);
   const bool widens = value.action == dsl::Action::compute && value.op == dsl::conversion &&
                       dsl::decode_instruction(codes[value.a]).type == DType::f32;
-  return widens ? dsl::encode(own.action, own.op, own.type, sums_precisely, own.a, value.a, 0)
-                : codes[number];
+  if (!widens) return codes[number];
+  return dsl::encode(own.action, own.op, own.type, squares ? sums_squares : sums_precisely, own.a,
+                     value.a, 0);
 }
 
 /// One instruction on a whole chunk. Kernels share these instantiations.
@@ -40,7 +45,9 @@ struct ChunkInstruction : Instruction<Code> {
   /// What its register holds. That of a reduction is its total.
   using Value = std::conditional_t<
       !reduces, Element,
-      std::conditional_t<arity == sums_precisely, PreciseSum, ThreadTotal<Base::reducer, Element>>>;
+      std::conditional_t<arity == sums_precisely, PreciseSum,
+                         std::conditional_t<arity == sums_squares, SquareSum,
+                                            ThreadTotal<Base::reducer, Element>>>>;
 
   template <class Operands, int Width>
   ETCH_DEVICE static void begin(Operands operands, Chunk<Value, Width>& result) {

@@ -80,9 +80,18 @@ ETCH_DEVICE Chunk<T, Width> load_chunk(const void* from, const Spacing& spacing)
   return chunk;
 }
 
+/// To global memory. Without the intrinsic, the compiler may merge both ways into the slow one.
 template <class T, int Width>
 ETCH_DEVICE void store_chunk(void* to, const Spacing& spacing, const Chunk<T, Width>& chunk) {
-  if (Width > 1 && spacing.is_whole) return store_whole(to, chunk);
+  if (Width > 1 && spacing.is_whole) {
+    if constexpr (sizeof chunk == sizeof(uint4)) {
+      uint4 word;
+      std::memcpy(&word, &chunk, sizeof chunk);
+      return __stwb(static_cast<uint4*>(to), word);
+    } else {
+      return store_whole(to, chunk);
+    }
+  }
 #pragma unroll
   for (int j = 0; j < Width; ++j) {
     if (j > 0 && j >= spacing.count) break;

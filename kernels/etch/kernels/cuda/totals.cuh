@@ -30,6 +30,8 @@ struct ThreadSum {
     low += x - (sum - high);
     high = sum;
   }
+
+  [[nodiscard]] ETCH_DEVICE float rounded() const { return isfinite(low) ? high + low : high; }
 };
 
 /// What a thread gathers its elements in.
@@ -47,10 +49,7 @@ template <int Width>
 ETCH_DEVICE Chunk<Total<Reducer::sum, float>, Width> to_merge(const Chunk<ThreadSum, Width>& sums) {
   Chunk<Total<Reducer::sum, float>, Width> totals;
 #pragma unroll
-  for (int j = 0; j < Width; ++j) {
-    const auto [high, low] = sums.at[j];
-    totals.at[j].value = isfinite(low) ? high + low : high;
-  }
+  for (int j = 0; j < Width; ++j) totals.at[j].value = sums.at[j].rounded();
   return totals;
 }
 
@@ -90,6 +89,41 @@ struct PreciseSum {
     const float taken = sum - high;
     low += (high - (sum - taken)) + (x - taken);
     high = sum;
+  }
+};
+
+/// A sum of the squares of floats, with a float's digits and a double's range. The elements are
+/// first multiplied by a power of two, which shrinks as larger ones come.
+struct SquareSum {
+  ThreadSum sum;
+  float scale = 0x1p100F;
+
+  ETCH_DEVICE void add(float x) {
+    if (fabsf(x) * scale > 0x1p20F) {
+      const int exponent = __float_as_int(x) >> 23 & 0xff;
+      shrink_to(__int_as_float(max(254 - exponent, 1) << 23));
+    }
+    const float scaled = x * scale;
+    sum.add(scaled * scaled);
+  }
+
+  ETCH_DEVICE void merge(SquareSum other) {
+    shrink_to(fminf(scale, other.scale));
+    other.shrink_to(scale);
+    sum.add(other.sum.rounded());
+  }
+
+  [[nodiscard]] ETCH_DEVICE double result() const {
+    const double back = 1 / scale;
+    return sum.rounded() * back * back;
+  }
+
+ private:
+  /// The factor is never 0, which would turn an infinite sum into NaN.
+  ETCH_DEVICE void shrink_to(float smaller) {
+    const float factor = fmaxf(smaller / scale, 0x1p-126F);
+    sum = {sum.high * factor * factor, sum.low * factor * factor};
+    scale = smaller;
   }
 };
 
