@@ -141,7 +141,7 @@ TEST_CASE("a cross-entropy has one kernel on the logits", "[traffic]") {
   using Logits = Tensor<float, 4, 24, 1024>;
   auto loss =
       jit([](const Logits& x,
-             const Tensor<std::int64_t, 96>& y) { return cross_entropy(flatten<0, 1>(2 * x), y); },
+             const Tensor<std::int64_t, 96>& y) { return cross_entropy(flatten<0, 1>(-x), y); },
           Cuda{});
   CHECK(loss(ones<Logits>(), Tensor<std::int64_t, 96>{}).item() == Approx(std::log(1024)));
 }
