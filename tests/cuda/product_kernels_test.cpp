@@ -107,8 +107,8 @@ TEST_CASE("a product is right in any type, and reads heads where they lie") {
 
 TEST_CASE("a few rows of floats multiply 16-bit weights exactly", "[reduces]") {
   for_seeds(20, [](Dice& dice) {
-    const Index depth = dice.pick<Index>({0, 4, 36, 1100});
-    const Index gap = dice.pick<Index>({0, 0, 1});
+    const auto depth = dice.pick<Index>({0, 4, 36, 1100});
+    const auto gap = dice.pick<Index>({0, 0, 1});
     const MatmulShape s{dice.pick<Index>({1, 1, 2, 7}),
                         depth,
                         dice.between(1, 11),

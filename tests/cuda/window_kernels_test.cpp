@@ -151,7 +151,7 @@ TEST_CASE("max pooling and its transposes match the reference, in either order")
     const bool in_blocks = dice.one_in(2);
     const bool adaptive = !in_blocks && dice.one_in(4);
     for (WindowAxis& axis : w.axes) {
-      const Index stride = dice.pick<Index>({1, 2, 2, 3});
+      const auto stride = dice.pick<Index>({1, 2, 2, 3});
       if (in_blocks)
         axis = {axis.input, ceil_div(axis.input - dice.between(0, 1), stride),
                 dice.between(1, stride), stride};
