@@ -107,6 +107,16 @@ TEST_CASE("sums of squares match those of doubles over the range of float", "[re
   CHECK(text(std::get<2>(device(odd, odd))) == text(std::get<2>(host(odd, odd))));
 }
 
+TEST_CASE("squares that are added up as doubles have far more digits than floats", "[reduces]") {
+  constexpr auto squares = [](const Rows& x) { return sum<1>(square(cast<double>(x))); };
+  Rng rng{4};
+  for (const int columns : {1, 300, 20'001}) {
+    const Rows x = normal<Rows>(rng, {batch = 3, length = columns}) + 100;
+    const auto want = jit(squares)(x);
+    CHECK(distance(jit(squares, Cuda{})(x), want) < 1e-12 * amax(want).item());
+  }
+}
+
 // programs/test_cuda_traffic.py counts the work of the next five.
 TEST_CASE("a variance and a direction take floats alone", "[traffic]") {
   const Rows x = ones<Rows>({batch = 96, length = 1024});

@@ -53,6 +53,14 @@ ETCH_DEVICE Chunk<Total<Reducer::sum, float>, Width> to_merge(const Chunk<Thread
   return totals;
 }
 
+/// Adds `x` to `high`, and the exact error of that to `low`. This is Knuth's two-sum.
+ETCH_DEVICE void add_exactly(float& high, float& low, float x) {
+  const float sum = math::add(high, x);
+  const float taken = sum - high;
+  low += (high - (sum - taken)) + (x - taken);
+  high = sum;
+}
+
 /// A sum of floats with nearly the digits of a double and enough of its range, made of floats
 /// alone.
 struct PreciseSum {
@@ -63,12 +71,12 @@ struct PreciseSum {
   static constexpr float scale = 0x1p-64F;
 
   ETCH_DEVICE void add(float x) {
-    add_to_high(x);
+    add_exactly(high, low, x);
     scaled += x * scale;
   }
 
   ETCH_DEVICE void merge(const PreciseSum& other) {
-    add_to_high(other.high);
+    add_exactly(high, low, other.high);
     low += other.low;
     scaled += other.scaled;
   }
@@ -82,20 +90,13 @@ struct PreciseSum {
 
  private:
   [[nodiscard]] ETCH_DEVICE bool is_finite() const { return isfinite(high + low); }
-
-  /// Knuth's two-sum, which finds the error of an addition exactly.
-  ETCH_DEVICE void add_to_high(float x) {
-    const float sum = math::add(high, x);
-    const float taken = sum - high;
-    low += (high - (sum - taken)) + (x - taken);
-    high = sum;
-  }
 };
 
-/// A sum of the squares of floats, with a float's digits and a double's range. The elements are
-/// first multiplied by a power of two, which shrinks as larger ones come.
+/// A sum of the squares of floats, with nearly the digits of a double and its range. The elements
+/// are first multiplied by a power of two, which shrinks as larger ones come.
 struct SquareSum {
-  ThreadSum sum;
+  float high = 0;
+  float low = 0;  // what rounding has taken from `high`, and from the squares
   float scale = 0x1p100F;
 
   ETCH_DEVICE void add(float x) {
@@ -104,25 +105,29 @@ struct SquareSum {
       shrink_to(__int_as_float(max(254 - exponent, 1) << 23));
     }
     const float scaled = x * scale;
-    sum.add(scaled * scaled);
+    const float square = math::multiply(scaled, scaled);
+    add_exactly(high, low, square);
+    low += fmaf(scaled, scaled, -square);
   }
 
   ETCH_DEVICE void merge(SquareSum other) {
     shrink_to(fminf(scale, other.scale));
     other.shrink_to(scale);
-    sum.add(other.sum.rounded());
+    add_exactly(high, low, other.high);
+    low += other.low;
   }
 
   [[nodiscard]] ETCH_DEVICE double result() const {
     const double back = 1 / scale;
-    return sum.rounded() * back * back;
+    return (double{high} + double{isfinite(low) ? low : 0}) * back * back;
   }
 
  private:
   /// The factor is never 0, which would turn an infinite sum into NaN.
   ETCH_DEVICE void shrink_to(float smaller) {
     const float factor = fmaxf(smaller / scale, 0x1p-126F);
-    sum = {sum.high * factor * factor, sum.low * factor * factor};
+    high = high * factor * factor;
+    low = low * factor * factor;
     scale = smaller;
   }
 };
