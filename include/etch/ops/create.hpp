@@ -48,12 +48,13 @@ void count_data(Handle& handle, const TensorInfo& info);
 
 }  // namespace detail
 
-/// The sizes of the run-time extents of `x`. It works under `jit` too.
-template <Expression X>
-constexpr Sizes sizes_of(const X& x) {
+/// The sizes of the run-time extents of one tensor or several. It works under `jit` too.
+template <Expression X, Expression... Others>
+constexpr Sizes sizes_of(const X& x, const Others&... others) {
   const detail::TensorOf<X>& tensor = x;  // evaluates an expression, and copies no tensor
   const detail::TensorInfo& info = detail::info_for<X>();
   Sizes sizes;
+  if constexpr (sizeof...(Others) > 0) sizes = sizes_of(others...);
   for (int k = 0; k < info.name_count; ++k) {
     sizes.add({info.names[k], detail::Access::handle(tensor).sizes[k]});
   }

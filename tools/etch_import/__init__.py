@@ -1,0 +1,1 @@
+"""Turns an ONNX model into typed C++ source for etch. docs/architecture.md describes the stages."""

@@ -1,0 +1,3 @@
+from etch_import.cli import main
+
+main()

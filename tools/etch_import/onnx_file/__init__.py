@@ -1,0 +1,1 @@
+"""Reads and checks ONNX files."""

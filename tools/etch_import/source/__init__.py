@@ -1,0 +1,1 @@
+"""Writes a graph as C++ source, and its weights as a file."""
