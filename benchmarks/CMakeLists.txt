@@ -36,6 +36,13 @@ if(EXISTS ${CMAKE_CURRENT_BINARY_DIR}/sweep0.cpp)
   set_target_properties(sweep PROPERTIES EXCLUDE_FROM_ALL ON EXPORT_COMPILE_COMMANDS OFF)
 endif()
 
+# imports.py writes the workloads of the imported models.
+file(GLOB imports ${CMAKE_CURRENT_BINARY_DIR}/imports/*.cpp)
+etch_program(published published/by_hand.cpp ${imports})
+target_link_libraries(published PRIVATE bench_main)
+target_sources(published PRIVATE workloads/minilm.cpp)
+set_target_properties(published PROPERTIES EXCLUDE_FROM_ALL ON)
+
 # The models that only a GPU trains in tolerable time.
 file(GLOB large CONFIGURE_DEPENDS large/*.cpp)
 etch_program(bench_large ${large})
