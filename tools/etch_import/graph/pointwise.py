@@ -64,6 +64,8 @@ def each(op: str, *operands: Any, options: tuple[Any, ...] = ()) -> Value:
     args = [_least(fit_to(x, shape)) for x in args]
     if op == "where" and uniform(args[0]) is not None:
         return expand(args[1 if uniform(args[0]) else 2], shape)
+    if op in ("<", ">=") and uniform(args[1]) == 0 and not args[0].is_real and is_nonnegative(args[0]):
+        return expand(constant(op == ">=", BOOL), shape)
     for k, neutral in enumerate(_NEUTRAL.get(op, ())):
         if neutral is not None and uniform(args[k]) == neutral:
             return expand(args[1 - k], shape)

@@ -84,17 +84,43 @@ struct ScorePanel {
   Index width;
 };
 
+/// Applies a mask of `M`, bytes for bools or else reals, that differs between the queries.
+template <class M, class T>
+void apply_mask(T* scores, const ScorePanel& panel, const HeadMatrix& mask) {
+  constexpr T hidden = -std::numeric_limits<T>::infinity();
+  constexpr Index keys_at_once = 16;
+  M turned[keys_at_once][widest_panel];
+  for (Index first = 0; first < panel.keys; first += keys_at_once) {
+    const Index keys = std::min(keys_at_once, panel.keys - first);
+    copy_matrix(turned, {widest_panel, 1}, &mask.at<M>(panel.first_query, panel.first_key + first),
+                {mask.column, mask.row}, keys, panel.queries, sizeof(M));
+    for (Index j = 0; j < keys; ++j) {
+      T* const row = scores + (first + j) * panel.width;
+      const Index queries = panel.queries;
+#pragma omp simd
+      for (Index i = 0; i < queries; ++i) {
+        const T sum = std::is_same_v<M, T> ? row[i] + static_cast<T>(turned[j][i]) : row[i];
+        const bool hides = static_cast<T>(turned[j][i]) == (std::is_same_v<M, T> ? hidden : 0);
+        row[i] = hides ? hidden : sum;
+      }
+    }
+  }
+}
+
 /// Makes minus infinity of the scores that may not be seen, and adds a real mask.
 template <class T>
 void hide_scores(T* scores, const ScorePanel& panel, const HeadFilter<T>& filter) {
   constexpr T hidden = -std::numeric_limits<T>::infinity();
   const HeadMatrix& mask = filter.mask;
-  for (Index j = 0; mask.data != nullptr && j < panel.keys; ++j) {
-    T* row = scores + j * panel.width;
-    const Index key = panel.first_key + j;
-    if (mask.row == 0 && filter.masked(0, 0, key) == 0) continue;  // a mask of padding
-    for (Index i = 0; i < panel.queries; ++i)
-      row[i] = filter.masked(row[i], panel.first_query + i, key);
+  if (mask.data != nullptr && mask.row != 0) {
+    if (mask.type == DType::boolean) apply_mask<std::uint8_t>(scores, panel, mask);
+    if (mask.type != DType::boolean) apply_mask<T>(scores, panel, mask);
+  }
+  for (Index j = 0; mask.data != nullptr && mask.row == 0 && j < panel.keys; ++j) {  // of padding
+    T* const row = scores + j * panel.width;
+    const T added = filter.masked(0, 0, panel.first_key + j);
+    if (added == hidden) std::fill_n(row, panel.queries, hidden);
+    for (Index i = 0; added != hidden && added != 0 && i < panel.queries; ++i) row[i] += added;
   }
   const Index seen = filter.seen_by_first + panel.first_query - panel.first_key;
   for (Index j = std::max<Index>(seen, 0); j < panel.keys; ++j)

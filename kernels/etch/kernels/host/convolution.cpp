@@ -6,6 +6,8 @@ namespace etch::detail::host {
 namespace {
 
 constexpr Index column_block = 256;
+/// Up to this many weights stay in the second-level cache from one box to the next.
+constexpr Index cached_weights = Index{48} << 10;
 
 /// The packed weights of one group of a phase whose first group is at `data`.
 template <class T>
@@ -150,6 +152,7 @@ void run_phase(const Phase& phase, Method method, bool planar, const T* from, co
                 : even_block(filters, few_boxes ? widest_panel : column_block, widest_panel);
   const Index blocks = ceil_div(filters, step);
   const Multiplier<T> kernel = multiplier<T>();
+  const bool fetches = window.weights() > cached_weights;
   using Order = typename Patches<T>::Order;
 
   parallel_for(threads, boxes.count() * window.groups * blocks, [&](Index begin, Index end, int w) {
@@ -172,9 +175,10 @@ void run_phase(const Phase& phase, Method method, bool planar, const T* from, co
             filters,        filters / phase.window.groups}
             .convolve(packed, result, result_rows);
       } else {
-        kernel.multiply({box.count, patches.data(), patches.positions(), patches.taps(),
-                         panels_of(window, packed, group).slice(column, columns), result,
-                         result_rows, false});
+        const Panels<T> weights = panels_of(window, packed, group).slice(column, columns);
+        const T* next = (task + 1) % (blocks * window.groups) == 0 ? packed : weights.data + weights.size();
+        kernel.multiply({box.count, patches.data(), patches.positions(), patches.taps(), weights,
+                         result, result_rows, false, fetches ? next : nullptr});
       }
       epilogue(box.first, box.count, group * filters + column, columns);
     }

@@ -54,8 +54,7 @@ struct DotTiles {
       if (b.rows - row < Rows) return tile_of<L, Rows - 1>(b, row, column, ahead, step);
     }
     using V = Vector<float, L::count>;
-    constexpr std::uintptr_t lines =
-        Rows == 1 ? ceil_div(columns * L::count * sizeof(Stored), 64) : 1;
+    constexpr auto lines = static_cast<std::uintptr_t>(ceil_div(columns * L::count * sizeof(Stored), 64));
     const Stored* weights[columns];
     ETCH_UNROLL
     for (int c = 0; c < columns; ++c)
@@ -65,7 +64,9 @@ struct DotTiles {
     Index k = 0;
     for (; k + L::count <= b.depth; k += L::count, ahead += static_cast<std::uintptr_t>(step)) {
       ETCH_UNROLL
-      for (std::uintptr_t line = 0; line < lines; ++line) prefetch(ahead + 64 * line);
+      for (std::uintptr_t line = 0; line < lines; ++line) {
+        if (Rows == 1 || line == 0 || static_cast<Index>(64 * line) < step) prefetch(ahead + 64 * line);
+      }
       V x[Rows];
       ETCH_UNROLL
       for (int r = 0; r < Rows; ++r) load_vector(x[r], inputs + r * b.input_stride + k);

@@ -29,7 +29,11 @@ struct Pass {
   T* c;
   Index columns;
   bool accumulate;
+  std::uintptr_t ahead;  // the weights to fetch, or 0; an integer, as it may pass their end
 };
+
+/// What a tile does at each step of the depth, besides its products.
+enum class Steps : std::uint8_t { plain, fetching, in_pairs };
 
 /// Stores the first `count` lanes of some sums.
 template <class D, class T>
@@ -44,12 +48,17 @@ HWY_INLINE void store_first(D d, hn::Vec<D> sums, T* to, Index count, bool accum
 #endif
 }
 
-template <int Rows, int Vectors, class T, class V>
-HWY_INLINE void add_steps(const Pass<T>& pass, Index width, const T* (&a)[Rows],
+template <bool Fetches, int Rows, int Vectors, class T, class V>
+HWY_INLINE void add_steps(Pass<T>& pass, std::uintptr_t stride, Index width, const T* (&a)[Rows],
                           V (&sums)[Rows][Vectors]) {
   const hn::ScalableTag<T> d;
   const T* b = pass.b;
   for (const Index *k = pass.a_depth, *end = k + pass.depth; k != end; ++k, b += width) {
+    if constexpr (Fetches) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr)
+      __builtin_prefetch(reinterpret_cast<const void*>(pass.ahead), 0, 2);
+      pass.ahead += stride;
+    }
     V right[Vectors];
     ETCH_UNROLL
     for (int v = 0; v < Vectors; ++v) right[v] = hn::LoadU(d, b + v * hn::MaxLanes(d));
@@ -104,8 +113,9 @@ HWY_INLINE void add_pairs(const Pass<float>& pass, Index width, const float* (&a
   return k == count;
 }
 
-template <int Rows, int Vectors, bool Whole, bool InPairs, class T>
-HWY_INLINE void multiply_tile(const Product<T>& product, const Pass<T>& pass, Index first_row) {
+template <int Rows, int Vectors, bool Whole, Steps Kind, class T>
+HWY_INLINE void multiply_tile(const Product<T>& product, Pass<T>& pass, Index first_row,
+                              std::uintptr_t fetch_stride) {
   const hn::ScalableTag<T> d;
   constexpr auto lanes = static_cast<Index>(hn::MaxLanes(d));
   const Index rows = Whole ? Rows : std::min<Index>(Rows, product.rows - first_row);
@@ -119,10 +129,10 @@ HWY_INLINE void multiply_tile(const Product<T>& product, const Pass<T>& pass, In
     for (int v = 0; v < Vectors; ++v) sums[r][v] = hn::Zero(d);
   }
 
-  if constexpr (InPairs) {
+  if constexpr (Kind == Steps::in_pairs) {
     add_pairs(pass, product.b.width, a, sums);
   } else {
-    add_steps(pass, product.b.width, a, sums);
+    add_steps<Kind == Steps::fetching>(pass, fetch_stride, product.b.width, a, sums);
   }
 
   const Index last = pass.columns - (Vectors - 1) * lanes;
@@ -143,17 +153,23 @@ HWY_INLINE void multiply_tile(const Product<T>& product, const Pass<T>& pass, In
   }
 }
 
-template <int Vectors, bool InPairs, class T>
+template <int Vectors, Steps Kind, class T>
 HWY_NOINLINE void multiply_panel(const Product<T>& given_product, const Pass<T>& given_pass) {
   const Product<T> product = given_product;  // copies, which no store can change
-  const Pass<T> pass = given_pass;
+  Pass<T> pass = given_pass;
   constexpr int rows = tile_rows(Vectors);
+  // The tiles share out the fetching, at no more than a cache line for each step.
+  const auto stride = static_cast<std::uintptr_t>(std::min<Index>(
+      Kind == Steps::fetching
+          ? ceil_div(product.b.width * Index{sizeof(T)}, ceil_div(product.rows + 1, rows))
+          : 0,
+      64));
   Index row = 0;
   for (; product.rows - row >= rows; row += rows)
-    multiply_tile<rows, Vectors, true, InPairs>(product, pass, row);
+    multiply_tile<rows, Vectors, true, Kind>(product, pass, row, stride);
   for (; product.rows - row > 2; row += 4)
-    multiply_tile<4, Vectors, false, InPairs>(product, pass, row);
-  if (row < product.rows) multiply_tile<2, Vectors, false, InPairs>(product, pass, row);
+    multiply_tile<4, Vectors, false, Kind>(product, pass, row, stride);
+  if (row < product.rows) multiply_tile<2, Vectors, false, Kind>(product, pass, row, stride);
 }
 
 template <int Vectors, class T>
@@ -165,11 +181,14 @@ void multiply_narrowest(const Product<T>& product, const Pass<T>& pass) {
     }
   } else if constexpr (sizeof(T) == 4 && many_registers) {
     if (pass.depth >= 16 && has_pairs(pass.a_depth, pass.depth)) {
-      multiply_panel<1, true>(product, pass);
+      multiply_panel<1, Steps::in_pairs>(product, pass);
       return;
     }
   }
-  multiply_panel<Vectors, false>(product, pass);
+  if constexpr (Vectors == panel_vectors) {
+    if (pass.ahead != 0) return multiply_panel<Vectors, Steps::fetching>(product, pass);
+  }
+  multiply_panel<Vectors, Steps::plain>(product, pass);
 }
 
 /// Columns that fill at most half of the last vector may be faster as dot products.
@@ -231,9 +250,18 @@ void multiply(const Product<T>& product) {
       b.width == panel_vectors * static_cast<Index>(hn::Lanes(hn::ScalableTag<T>()));
   for (Index k = 0; k == 0 || k < b.depth; k += block) {
     for (Index c = 0; c < b.columns;) {
-      const Pass<T> pass{b.data + c * b.depth + k * b.width, product.a_depth + k,
-                         std::min(block, b.depth - k),       product.c + c,
-                         std::min(b.width, b.columns - c),   product.accumulate || k > 0};
+      T* const weights = b.data + c * b.depth + k * b.width;
+      const T* const next = product.next_panel == nullptr ? nullptr
+                            : c + b.width < b.columns     ? weights + b.width * b.depth
+                            : k + block < b.depth         ? b.data + (k + block) * b.width
+                                                          : product.next_panel;
+      const Pass<T> pass{weights,
+                         product.a_depth + k,
+                         std::min(block, b.depth - k),
+                         product.c + c,
+                         std::min(b.width, b.columns - c),
+                         product.accumulate || k > 0,
+                         reinterpret_cast<std::uintptr_t>(next)};
       if (one_row && b.columns - c >= row_panels * b.width) {
         multiply_row(product, pass);
         c += row_panels * b.width;

@@ -55,6 +55,9 @@ struct Product {
   T* c;
   const Index* c_rows;
   bool accumulate;
+  /// Set it where `b` is likely to come from memory, to the panel that the next product begins
+  /// with. Each pass then fetches the weights of the one after it while it multiplies.
+  const T* next_panel = nullptr;
 };
 
 /// The product for the instruction set in use.

@@ -1,6 +1,7 @@
 #include <etch/kernels/host/patches.hpp>
 #include <etch/kernels/host/winograd.hpp>
 #include <etch/kernels/host/winograd_accuracy.hpp>
+#include <etch/kernels/host/winograd_few_tiles.hpp>
 #include <etch/kernels/host/winograd_tiles.hpp>
 #include <numeric>
 #include <span>
@@ -11,7 +12,6 @@ namespace {
 // These keep a thread's blocks in the second-level cache.
 constexpr Index block_elements = Index{96} * 1024;
 constexpr Index tiles_per_transform = 36;  // that share weights which are transformed for them
-constexpr Index channels_per_transform = 32;
 constexpr Index most_kept_weights = Index{128} * 128;
 
 /// Rounding errors grow with the length of a sum, so longer ones are made of sums of this many.
@@ -146,9 +146,19 @@ class Convolver {
     return rows;
   }
 
+  /// After the last point comes the first of the next channels, or nearly so of the next filters.
+  static const float* next_plane(const Panels<float>& weights, Planes planes, Index point) {
+    return point + 1 < points ? weights.data + planes.stride : planes.data + weights.size();
+  }
+
   /// Adds the products of `depth` channels from `channel` to the sums of one chunk of filters.
   void add_pass(Index rows, const Panels<float>& packed, Index column, Index columns, Index channel,
                 Index depth) {
+    if (!keeps_ && suits_few_tiles(rows)) {
+      multiply_few_tiles({rows, {inputs_.data + channel, inputs_.stride}, spaced(window_.channels),
+                          packed.slice(column, columns), channel, depth, products_, width_, weights_.data});
+      return;
+    }
     const Planes planes = keeps_ ? kept_weights(window_, packed, column, channel) : weights_;
     if (!keeps_) {
       const Panels<float> panels = packed.slice(column, columns);
@@ -164,7 +174,7 @@ class Convolver {
       for (Lookahead& memory : std::span(ahead_).first(keeps_ ? 2 : 9)) memory.fetch();
       kernel_.multiply({rows, inputs_.data + p * inputs_.stride + channel, input_rows_, steps_,
                         weights, products_.data + p * products_.stride, product_rows_,
-                        channel > 0});
+                        channel > 0, keeps_ ? next_plane(weights, planes, p) : nullptr});
     }
   }
 
