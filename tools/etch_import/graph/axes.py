@@ -40,6 +40,8 @@ def take(x: Value, indices: Value, axis: int) -> Value:
     shape = with_extent(x.shape, axis, *indices.shape)
     if indices.op == "constant" and indices.data is not None and indices.data.size == 1:
         return reshape(pick(x, axis, indices.data.flat[0]), shape)
+    if indices.op == "arange" and x.op != "weight":
+        return narrow(x, axis, 0, indices.shape[0])
     if x.is_real and x.rank == 2 and axis == 0:
         return make("embedding", x.dtype, shape, [indices, x])
     line = reshape(indices, [product(indices.shape)])

@@ -91,6 +91,16 @@ def divide_exactly(dividend: Extent, divisor: Extent) -> Extent | None:
     return tidy(result) if sympy.denom(sympy.together(result)) == 1 else None
 
 
+def without_rounding(extent: Extent) -> Extent:
+    """Its value where each name is a multiple of whatever divides it."""
+    return sympy.expand(sympy.S(extent).replace(Quotient, lambda a, b: (a - a.as_coeff_Add()[0]) / b))
+
+
+def text(extent: Extent) -> str:
+    """For a message."""
+    return str(extent).replace("Quotient", "floor_divide").encode("unicode_escape").decode()
+
+
 def _lower_line(extent: Extent) -> tuple[list[Any], Any] | None:
     """A polynomial in the names that is never above the extent: its coefficients and its constant.
 

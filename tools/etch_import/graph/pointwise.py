@@ -4,7 +4,7 @@ from typing import Any
 
 from etch_import.errors import require
 from etch_import.graph import extents
-from etch_import.graph.extents import Shape, product
+from etch_import.graph.extents import Shape, product, text
 from etch_import.graph.folding import make, uniform
 from etch_import.graph.shapes import agree, expand, reshape, same_extents
 from etch_import.graph.values import BOOL, DType, Value, constant
@@ -34,7 +34,7 @@ def broadcast_shape(shapes: list[Shape]) -> Shape:
 
 def fit_to(x: Value, shape: Shape) -> Value:
     """`x`, with extents that broadcast to a shape."""
-    require(x.rank <= len(shape), f"{x.shape_text} does not broadcast to {list(shape)}")
+    require(x.rank <= len(shape), f"{x.shape_text} does not broadcast to {text(list(shape))}")
     tail = shape[len(shape) - x.rank :]
     return same_extents(x, [1 if own == 1 else e for own, e in zip(x.shape, tail, strict=True)])
 

@@ -1,10 +1,11 @@
 """Builds the ops that move elements. Chains of them are shortened on the way."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any
 
 from etch_import.errors import require
-from etch_import.graph.extents import Extent, Shape, divide_up, is_static, product, tidy
+from etch_import.graph.extents import Extent, Shape, divide_up, is_static, product, text, tidy
 from etch_import.graph.folding import make, uniform
 from etch_import.graph.values import INT64, DType, Value, constant
 
@@ -29,7 +30,7 @@ def same_extents(x: Value, shape: Sequence[Extent]) -> Value:
     fits = len(shape) == x.rank and all(
         a == b or not is_static(tidy(a - b)) for a, b in zip(x.shape, shape, strict=True)
     )
-    require(fits, f"a tensor is {x.shape_text} where it must be {list(shape)}")
+    require(fits, f"a tensor is {x.shape_text} where it must be {text(list(shape))}")
     return Value("same_extents", x.dtype, shape, (x,))
 
 
@@ -42,6 +43,10 @@ def agree(extents: Sequence[Extent]) -> Extent:
     return next(filter(is_static, extents), extents[0])
 
 
+def _without_ones(shape: Shape) -> Shape:
+    return tuple(extent for extent in shape if extent != 1)
+
+
 def reshape(x: Value, shape: Sequence[Extent]) -> Value:
     shape = tuple(map(tidy, shape))
     x = x.args[0] if x.op == "reshape" else x
@@ -52,11 +57,15 @@ def reshape(x: Value, shape: Sequence[Extent]) -> Value:
         while kept < min(x.rank, len(shape)) - 1 and x.shape[kept] == shape[kept]:
             kept += 1
         have, want = product(x.shape[kept:]), product(shape[kept:])
-        require(not is_static(tidy(have - want)), f"{x.shape_text} cannot become {list(shape)}")
+        require(not is_static(tidy(have - want)), f"{x.shape_text} cannot become {text(list(shape))}")
         flat = reshape(x, (*shape[:kept], have))
         return reshape(match_axis(flat, kept, want), shape)
     if x.op == "expand" and uniform(x) is not None:
         return full(shape, uniform(x), x.dtype)
+    if x.op == "expand" and _without_ones(shape) == _without_ones(x.shape):
+        source = (1,) * (x.rank - x.args[0].rank) + x.args[0].shape
+        kept = iter(own for own, extent in zip(source, x.shape, strict=True) if extent != 1)
+        return expand(reshape(x.args[0], [1 if e == 1 else next(kept) for e in shape]), shape)
     return make("reshape", x.dtype, shape, [x])
 
 
@@ -82,6 +91,9 @@ def permute(x: Value, order: Sequence[int]) -> Value:
     shape = tuple(x.shape[axis] for axis in order)
     if order == tuple(range(x.rank)):
         return x
+    moved = [axis for axis in order if x.shape[axis] != 1]
+    if x.op == "reshape" and moved == sorted(moved) and _without_ones(x.args[0].shape) == _without_ones(shape):
+        return reshape(x, shape)
     # PyTorch transposes the keys of attention with their leading axes joined.
     last_two = order[:-2] == tuple(range(x.rank - 2))
     if last_two and x.op == "reshape" and x.args[0].shape[-2:] == x.shape[-2:]:
@@ -98,7 +110,7 @@ def transpose(x: Value, first: int = -2, second: int = -1) -> Value:
 def expand(x: Value, shape: Sequence[Extent]) -> Value:
     """Stretches axes of 1, and adds new ones in front."""
     shape = tuple(map(tidy, shape))
-    require(len(shape) >= x.rank, f"{x.shape_text} does not broadcast to {list(shape)}")
+    require(len(shape) >= x.rank, f"{x.shape_text} does not broadcast to {text(list(shape))}")
     tail = shape[len(shape) - x.rank :]
     x = same_extents(x, [1 if own == 1 else e for own, e in zip(x.shape, tail, strict=True)])
     if tail == x.shape and set(shape[: len(shape) - x.rank]) <= {1}:
@@ -118,6 +130,11 @@ def narrow(x: Value, axis: int, start: Extent, count: Extent, step: int = 1) -> 
     require(inside or not static, f"a part of axis {axis} lies outside {x.shape_text}")
     if count == 0 or (static and x.op == "expand" and uniform(x) is not None):
         return full(shape, uniform(x) or 0, x.dtype)
+    if x.op == "concat" and x.options == (axis,) and step == 1:
+        offsets = accumulate((part.shape[axis] for part in x.args), initial=0)
+        for joined, offset in zip(x.args, offsets, strict=False):
+            if (tidy(offset), joined.shape[axis]) == (start, count):
+                return joined
     return make("slice", x.dtype, shape, [x], axis, start, step)
 
 

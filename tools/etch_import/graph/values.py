@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from etch_import.errors import require
-from etch_import.graph.extents import Extent, Name, Shape, is_static, names_in, tidy
+from etch_import.graph.extents import Extent, Name, Shape, is_static, names_in, text, tidy
 
 Array: TypeAlias = NDArray[Any]
 DType: TypeAlias = np.dtype[Any]
@@ -96,7 +96,7 @@ class Value:
 
     @property
     def shape_text(self) -> str:
-        return str(list(self.shape)).replace("Quotient", "floor_divide")
+        return text(list(self.shape))
 
     def axis(self, axis: int) -> int:
         """Counts a negative axis from the end."""

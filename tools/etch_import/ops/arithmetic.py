@@ -71,6 +71,13 @@ def combine(node: Node) -> Value:
     return divide(total, len(node.given)) if node.op == "Mean" else total
 
 
+def _serving_as_size(exact: Value, usual: Value) -> Value:
+    """`exact`, which equals a formula of extents except for an input that is too small."""
+    if known(exact) is None and (formulas := known(usual)) is not None:
+        exact.data = formulas
+    return exact
+
+
 @op("Div")
 def div(node: Node) -> Value:
     a, b = node[0], node[1]
@@ -83,17 +90,19 @@ def div(node: Node) -> Value:
     inexact = each("!=", each("remainder", a, b), 0)
     result = add(low, cast(each("&", inexact, each("<", low, 0)), a.dtype))
     # As a size, the quotient is negative only for an input that is too small, or never.
-    if result.data is None and (formulas := known(low)) is not None:
-        if not any(extents.is_nonnegative(-e) for e in formulas.flat):
-            result.data, result.needs_input = formulas, False
-    return result
+    formulas = known(low)
+    rises = formulas is not None and not any(extents.is_nonnegative(-e) for e in formulas.flat)
+    return _serving_as_size(result, low) if rises else result
 
 
 @op("Mod", "fmod")
 def mod(node: Node) -> Value:
     a, b = node[0], node[1]
     if not node.get("fmod") or (not a.is_real and is_nonnegative(a) and is_nonnegative(b)):
-        return each("remainder", a, b)
+        result = each("remainder", a, b)
+        # `roll` counts from the end so. On too short an axis, its slices throw.
+        from_end = not a.is_real and (uniform(a) or 0) < 0 and is_nonnegative(b)
+        return _serving_as_size(result, add(a, b)) if from_end else result
     size = each("remainder", each("abs", a), each("abs", b))
     return where(each("<", a, 0), each("negate", size), size)
 

@@ -16,6 +16,7 @@ from etch_import.graph.shapes import (
     reshape,
     same_extents,
     unsqueeze,
+    with_extent,
 )
 from etch_import.graph.values import BOOL, INT64, Value
 from etch_import.ops.registry import Node, op
@@ -93,9 +94,24 @@ def _rows(x: Value, indices: Value, batch_axes: int) -> tuple[Value, Value]:
     return reshape(x, (product(x.shape[:count]), *x.shape[count:])), row
 
 
+def _gather_on_grid(x: Value, indices: Value) -> Value | None:
+    """Where index number k varies along axis k alone, as in the masks of transformers."""
+    if indices.op != "concat" or indices.shape[-1] != indices.rank - 1 or indices.rank > x.rank + 1:
+        return None
+    for axis, extent in enumerate(indices.shape[:-1]):
+        position = pick(indices, -1, axis)
+        line = position.args[0] if position.op == "expand" else position
+        own = (1,) * (position.rank - line.rank) + line.shape
+        if own != with_extent((1,) * position.rank, axis, extent):
+            return None
+        x = take(x, _from_front(reshape(line, [extent]), x.shape[axis]), axis)
+    return x
+
+
 @op("GatherND", "batch_dims")
 def gather_nd(node: Node) -> Value:
-    return take(*_rows(node[0], node[1], node.get("batch_dims", 0)), 0)
+    on_grid = None if node.get("batch_dims") else _gather_on_grid(node[0], node[1])
+    return on_grid or take(*_rows(node[0], node[1], node.get("batch_dims", 0)), 0)
 
 
 @op("ScatterND", only={"reduction": ["none", "add"]})

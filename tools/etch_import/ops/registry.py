@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from etch_import.errors import Unsupported, quoted, require
-from etch_import.graph.extents import Extent, names_in
+from etch_import.graph.extents import Extent, names_in, text
 from etch_import.graph.folding import known
 from etch_import.graph.values import DOUBLE, Array, Scope, Value, reachable
 
@@ -63,7 +63,7 @@ class Node:
     def numbers(self, k: int, attribute: str = "") -> list[Any] | None:
         """The same, where a formula will not do."""
         found = self.extents(k, attribute)
-        names = ", ".join(sorted(map(str, names_in(found or ()))))
+        names = ", ".join(sorted(map(text, names_in(found or ()))))
         require(not names, f"its input number {k} must be fixed; give --extent for {names}")
         return found
 

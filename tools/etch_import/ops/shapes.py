@@ -13,9 +13,11 @@ from etch_import.graph.extents import (
     is_nonnegative,
     is_static,
     product,
+    text,
     tidy,
+    without_rounding,
 )
-from etch_import.graph.folding import known, make
+from etch_import.graph.folding import known, make, uniform
 from etch_import.graph.pointwise import add, broadcast_shape, cast, each, multiply, scalar, where
 from etch_import.graph.shapes import arange, full, narrow, permute, reshape, unsqueeze
 from etch_import.graph.values import FLOAT, MAX_EXTENT, Value, constant
@@ -80,8 +82,10 @@ def _inexact_share(total: Extent, others: Extent) -> Extent:
     """A quotient that is whole only at some sizes. `reshape` checks that it is."""
     factor, names = (others, 1) if is_static(others) else others.as_content_primitive()
     share = divide_exactly(total, tidy(names))
+    if share is None:  # as if the quotients among them left no remainder
+        share, factor = divide_exactly(without_rounding(total), without_rounding(others)), 1
     if share is None:
-        raise Unsupported(f"-1 stands for a quotient by {names}; try --extent NAME=SIZE")
+        raise Unsupported(f"-1 stands for a quotient by {text(names)}; try --extent NAME=SIZE")
     return divide(share, int(factor))
 
 
@@ -123,8 +127,12 @@ def expand(node: Node) -> Value:
     target = tuple(node.extents(1) or ())
     rank = max(len(target), node[0].rank)
     own, wanted = ((1,) * (rank - len(shape)) + shape for shape in (node[0].shape, target))
-    pairs = zip(own, wanted, strict=True)
-    return shapes.expand(node[0], [broadcast_shape([(b,), (a,)])[0] for a, b in pairs])
+    shape = tuple(broadcast_shape([(b,), (a,)])[0] for a, b in zip(own, wanted, strict=True))
+    x = node[0]
+    # BERT cuts its default segments from a row of zeros, and then stretches them.
+    if x.op == "slice" and shape == wanted and uniform(x.args[0]) is not None:
+        return full(shape, uniform(x.args[0]), x.dtype)
+    return shapes.expand(x, shape)
 
 
 @op("Tile", fixed=(1,))

@@ -19,21 +19,21 @@ def _scaled_product(value: Value) -> tuple[Value, float] | None:
     return (x, scale) if x.op == "matmul" else None
 
 
-def _scores(value: Value, depth: int = 4) -> tuple[Value, float, list[Value]] | None:
+def _scores(value: Value, depth: int = 4) -> tuple[Value, float, Value | None] | None:
     """The product, its scale, and what is then added to it."""
     if found := _scaled_product(value):
-        return *found, []
+        return *found, None
     if depth == 0:
         return None
     for rest, bias in both_ways(value, "+"):
         if rest.shape == value.shape and (inner := _scores(rest, depth - 1)):
-            return inner[0], inner[1], [*inner[2], bias]
+            return inner[0], inner[1], add(inner[2], bias) if inner[2] else bias
     for kept in (1, 2) if value.op == "where" else ():
         rest, fill = value.args[kept], value.args[3 - kept]
         hides = uniform(fill) is not None and uniform(fill) < ABSORBS
         if hides and rest.shape == value.shape and (inner := _scores(rest, depth - 1)):
-            bias = where(value.args[0], *((0, fill) if kept == 1 else (fill, 0)))
-            return inner[0], inner[1], [*inner[2], bias]
+            choices = (inner[2] or 0, fill) if kept == 1 else (fill, inner[2] or 0)
+            return inner[0], inner[1], where(value.args[0], *choices)
     return None
 
 
@@ -86,10 +86,7 @@ def softmax_product(value: Value) -> Value | None:
         return None
     fewer = _without_repeated_heads(k), _without_repeated_heads(v)
     k, v = fewer if fewer[0].shape[:-2] == fewer[1].shape[:-2] else (k, v)
-    mask = None
-    for bias in found[2]:
-        mask = add(mask, bias) if mask else bias
-    mask = _as_bools(mask) if mask else None
+    mask = _as_bools(found[2]) if found[2] else None
     if mask and mask.shape[-2:] == weights.shape[-2:] and _is_causal(mask):
         return attention(q, k, v, None, scale, causal=True)
     return attention(q, k, v, mask, scale)

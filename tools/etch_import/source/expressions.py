@@ -1,7 +1,8 @@
 """Writes one step or constant as a C++ expression."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import sympy
@@ -26,16 +27,24 @@ FIRST_IS_A_TENSOR = {"clamp", "leaky_relu", "elu", "pad", "where", "isnan", "isi
 class Expression:
     text: str
     binding: int = OPERAND
-    sized: frozenset[Name] = field(default=frozenset())  # the names that its tensors have sizes for
+    sized: frozenset[Name] = frozenset()  # the names that its tensors have sizes for
+    named: frozenset[Name] = frozenset()  # those that its ops need sizes for
 
     def within(self, loosest: int) -> str:
         return self.text if self.binding <= loosest else f"({self.text})"
 
 
+def joined(text: str, binding: int, operands: Sequence[Expression]) -> Expression:
+    sized = frozenset(name for x in operands for name in x.sized)
+    return Expression(text, binding, sized, frozenset(name for x in operands for name in x.named))
+
+
 def infix(a: Expression, op: str, b: Expression) -> Expression:
     binding = INFIX[op]
+    if op == "+" and re.fullmatch(r"-[\d.]+", b.text) and b.text != "-0.0":
+        op, b = "-", Expression(b.text[1:])
     left = a.within(SUM if binding == TEST else binding)
-    return Expression(f"{left} {op} {b.within(binding - 1)}", binding, a.sized | b.sized)
+    return joined(f"{left} {op} {b.within(binding - 1)}", binding, [a, b])
 
 
 def is_filled(value: Value) -> bool:
@@ -64,8 +73,7 @@ class Expressions:
 
     def call(self, name: str, options: Iterable[object], operands: Sequence[Expression]) -> Expression:
         function = self._spelling.template(f"etch::{name}" if name in self._hidden else name, options)
-        sized = frozenset[Name]().union(*(x.sized for x in operands))
-        return Expression(f"{function}({', '.join(x.text for x in operands)})", OPERAND, sized)
+        return joined(f"{function}({', '.join(x.text for x in operands)})", OPERAND, operands)
 
     def operand(self, value: Value) -> Expression:
         return self._constant(value) if is_written_in_place(value) else self._named(value)
@@ -82,7 +90,7 @@ class Expressions:
         if value.op in INFIX:
             return infix(operands[0], value.op, operands[1])
         if value.op in PREFIX:
-            return Expression(PREFIX[value.op] + operands[0].within(OPERAND), UNARY, operands[0].sized)
+            return joined(PREFIX[value.op] + operands[0].within(OPERAND), UNARY, operands)
         if value.op == "same_extents":
             checked = self.call(value.op, [self._spelling.tensor(value)], operands)
             return Expression(checked.text, OPERAND, frozenset(value.names))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from etch_import.graph.values import LoopBody, Value
 from etch_import.source.calls import call_of
-from etch_import.source.expressions import Expression, Expressions, names_in_options
+from etch_import.source.expressions import OPERAND, Expression, Expressions, joined, names_in_options
 from etch_import.source.layers import RECURRENT
 from etch_import.source.members import Member, Step
 from etch_import.source.names import Namer
@@ -66,16 +66,18 @@ class FunctionWriter:
         self._held: dict[Value, Expression] = {}
         self._read: set[Value] = set()
 
-    def text(self) -> str:
+    def text(self, typed: bool) -> str:
+        """Unless it is typed, it takes and gives tensors of any shape."""
         function, spelling = self._function, self._around.spelling
         names = [self._declare(value, "x") for value in function.parameters]
         statements = self._statements(function.steps, function.results)
         results = [self._expressions.operand(value).text for value in function.results]
         types = [spelling.tensor(value) for value in function.results]
         returned = types[0] if len(types) == 1 else f"std::tuple<{', '.join(types)}>"
+        returned = returned if typed else "auto"
         result = results[0] if len(results) == 1 else f"{{{', '.join(results)}}}"
         parameters = ", ".join(
-            f"const {self._type_of(value)}& {name if value in self._read else f'/*{name}*/'}"
+            f"const {self._type_of(value) if typed else 'auto'}& {name if value in self._read else f'/*{name}*/'}"
             for value, name in zip(function.parameters, names, strict=True)
         )
         head = f"constexpr {returned} operator()({parameters}) const {{"
@@ -113,9 +115,10 @@ class FunctionWriter:
         if step.value and step.value.op == "lstm" and len(texts) == 3:
             texts[1:] = [f"std::pair{{eval({texts[1]}), eval({texts[2]})}}"]
         texts += ["nn::inference"] if step.callee.needs_mode else []
-        sized = [x.sized for x in operands] if step.value else [step.outputs[0].names]
         text = f"{callee or self._path_to(step.callee)}({', '.join(texts)})"
-        return Expression(text, sized=frozenset().union(*sized))
+        if step.value:  # a layer gives a lazy expression
+            return joined(text, OPERAND, operands)
+        return Expression(text, sized=frozenset(step.outputs[0].names))
 
     def _statements(self, steps: list[Step], results: list[Value]) -> list[str]:
         uses = Counter([*results, *(value for step in steps for value in step.inputs)])
@@ -141,15 +144,16 @@ class FunctionWriter:
         (value,), variables = step.outputs, self._around.variables
         expression = self._call_of_member(step) if step.callee else self._expressions.of_op(value)
         has_role = variables is not None and value in variables.roles
-        is_module = step.callee is not None and step.value is None
-        fits = len(expression.text) <= LONGEST_OPERAND and not has_role and not is_module
+        fits = len(expression.text) <= LONGEST_OPERAND and not has_role
+        if not step.callee:
+            expression = replace(expression, named=expression.named | names_in_options(value))
         if uses == 1 and (is_result or fits):
             self._held[value] = expression
             return []
         name = self._declare(value)
         # Outside `jit`, a name in an option takes its size from a tensor of the same statement.
-        if not step.callee and not names_in_options(value) <= expression.sized:
-            self._held[value] = replace(self._held[value], sized=expression.sized)
+        if not expression.named <= expression.sized:
+            self._held[value] = replace(expression, text=name, binding=OPERAND)
             return [f"const auto {name} = {expression.text};"]
         return [f"const Tensor {name} = {expression.text};"]
 

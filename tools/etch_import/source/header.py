@@ -7,6 +7,7 @@ from etch_import.graph.extents import Name
 from etch_import.graph.program import Program
 from etch_import.graph.values import Array, Value
 from etch_import.onnx_file.scopes import MADE_UP, split_path
+from etch_import.source.definitions import Definitions
 from etch_import.source.functions import Function, Surroundings
 from etch_import.source.grouping import Schedule
 from etch_import.source.members import Members
@@ -15,7 +16,7 @@ from etch_import.source.spelling import Spelling
 from etch_import.source.storage import stored_tensors
 from etch_import.source.structs import Structs
 from etch_import.source.tidying import hoist_shared_work, store_weights_as_used, tie_output_layers
-from etch_import.source.variables import Variables
+from etch_import.source.variables import Variables, roles_in
 
 OWN_EXTENTS = {"batch": "", "length": "", "height": "using data::height;", "width": "using data::width;"}
 INFINITY = "inline constexpr float infinity = std::numeric_limits<float>::infinity();"
@@ -64,14 +65,13 @@ def write_header(program: Program, name: str, weights: str, origin: str) -> Head
         for own in spelling.names.values()
     ]
     members = Members(program, spelling, weights)
-    around = Surroundings(spelling, members.homes, Variables(program, public), aliases)
-    structs = Structs(around, Schedule(members, program.inputs, results), program.classes, types)
-    structs.define_model(members.root, name, Function(program.inputs, [], results))
-    *parts, model = structs.definitions
+    around = Surroundings(spelling, members.homes, Variables(public, roles_in(program)), aliases)
+    structs = Structs(around, Schedule(members, program.inputs, results), Definitions(program.classes, types))
+    *parts, model = structs.paragraphs(members.root, name, Function(program.inputs, [], results))
 
     maker = f", which {quoted(program.producer)} wrote" if program.producer else ""
     namespace = f"imported::{snake_case(name)}"
-    uses_infinity = any("infinity" in definition for definition in structs.definitions)
+    uses_infinity = any("infinity" in definition for definition in (*parts, model))
     paragraphs = [
         f"// Imported from {quoted(origin)}{maker}.\n#pragma once",
         "#include <etch/etch.hpp>",

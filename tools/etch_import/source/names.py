@@ -38,6 +38,11 @@ def identifier(text: str, otherwise: str) -> str:
     return name
 
 
+def is_number(name: str) -> bool:
+    """Whether a module with this name is an element of a list."""
+    return re.fullmatch(r"0|[1-9][0-9]{0,6}", name) is not None
+
+
 def camel_case(text: str) -> str:
     name = "".join(word[:1].upper() + word[1:] for word in text.split("_"))
     return name if len(name) == 1 or name != name.upper() else name.capitalize()

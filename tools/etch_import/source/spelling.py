@@ -53,7 +53,10 @@ class Spelling:
         return scale, tidy((extent - shift) / scale), int(shift)
 
     def _as_name(self, extent: Extent) -> str:
-        return self.names[extent] if extent in self.names else f"named<{self.extent(extent)}>"
+        if extent in self.names:
+            return self.names[extent]
+        is_product = extent.is_Mul and extent.as_coeff_Mul()[0] == 1  # which is a name already
+        return self.extent(extent) if is_product else f"named<{self.extent(extent)}>"
 
     def _quotient(self, dividend: Extent, divisor: int) -> str:
         if divisor >= LIMIT_OF_B:

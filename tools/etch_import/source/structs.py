@@ -1,27 +1,25 @@
 """Gives each module a type: a struct, a `std::array` or an `nn::Sequential`. Equal ones share it."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 
-from etch_import.graph.values import Scope
 from etch_import.source.calls import weightless_layer
+from etch_import.source.definitions import Definition, Definitions, struct_text
 from etch_import.source.functions import Function, FunctionWriter, Surroundings
 from etch_import.source.grouping import Schedule
 from etch_import.source.members import Member
-from etch_import.source.names import Namer, camel_case, identifier
+from etch_import.source.names import Namer, camel_case, identifier, is_number
 
 MAX_MEMBERS = 40  # of an ETCH_MODULE
 MAX_OPERANDS = 6  # with more, the caller runs a module's steps itself, unless it is one of a list
 MAX_GAP = 4  # of the places in an nn::Sequential that are left to nn::Identity
 
 
-def _is_number(name: str) -> bool:
-    return name.isascii() and name.isdecimal() and len(name) < 8 and name == str(int(name))
-
-
 def _is_list(module: Member) -> bool:
-    return bool(module.children) and all(map(_is_number, module.children))
+    return bool(module.children) and all(map(is_number, module.children))
 
 
 def _runs(module: Member) -> list[list[Member]]:
@@ -29,6 +27,14 @@ def _runs(module: Member) -> list[list[Member]]:
     elements = sorted(module.children.values(), key=lambda child: int(child.path[-1]))
     together = groupby(elements, lambda child: child.type if child.children else id(child))
     return [list(run) for _, run in together]
+
+
+def _summary(module: Member, function: Function | None) -> str:
+    """A name from its steps, for an element of a list that has few."""
+    steps = function.steps if function and is_number(module.path[-1]) else []
+    words = [step.callee.kind if step.callee else step.value.op if step.value else "" for step in steps]
+    telling = len(words) <= 3 and all(word.isalpha() and word != "block" for word in words)
+    return camel_case("_".join(words)) if telling else ""
 
 
 def _make_array(array: Member, elements: list[Member]) -> None:
@@ -39,18 +45,18 @@ def _make_array(array: Member, elements: list[Member]) -> None:
 
 
 class Structs:
-    def __init__(
-        self, around: Surroundings, schedule: Schedule, classes: Mapping[Scope, str], namer: Namer
-    ) -> None:
-        self.definitions: list[str] = []
-        self._around, self._schedule, self._classes, self._namer = around, schedule, classes, namer
-        self._names: dict[str, str] = {}  # of the types, by their definitions
+    def __init__(self, around: Surroundings, schedule: Schedule, definitions: Definitions) -> None:
+        self._around, self._schedule, self._definitions = around, schedule, definitions
 
-    def define_model(self, root: Member, name: str, function: Function) -> None:
+    def paragraphs(self, root: Member, name: str, function: Function) -> list[str]:
+        """The definitions of all the types. The model's own comes last."""
         for child in list(root.children.values()):
             self._give_type(child)
-        whole = replace(function, steps=self._schedule.steps)
-        self.definitions.append(self._struct_text(name, root, self._fields(root), whole))
+        fields, whole = self._fields(root), replace(function, steps=self._schedule.steps)
+        call = self._call_text(root, fields, whole, named=True, typed=True)
+        found = self._definitions.paragraphs()
+        spelled = {own: self._definitions.spelled(text) for own, text in fields.items()}
+        return [*found, struct_text(name, spelled, call)]
 
     def _give_type(self, module: Member) -> None:
         """A list that fits no type is left without one, and its elements join its parent."""
@@ -58,7 +64,7 @@ class Structs:
             return
         for child in list(module.children.values()):
             self._give_type(child)
-        function, numbered = self._schedule.function_of(module), _is_number(module.path[-1])
+        function, numbered = self._schedule.function_of(module), is_number(module.path[-1])
         if _is_list(module):
             elements = [element for run in _runs(module) for element in run]
             has_own_steps = function is not None and any(not s.callee for s in function.steps)
@@ -104,12 +110,8 @@ class Structs:
         for name, element in module.children.items():
             element.access, element.key = f".get<{name}>()", name
         module.needs_mode = any(element.needs_mode for element in module.children.values())
-        module.kind, module.type = "block", f"nn::Sequential<{', '.join(layers)}>"
-        if len(layers) > 1:
-            if module.type not in self._names:
-                self._names[module.type] = self._name_for(module)
-                self.definitions.append(f"using {self._names[module.type]} = {module.type};")
-            module.type = self._names[module.type]
+        text = f"nn::Sequential<{', '.join(layers)}>"
+        module.type = self._definitions.add(text, Definition(module.path, text))
         return True
 
     def _candidates(self, module: Member, prefix: str) -> Iterator[tuple[str, Member]]:
@@ -124,7 +126,7 @@ class Structs:
         for run in _runs(module):
             member, numbers = run[0], run[0].path[-1]
             if len(run) > 1:
-                member, numbers = Member(module.path, module), f"{numbers}_to_{run[-1].path[-1]}"
+                member, numbers = Member(module.path, module), f"from_{numbers}"
                 _make_array(member, run)
             yield f"{prefix or member.kind}_{numbers}", member
 
@@ -145,30 +147,22 @@ class Structs:
             member.access = "." + member.key
         return {member.key: member.type for _, member in members}
 
-    def _name_for(self, module: Member) -> str:
-        """Its class, or else its own name, if need be after its parent's."""
-        words = [identifier(name, "block") for name in module.path if not _is_number(name)]
-        if _is_number(module.path[-1]):
-            words[-1:] = [words[-1].removesuffix("s") if words and len(words[-1]) > 2 else "block"]
-        wishes = [camel_case(words[-1]), camel_case("_".join(words[-2:]))]
-        if self._classes.get(module.path, "ModuleList") not in ("Sequential", "ModuleList"):
-            wishes = [camel_case(identifier(self._classes[module.path].capitalize()[:1] + self._classes[module.path][1:], "block"))]
-        return self._namer.take(*wishes)
+    def _call_text(self, module: Member, fields: Mapping[str, str], function: Function | None, *, named: bool, typed: bool) -> str:
+        variables = self._around.variables
+        if variables and not typed:  # it serves modules that read other values
+            variables = replace(variables, public={})
+        around = replace(self._around, variables=variables if named else None)
+        return FunctionWriter(around, module, set(fields), function).text(typed) if function else ""
 
     def _make_struct(self, module: Member, fields: dict[str, str], function: Function | None) -> None:
-        unnamed = self._struct_text("", module, fields, function, plain=True)
-        if unnamed not in self._names:
-            self._names[unnamed] = self._name_for(module)
-            self.definitions.append(self._struct_text(self._names[unnamed], module, fields, function))
-        module.type = self._names[unnamed]
-
-    def _struct_text(
-        self, name: str, module: Member, fields: dict[str, str], function: Function | None, plain: bool = False
-    ) -> str:
-        # clang-format leaves the inside of the macro as it is.
-        members = "".join(f",\n              ({type}, {field})" for field, type in fields.items())
-        parts = [f"ETCH_MODULE({name}{members.replace(chr(10) + ' ' * 13, '', 1)});"] if fields else []
-        if function:
-            around = replace(self._around, variables=None) if plain else self._around
-            parts.append(FunctionWriter(around, module, set(fields), function).text())
-        return f"struct {name} {{\n  " + "\n\n".join(parts) + "\n};"
+        text = partial(self._call_text, module, fields, function)
+        identity = (*fields.items(), text(named=False, typed=True))
+        if token := self._definitions.token_of(identity):
+            module.type = token
+            return
+        definition = Definition(module.path, "", fields, text(named=True, typed=True), _summary(module, function))
+        if function is None or len(function.results) == 1:
+            place = [] if is_number(module.path[-1]) else [re.sub(r"\d", "", n) for n in module.path]
+            family = (*place, *fields, text(named=False, typed=False))
+            definition = replace(definition, generic_call=text(named=True, typed=False), family=family)
+        module.type = self._definitions.add(identity, definition)
