@@ -17,7 +17,15 @@ from compile_time import BUILD, GXX, INCLUDES, ROOT, YARDSTICK, cost
 MODELS = ROOT / "build/published"
 IMPORTS = BUILD / "benchmarks/imports"
 # Each is a model and the sizes of its inputs.
-WORKLOADS = ["minilm_1x12", "minilm_1x128", "minilm_32x64", "resnet50_1", "resnet50_8", "vit_1", "vit_8"]
+WORKLOADS = [
+    "minilm_1x12",
+    "minilm_1x128",
+    "minilm_32x64",
+    "resnet50_1",
+    "resnet50_8",
+    "vit_1",
+    "vit_8",
+]
 
 SOURCE = """#include "workload.hpp"
 #include "{model}/{model}.hpp"

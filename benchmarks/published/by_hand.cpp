@@ -1,4 +1,5 @@
-// ResNet-50 and ViT-Base as a person would write them, for imports.py to compare with their imports.
+// ResNet-50 and ViT-Base as a person would write them, for imports.py to compare with their
+// imports.
 #include "compile/resnet50.hpp"
 #include "workload.hpp"
 
@@ -31,8 +32,8 @@ struct VisionTransformer {
               (std::array<Block, 12>, blocks), (Norm, norm), (nn::Linear<768, 1000>, head));
 
   constexpr auto operator()(const Images& images, auto /*mode*/) const {
-    Tokens x = concat<1>(expand<batch, 1, 768>(first), transpose(flatten<2>(patches(images)))) +
-               positions;
+    Tokens x =
+        concat<1>(expand<batch, 1, 768>(first), transpose(flatten<2>(patches(images)))) + positions;
     for (const Block& block : blocks) x = block(x);
     return head(squeeze<1>(slice<1, 0, 1>(norm(x))));
   }

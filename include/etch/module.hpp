@@ -10,7 +10,7 @@
 ///       ETCH_MODULE(Net, (nn::Linear<4, 8>, hidden), (Tensor<float, 8>, scale));
 ///     };
 ///
-/// The struct is a Boost.Hana struct of up to 40 members, and may have no other data members.
+/// The struct is a Boost.Hana struct of up to 39 members, and may have no other data members.
 #define ETCH_MODULE(Name, ...)                                                          \
   static constexpr auto etch_members() {                                                \
     using Self [[maybe_unused]] = Name;                                                 \

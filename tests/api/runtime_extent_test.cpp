@@ -84,6 +84,18 @@ TEST_CASE("sizes_of works with and without jit") {
   CHECK(elements(jit(like)(x, rng)) == Floats(3, 1));
 }
 
+TEST_CASE("sizes_of joins the sizes of several tensors, which must agree") {
+  using Rows = Tensor<float, batch>;
+  constexpr auto both = [](const Rows& x, const Signal& y) {
+    return arange<Tensor<float, batch + length>>(sizes_of(x, y));
+  };
+  const Rows rows{7, 7};
+  const auto signal = zeros<Signal>({length = 1});
+  CHECK(elements(both(rows, signal)) == Floats{0, 1, 2});
+  CHECK(elements(jit(both)(rows, signal)) == Floats{0, 1, 2});
+  CHECK_ERROR(sizes_of(rows, Rows{1, 2, 3}), "batch");
+}
+
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__clang__)  // ASan ends the program instead
 TEST_CASE("a call that runs out of memory does not spoil smaller ones") {
   using Line = Tensor<float, batch>;

@@ -29,8 +29,14 @@ def run_importer(*arguments):
 def compile_program(toolchain, source, program):
     result = toolchain.compile(source, "-o", str(program), *toolchain.libraries)
     if result.returncode:
-        errors = [line for line in result.stdout.splitlines() if "error" in line or "required from here" in line]
-        raise RuntimeError("it does not compile: " + "\n".join(errors[:6] or [result.stdout])[:3000])
+        errors = [
+            line
+            for line in result.stdout.splitlines()
+            if "error" in line or "required from here" in line
+        ]
+        raise RuntimeError(
+            "it does not compile: " + "\n".join(errors[:6] or [result.stdout])[:3000]
+        )
 
 
 def compile_together(toolchain, imports, program):

@@ -57,7 +57,7 @@ def difference(outputs, expected, allowed=near_the_largest):
         return f"{len(outputs)} outputs, and {len(expected)} expected"
     for k, (own, wanted) in enumerate(zip(outputs, expected, strict=True)):
         if (own.shape, own.dtype) != (wanted.shape, as_in_npy(wanted).dtype):
-            return f"output {k} is {own.dtype}{list(own.shape)}, not {wanted.dtype}{list(wanted.shape)}"
+            return f"output {k} is {own.dtype}{own.shape}, not {wanted.dtype}{wanted.shape}"
         if own.dtype.kind != "f":
             if (own != wanted).any():
                 return f"output {k} differs in {(own != wanted).sum()} of {own.size} elements"

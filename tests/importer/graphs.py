@@ -1,9 +1,11 @@
 """Writes small ONNX models, and compares their imports with ONNX Runtime."""
 
 import os
+import re
 import tempfile
 import unittest
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -26,8 +28,8 @@ onnxruntime.set_default_logger_severity(4)
 class Graph:
     """`g.Add(x, 1.0)` adds a node, and gives its output's name. Numbers become initializers."""
 
-    def __init__(self, opset=18, seed=0):
-        self.opset, self.rng = opset, np.random.default_rng(seed)
+    def __init__(self, opset=18, seed=0, named_nodes=True):
+        self.opset, self.rng, self.named_nodes = opset, np.random.default_rng(seed), named_nodes
         self.nodes, self.initializers, self.inputs, self.functions = [], [], [], []
         self.makers, self.sizes, self.outputs, self.scope = {}, [{}], [], ""
 
@@ -37,13 +39,17 @@ class Graph:
         code = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
         self.inputs.append(helper.make_tensor_value_info(name, code, shape))
         make = make or (lambda own: self.rng.standard_normal(own) * (1 if code == 1 else 5))
-        self.makers[name] = lambda sizes: np.asarray(make([sizes.get(e, e) for e in shape])).astype(dtype)
+        self.makers[name] = lambda sizes: np.asarray(make([sizes.get(e, e) for e in shape])).astype(
+            dtype
+        )
         return name
 
     def constant(self, data, name=None):
         data = np.asarray(data)
         data = data.astype(np.float32) if data.dtype == np.float64 else data
-        self.initializers.append(numpy_helper.from_array(data, name or f"val_{len(self.initializers)}"))
+        self.initializers.append(
+            numpy_helper.from_array(data, name or f"val_{len(self.initializers)}")
+        )
         return self.initializers[-1].name
 
     def weight(self, *shape, name=None):
@@ -53,12 +59,21 @@ class Graph:
         names = [x if isinstance(x, str) else "" if x is None else self.constant(x) for x in inputs]
         results = [f"{len(self.nodes)}{k}" for k in range(outputs)]
         given = {key: value for key, value in attributes.items() if value is not None}
-        name = f"{self.scope}/{op}" if self.scope else op
-        self.nodes.append(helper.make_node(op, names, results, f"{name}_{len(self.nodes)}", **given))
+        name = f"{self.scope}/{op}" if self.scope and self.named_nodes else op
+        self.nodes.append(
+            helper.make_node(op, names, results, f"{name}_{len(self.nodes)}", **given)
+        )
         return results[0] if outputs == 1 else results
 
     def __getattr__(self, op):
         return lambda *inputs, **attributes: self.node(op, *inputs, **attributes)
+
+    @contextmanager
+    def inside(self, path):
+        """Names nodes as TorchScript does within a module: "a.0.b" gives "/a.0/b"."""
+        outer, self.scope = self.scope, "/" + re.sub(r"\.(?=\D)", "/", path)
+        yield
+        self.scope = outer
 
     def extent(self, x, axis):
         """As a vector of one element."""
@@ -72,8 +87,13 @@ class Graph:
         outputs = [helper.make_empty_tensor_value_info(name) for name in self.outputs]
         graph = helper.make_graph(self.nodes, "test", self.inputs, outputs, self.initializers)
         domains = {node.domain for node in self.nodes} - {""}
-        opsets = [helper.make_opsetid("", self.opset), *(helper.make_opsetid(d, 1) for d in domains)]
-        return helper.make_model(graph, opset_imports=opsets, functions=self.functions, ir_version=10)
+        opsets = [
+            helper.make_opsetid("", self.opset),
+            *(helper.make_opsetid(d, 1) for d in domains),
+        ]
+        return helper.make_model(
+            graph, opset_imports=opsets, functions=self.functions, ir_version=10
+        )
 
     def data_sets(self):
         """Pairs of inputs and ONNX Runtime's outputs."""

@@ -1,7 +1,7 @@
 """Imports each model of a folder, builds it once, and checks every data set with that program.
 
-A model is a folder with model.onnx and test_data_set_N/{input,output}_K.pb. Each real output must be
-within 1e-4 of its largest element, and any other must be equal.
+A model is a folder with model.onnx and test_data_set_N/{input,output}_K.pb. Each real output must
+be within 1e-4 of its largest element, and any other must be equal.
 """
 
 import argparse
@@ -39,7 +39,9 @@ def main():
     parser.add_argument("--keep", type=Path, metavar="DIR", help="leaves the imports there")
     arguments = parser.parse_args()
     found = [*arguments.folder.glob("model.onnx"), *sorted(arguments.folder.glob("*/model.onnx"))]
-    models = [f.parent.resolve() for f in found if f.parent.name in (arguments.names or [f.parent.name])]
+    models = [
+        f.parent.resolve() for f in found if f.parent.name in (arguments.names or [f.parent.name])
+    ]
     if not models:
         parser.error(f"there is no folder with a model.onnx in {arguments.folder}")
     with tempfile.TemporaryDirectory(prefix="etch-onnx-") as scratch:
@@ -47,14 +49,18 @@ def main():
 
         def check(model):
             try:
-                return fault_of(model, toolchain, (arguments.keep or Path(scratch, "out")) / model.name)
+                return fault_of(
+                    model, toolchain, (arguments.keep or Path(scratch, "out")) / model.name
+                )
             except (RuntimeError, subprocess.TimeoutExpired) as error:
                 return str(error)
 
         failed = 0
         with ThreadPoolExecutor(cores()) as pool:
             for model, fault in zip(models, pool.map(check, models), strict=True):
-                print(f"FAILED {model.name}: {fault}" if fault else f"passed {model.name}", flush=True)
+                print(
+                    f"FAILED {model.name}: {fault}" if fault else f"passed {model.name}", flush=True
+                )
                 failed += bool(fault)
     print(f"{len(models) - failed} passed, {failed} failed")
     sys.exit(1 if failed else 0)

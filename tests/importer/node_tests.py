@@ -63,7 +63,9 @@ def outcomes(tests, toolchain, scratch):
             imported[test] = import_test(test, scratch / test.name, f"Case{k}")
         except Refusal as refusal:
             reasons = str(refusal).splitlines()[1:]
-            named = reasons and all(re.match(r'  (node|input|output|initializer) "', r) for r in reasons)
+            named = reasons and all(
+                re.match(r'  (node|input|output|initializer) "', r) for r in reasons
+            )
             found[test] = "refused" if named else "FAILED", "\n".join(reasons) or str(refusal)
     folders = [scratch / test.name for test in imported]
     commands = compile_each(toolchain, folders) if folders else []

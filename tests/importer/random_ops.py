@@ -11,7 +11,9 @@ def image(dice, opset, channels, axes, least=9, **options):
     """A graph and its input [batch, channels, spatial...]. Some of its extents are named."""
     g = Graph(opset, dice.randrange(1000))
     names = ["batch", *(f"side{axis}" for axis in range(axes))]
-    g.sizes = [{name: dice.randint(least, least + 7) for name in names} | {"batch": n} for n in (1, 2)]
+    g.sizes = [
+        {name: dice.randint(least, least + 7) for name in names} | {"batch": n} for n in (1, 2)
+    ]
     batch, *sides = (name if dice.random() < 0.6 else g.sizes[1][name] for name in names)
     return g, g.input(batch, channels, *sides, **options)
 
@@ -23,12 +25,17 @@ def numbers(dice, count, low, high):
 def conv(dice):
     axes, groups = dice.randint(1, 3), dice.choice([1, 1, 2])
     g, x = image(dice, dice.choice([9, 11, 22]), 2 * groups, axes)
-    kernel, mode = numbers(dice, axes, 1, 4), dice.choice([None, None, "VALID", "SAME_UPPER", "SAME_LOWER"])
+    kernel, mode = (
+        numbers(dice, axes, 1, 4),
+        dice.choice([None, None, "VALID", "SAME_UPPER", "SAME_LOWER"]),
+    )
     strides = [dice.randint(1, max(k, 3 if k == 1 or not mode else 1)) for k in kernel]
     window = {"pads": numbers(dice, 2 * axes, 0, 3), "dilations": numbers(dice, axes, 1, 2)}
     bias = [g.weight(3 * groups)] if dice.random() < 0.5 else []
     weight = g.weight(3 * groups, 2, *kernel)
-    y = g.Conv(x, weight, *bias, group=groups, strides=strides, auto_pad=mode, **({} if mode else window))
+    y = g.Conv(
+        x, weight, *bias, group=groups, strides=strides, auto_pad=mode, **({} if mode else window)
+    )
     return g.giving(y)
 
 
@@ -43,22 +50,27 @@ def conv_transpose(dice):
     }
     weight, bias = g.weight(2 * groups, 3, *kernel), g.weight(3 * groups)
     shared = {"group": groups, "strides": strides, "dilations": numbers(dice, axes, 1, 2)}
-    return g.giving(g.ConvTranspose(x, weight, bias, auto_pad=mode, **shared, **({} if mode else window)))
+    return g.giving(
+        g.ConvTranspose(x, weight, bias, auto_pad=mode, **shared, **({} if mode else window))
+    )
 
 
 def pool(dice):
     axes, op = dice.randint(1, 3), dice.choice(["MaxPool", "AveragePool", "AveragePool", "LpPool"])
-    # In opset 19, ONNX Runtime 1.24 averages over three axes otherwise than ONNX's reference.
-    g, x = image(dice, 18 if (op, axes) == ("AveragePool", 3) else 19, 2, axes)
-    kernel, mode = numbers(dice, axes, 1, 4), dice.choice([None, None, None, "SAME_UPPER", "SAME_LOWER"])
+    counts = dice.randint(0, 1) if op == "AveragePool" else None
+    # ONNX Runtime 1.24 counts the padding otherwise than ONNX does in opset 19, and with ceil_mode.
+    g, x = image(dice, 18 if counts else 19, 2, axes)
+    kernel, mode = (
+        numbers(dice, axes, 1, 4),
+        dice.choice([None, None, None, "SAME_UPPER", "SAME_LOWER"]),
+    )
     before = [dice.randrange(k) for k in kernel]
     window = {
         "pads": before + (before if dice.random() < 0.6 else [dice.randrange(k) for k in kernel]),
-        "ceil_mode": dice.randint(0, 1),
+        "ceil_mode": 0 if counts else dice.randint(0, 1),
         "dilations": numbers(dice, axes, 1, dice.choice([1, 1, 2])) if g.opset == 19 else None,
     }
     strides = [dice.randint(1, k if mode else 3) for k in kernel]
-    counts = dice.randint(0, 1) if op == "AveragePool" else None
     shared = {"kernel_shape": kernel, "strides": strides, "count_include_pad": counts}
     return g.giving(g.node(op, x, auto_pad=mode, **shared, **({} if mode else window)))
 
@@ -66,19 +78,27 @@ def pool(dice):
 def resize(dice):
     g, x = image(dice, 19, 2, 2)
     mode = dice.choice(["nearest", "nearest", "linear", "cubic"])
-    coordinates = dice.choice(["half_pixel", "pytorch_half_pixel", "align_corners", "asymmetric", "half_pixel_symmetric"])
+    coordinates = dice.choice(
+        ["half_pixel", "pytorch_half_pixel", "align_corners", "asymmetric", "half_pixel_symmetric"]
+    )
     attributes = {
         "mode": mode,
         "coordinate_transformation_mode": coordinates,
-        "nearest_mode": dice.choice(["floor", "floor", "ceil", "round_prefer_floor", "round_prefer_ceil"]),
+        "nearest_mode": dice.choice(
+            ["floor", "floor", "ceil", "round_prefer_floor", "round_prefer_ceil"]
+        ),
         "cubic_coeff_a": dice.choice([-0.75, -0.5]),
         "exclude_outside": dice.randint(0, 1) if mode == "cubic" else None,
     }
     if dice.random() < 0.5:
         choices = [1.0, 2.0, 3.0] + ([] if coordinates == "align_corners" else [0.5, 1.5, 0.75])
         return g.giving(g.Resize(x, None, [1.0, 1.0, *dice.choices(choices, k=2)], **attributes))
-    sides = [g.Add(g.Mul(g.extent(x, a), [dice.randint(0, 2)]), [dice.randint(2, 9)]) for a in (2, 3)]
-    return g.giving(g.Resize(x, None, None, g.Concat(g.extent(x, 0), [2], *sides, axis=0), **attributes))
+    sides = [
+        g.Add(g.Mul(g.extent(x, a), [dice.randint(0, 2)]), [dice.randint(2, 9)]) for a in (2, 3)
+    ]
+    return g.giving(
+        g.Resize(x, None, None, g.Concat(g.extent(x, 0), [2], *sides, axis=0), **attributes)
+    )
 
 
 def slices(dice):
@@ -97,14 +117,21 @@ def slices(dice):
 
 def pad(dice):
     g, x = image(dice, 19, 5, dice.randint(0, 3))
-    mode, rank = dice.choice(["constant", "constant", "reflect", "edge", "wrap"]), len(g.sizes[0]) + 1
+    mode, rank = (
+        dice.choice(["constant", "constant", "reflect", "edge", "wrap"]),
+        len(g.sizes[0]) + 1,
+    )
     least = -2 if mode == "constant" else 0
-    sides = [[0, *(dice.choice([0, dice.randint(least, 3)]) for _ in range(rank - 1))] for _ in range(2)]
+    sides = [
+        [0, *(dice.choice([0, dice.randint(least, 3)]) for _ in range(rank - 1))] for _ in range(2)
+    ]
     margins = sides[0] + sides[1]
     if dice.random() < 0.4:  # up to a multiple of 4
         rest = g.Mod(g.Sub([4], g.Mod(g.extent(x, rank - 1), [4])), [4])
         margins = g.Concat(margins[:-1], rest, axis=0)
-    return g.giving(g.Pad(x, margins, dice.choice([None, 1.5]) if mode == "constant" else None, mode=mode))
+    return g.giving(
+        g.Pad(x, margins, dice.choice([None, 1.5]) if mode == "constant" else None, mode=mode)
+    )
 
 
 def recurrent(dice):
@@ -119,7 +146,9 @@ def recurrent(dice):
     operands = [
         *(g.weight(count, 5 * gates, depth) for depth in (3, 5)),
         sometimes(lambda: g.weight(count, 10 * gates), 0.8),
-        sometimes(lambda: g.input("batch", dtype=np.int32, make=lambda s: g.rng.integers(1, 5, s)), 0.25),
+        sometimes(
+            lambda: g.input("batch", dtype=np.int32, make=lambda s: g.rng.integers(1, 5, s)), 0.25
+        ),
         *(sometimes(lambda: g.input(count, "batch", 5)) for _ in range(1 + (op == "LSTM"))),
         *([sometimes(lambda: g.weight(count, 15), 0.2)] if op == "LSTM" else []),
     ]
@@ -128,7 +157,15 @@ def recurrent(dice):
         "linear_before_reset": dice.randint(0, 1) if op == "GRU" else None,
         "activations": sometimes(lambda: ["Relu"] * count) if op == "RNN" else None,
     }
-    results = g.node(op, x, *operands, outputs=2 + (op == "LSTM"), hidden_size=5, direction=direction, **attributes)
+    results = g.node(
+        op,
+        x,
+        *operands,
+        outputs=2 + (op == "LSTM"),
+        hidden_size=5,
+        direction=direction,
+        **attributes,
+    )
     return g.giving(*results, sizes=[{"length": 4, "batch": 1}, {"length": 6, "batch": 3}])
 
 
@@ -143,7 +180,9 @@ def reduction(dice):
 
 def softmax(dice):
     g, x = image(dice, dice.choice([11, 13]), 3, 2)
-    return g.giving(g.node(dice.choice(["Softmax", "LogSoftmax"]), x, axis=dice.choice([None, 1, -2, 3])))
+    return g.giving(
+        g.node(dice.choice(["Softmax", "LogSoftmax"]), x, axis=dice.choice([None, 1, -2, 3]))
+    )
 
 
 def einsum(dice):
@@ -177,7 +216,11 @@ def movements(dice):
         elif choice == 3:
             x = g.Split(g.Concat(x, g.Neg(x), axis=axis), axis=axis, outputs=2)[dice.randrange(2)]
         elif choice == 4:
-            x = g.Gather(x, dice.choice([[0, -1], [-1], g.Range(0, g.Squeeze(g.extent(x, axis), [0]), 1)]), axis=axis)
+            x = g.Gather(
+                x,
+                dice.choice([[0, -1], [-1], g.Range(0, g.Squeeze(g.extent(x, axis), [0]), 1)]),
+                axis=axis,
+            )
         elif choice == 5:
             x = g.Tile(x, [1 + (k == axis) for k in range(rank)])
         else:
@@ -188,9 +231,14 @@ def movements(dice):
 def integers(dice):
     g = Graph(14, dice.randrange(1000))
     dtype = dice.choice([np.int32, np.int64])
-    a, b = g.input("n", dtype=dtype), g.input("n", dtype=dtype, make=lambda s: g.rng.choice([-3, -2, 2, 5], s))
+    a, b = (
+        g.input("n", dtype=dtype),
+        g.input("n", dtype=dtype, make=lambda s: g.rng.choice([-3, -2, 2, 5], s)),
+    )
     size = g.Cast(g.Sub(g.extent(a, 0), [dice.randint(0, 30)]), to=7 if dtype == np.int64 else 6)
-    a, b = dice.choice([(a, b), (size, np.array([dice.choice([2, 7, -3])], dtype)), (g.Add(a, size), b)])
+    a, b = dice.choice(
+        [(a, b), (size, np.array([dice.choice([2, 7, -3])], dtype)), (g.Add(a, size), b)]
+    )
     op, fmod = dice.choice([("Div", None), ("Mod", 0), ("Mod", 1), ("Max", None), ("Less", None)])
     return g.giving(g.node(op, a, b, fmod=fmod), sizes=[{"n": 9}, {"n": 24}])
 
@@ -206,7 +254,9 @@ def attention(dice):
         lambda: g.MatMul(q, keys),
     ])()  # fmt: skip
     for _ in range(dice.randint(0, 2)):
-        shape = dice.choice([("batch", 1, 1, "keys"), ("queries", "keys"), ("batch", 2, "queries", "keys")])
+        shape = dice.choice(
+            [("batch", 1, 1, "keys"), ("queries", "keys"), ("batch", 2, "queries", "keys")]
+        )
         seen = g.input(*shape, dtype=bool, make=lambda s: g.rng.random(s) < 0.6)
         low = dice.choice([float(np.finfo(np.float32).min), -1e4, -30.0])
         scores = dice.choice([

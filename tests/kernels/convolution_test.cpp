@@ -103,6 +103,14 @@ TEST_CASE("Winograd's convolutions match their references") {
     } while (host::choose_method(window, true) != Method::winograd);
     check_all_three<float>(window, dice, Method::winograd);
   });
+  for_each_seed(8, [](Dice& dice) {  // up to four tiles, whose weights are transformed in registers
+    const auto axis = [&] {
+      const Index side = dice.pick<Index>({4, 7});
+      return WindowAxis{side, side, 3, 1, 1, 1};
+    };
+    const Window window{1, dice.between(130, 200), dice.between(129, 200), 1, {{}, axis(), axis()}};
+    check_all_three<float>(window, dice, Method::winograd);
+  });
   for_each_seed(1, [](Dice& dice) {  // a band of more tiles than one block
     check_all_three<float>({1, 12, 12, 1, {{}, {4, 4, 3, 1, 1, 1}, {500, 500, 3, 1, 1, 1}}}, dice,
                            Method::winograd);

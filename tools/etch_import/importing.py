@@ -6,7 +6,7 @@ from pathlib import Path
 import onnx
 
 from etch_import.errors import Refusal, Unsupported, quoted
-from etch_import.graph.extents import Extent, Name, is_static
+from etch_import.graph.extents import Extent, is_name, is_static
 from etch_import.graph.program import Program
 from etch_import.graph.values import Value, reachable
 from etch_import.onnx_file.reading import read_model, text_of
@@ -29,8 +29,10 @@ def _forced_equalities(values: list[Value], names: list[str]) -> dict[str, Exten
 
     found: dict[str, Extent] = {}
     for value in values:
-        for pair in zip(value.shape, value.args[0].shape, strict=True) if value.op == "same_extents" else ():
-            if pair[0] != pair[1] and all(is_static(e) or isinstance(e, Name) for e in pair):
+        for pair in (
+            zip(value.shape, value.args[0].shape, strict=True) if value.op == "same_extents" else ()
+        ):
+            if pair[0] != pair[1] and all(is_static(e) or is_name(e) for e in pair):
                 kept, replaced = sorted(pair, key=rank)
                 if is_static(kept) or kept.name not in found:
                     found.setdefault(replaced.name, kept)

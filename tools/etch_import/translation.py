@@ -14,7 +14,13 @@ from etch_import.errors import Refusal, Unsupported, quoted, require
 from etch_import.graph.folding import known
 from etch_import.graph.program import Table
 from etch_import.graph.values import FLOAT, INT64, REALS, Array, Scope, Value, constant, weight
-from etch_import.onnx_file.nodes import Definition, attribute_value, definition_of, domain_of, full_name
+from etch_import.onnx_file.nodes import (
+    Definition,
+    attribute_value,
+    definition_of,
+    domain_of,
+    full_name,
+)
 from etch_import.onnx_file.ordering import names_read, needed_in_order
 from etch_import.onnx_file.reading import read_tensor, text_of
 from etch_import.onnx_file.scopes import parameter_names, scopes_of
@@ -88,7 +94,11 @@ class Translator:
         return Value("constant", data.dtype, data.shape, data=data, name=name)
 
     def _nodes(
-        self, nodes: list[onnx.NodeProto], outputs: Sequence[str], weights: set[str], context: Context
+        self,
+        nodes: list[onnx.NodeProto],
+        outputs: Sequence[str],
+        weights: set[str],
+        context: Context,
     ) -> list[Value | None]:
         read = {*outputs, *(name for node in nodes for name in names_read(node))}
         self._count += len(nodes)
@@ -97,7 +107,9 @@ class Translator:
             raise Refusal(f"the model has more than {limits}")
         for node, scope in zip(nodes, scopes_of(nodes, weights), strict=True):
             wanted = [bool(name) and name in read for name in node.output]
-            inner = replace(context, scope=scope if len(scope) >= len(context.scope) else context.scope)
+            inner = replace(
+                context, scope=scope if len(scope) >= len(context.scope) else context.scope
+            )
             results = self._guarded(node, wanted, inner)
             for k, name in enumerate(node.output):
                 context.values[name] = results[k] if k < len(results) else None
@@ -106,7 +118,9 @@ class Translator:
                 self.note(f"output {quoted(text_of(name))}", "no node gives it")
         return [context.values.get(name) for name in outputs]
 
-    def _guarded(self, node: onnx.NodeProto, wanted: list[bool], context: Context) -> list[Value | None]:
+    def _guarded(
+        self, node: onnx.NodeProto, wanted: list[bool], context: Context
+    ) -> list[Value | None]:
         """Gives no results if it notes a problem, or if an input has had one."""
         name = full_name(node)
         label = quoted(text_of(node.name or next(filter(None, node.output))))
@@ -119,6 +133,8 @@ class Translator:
             ]
         except Unsupported as reason:
             self.note(subject, reason)
+        except RecursionError:
+            self.note(subject, "it follows from too long a chain of constants")
         except (ArithmeticError, LookupError, TypeError, ValueError) as error:
             self.note(subject, f"its operands or attributes do not fit each other ({error})")
         return []
@@ -142,7 +158,10 @@ class Translator:
             for a in node.attribute
             if (found := (context.attributes or {}).get(a.ref_attr_name) if a.ref_attr_name else a)
         }
-        name, function = full_name(node), self._functions.get((domain_of(node), node.op_type, node.overload))
+        name, function = (
+            full_name(node),
+            self._functions.get((domain_of(node), node.op_type, node.overload)),
+        )
         require(function or name in OPS, "the op is not supported")
         inputs = [self._input(operand, context) if operand else None for operand in node.input]
         if function:
@@ -155,7 +174,15 @@ class Translator:
         else:
             definition = definition_of(node, given, context.opset)
         attributes = {**definition.defaults, **attributes}
-        view = Node(name, definition.version, inputs, definition.input_names, attributes, wanted, context.scope)
+        view = Node(
+            name,
+            definition.version,
+            inputs,
+            definition.input_names,
+            attributes,
+            wanted,
+            context.scope,
+        )
         for k in entry.fixed:
             try:
                 if view.optional(k):
@@ -168,7 +195,9 @@ class Translator:
             return []
         return self._translate(view, node, context)
 
-    def _translate(self, view: Node, node: onnx.NodeProto, context: Context) -> Sequence[Value | None]:
+    def _translate(
+        self, view: Node, node: onnx.NodeProto, context: Context
+    ) -> Sequence[Value | None]:
         lists = [value for value in view.given if value.op == "sequence"]
         require(not lists or view.op in READERS, "it does not take a sequence")
         translate = OPS[view.op].translate
@@ -205,7 +234,9 @@ class Translator:
     ) -> list[Value | None]:
         require(len(node.input) <= len(function.input), "it has more inputs than its function")
         require(len(node.output) <= len(function.output), "it has more outputs than its function")
-        values = {f: v for f, name, v in zip(function.input, node.input, inputs, strict=False) if name}
+        values = {
+            f: v for f, name, v in zip(function.input, node.input, inputs, strict=False) if name
+        }
         nodes = []
         for inner in needed_in_order(function.node, function.output):
             nodes.append(onnx.NodeProto())

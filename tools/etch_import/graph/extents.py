@@ -28,6 +28,10 @@ def is_static(extent: Extent) -> bool:
     return not isinstance(extent, sympy.Basic)
 
 
+def is_name(extent: Extent) -> bool:
+    return isinstance(extent, sympy.Symbol)
+
+
 def tidy(extent: Extent) -> Extent:
     """The canonical form of a sum or a product of extents."""
     if is_static(extent):
@@ -93,7 +97,9 @@ def divide_exactly(dividend: Extent, divisor: Extent) -> Extent | None:
 
 def without_rounding(extent: Extent) -> Extent:
     """Its value where each name is a multiple of whatever divides it."""
-    return sympy.expand(sympy.S(extent).replace(Quotient, lambda a, b: (a - a.as_coeff_Add()[0]) / b))
+    return sympy.expand(
+        sympy.S(extent).replace(Quotient, lambda a, b: (a - a.as_coeff_Add()[0]) / b)
+    )
 
 
 def text(extent: Extent) -> str:

@@ -1,4 +1,4 @@
-"""Computes the values that need no input of the model: with numbers, or with formulas of extents."""
+"""Computes the values that need no input of the model, with numbers or with formulas."""
 
 import math
 from collections.abc import Callable
@@ -76,7 +76,8 @@ _EACH: dict[str, tuple[Callable[..., Any], Callable[..., Any] | None]] = {
     "rsqrt": (lambda x: 1 / np.sqrt(x), None),
     "pow": (np.power, None),
     "round": (np.rint, None),
-} | {name: (getattr(np, name), None) for name in ("sqrt", "exp", "log", "sin", "cos", "sign")}
+    **{name: (getattr(np, name), None) for name in ("sqrt", "exp", "log", "sin", "cos", "sign")},
+}
 
 
 def _at_most(a: Extent, b: Extent) -> bool:
@@ -150,7 +151,9 @@ _WHOLE: dict[str, Callable[..., Array]] = {
 
 def _on_formulas(function: Callable[..., Any], operands: list[Array]) -> Array:
     exact = np.frompyfunc(lambda *each: function(*map(_exact, each)), len(operands), 1)
-    as_objects = (x.astype(DOUBLE if x.dtype in REALS else x.dtype).astype(object) for x in operands)
+    as_objects = (
+        x.astype(DOUBLE if x.dtype in REALS else x.dtype).astype(object) for x in operands
+    )
     return np.asarray(exact(*as_objects), object)
 
 

@@ -47,7 +47,9 @@ def matmul(a: Value, b: Value) -> Value:
 
     def fitted(x: Value, *matrix: object) -> Value:
         own = x.shape[:-2]
-        outer = [1 if e == 1 else t for e, t in zip(own, batch[len(batch) - len(own) :], strict=True)]
+        outer = [
+            1 if e == 1 else t for e, t in zip(own, batch[len(batch) - len(own) :], strict=True)
+        ]
         return same_extents(x, (*outer, *matrix))
 
     operands = [fitted(a, *rows, inner), fitted(b, inner, *columns)]

@@ -64,7 +64,12 @@ def each(op: str, *operands: Any, options: tuple[Any, ...] = ()) -> Value:
     args = [_least(fit_to(x, shape)) for x in args]
     if op == "where" and uniform(args[0]) is not None:
         return expand(args[1 if uniform(args[0]) else 2], shape)
-    if op in ("<", ">=") and uniform(args[1]) == 0 and not args[0].is_real and is_nonnegative(args[0]):
+    if (
+        op in ("<", ">=")
+        and uniform(args[1]) == 0
+        and not args[0].is_real
+        and is_nonnegative(args[0])
+    ):
         return expand(constant(op == ">=", BOOL), shape)
     for k, neutral in enumerate(_NEUTRAL.get(op, ())):
         if neutral is not None and uniform(args[k]) == neutral:
@@ -111,7 +116,9 @@ def is_nonnegative(x: Value, depth: int = 12) -> bool:
         return True
     if x.op in ("constant", "weight") and x.data is not None:
         formulas = x.data.dtype == object
-        return all(map(extents.is_nonnegative, x.data.flat)) if formulas else (x.data >= 0).all()
+        return (
+            all(map(extents.is_nonnegative, x.data.flat)) if formulas else bool((x.data >= 0).all())
+        )
     keep_signs = {
         **dict.fromkeys(("reshape", "permute", "expand", "slice", "same_extents"), x.args),
         **dict.fromkeys(("+", "*", "minimum", "floor_divide", "concat", "cumsum"), x.args),
@@ -121,4 +128,6 @@ def is_nonnegative(x: Value, depth: int = 12) -> bool:
     }.get(x.op)
     if not keep_signs or depth == 0 or (x.dtype.itemsize < 4 and x.op in ("+", "*", "cast")):
         return False
-    return all(is_nonnegative(arg, depth - len(keep_signs) if depth > 3 else 0) for arg in keep_signs)
+    return all(
+        is_nonnegative(arg, depth - len(keep_signs) if depth > 3 else 0) for arg in keep_signs
+    )

@@ -22,7 +22,9 @@ def _identity(value: Value) -> Hashable:
     content: Hashable = None
     if value.op == "constant" and value.data is not None:
         formulas = value.data.dtype == object
-        content = tuple(value.data.flat) if formulas else hashlib.sha256(value.data.tobytes()).digest()
+        content = (
+            tuple(value.data.flat) if formulas else hashlib.sha256(value.data.tobytes()).digest()
+        )
     return value.op, value.dtype, value.shape, value.args, value.options, content
 
 

@@ -57,15 +57,17 @@ def reshape(x: Value, shape: Sequence[Extent]) -> Value:
         while kept < min(x.rank, len(shape)) - 1 and x.shape[kept] == shape[kept]:
             kept += 1
         have, want = product(x.shape[kept:]), product(shape[kept:])
-        require(not is_static(tidy(have - want)), f"{x.shape_text} cannot become {text(list(shape))}")
+        require(
+            not is_static(tidy(have - want)), f"{x.shape_text} cannot become {text(list(shape))}"
+        )
         flat = reshape(x, (*shape[:kept], have))
         return reshape(match_axis(flat, kept, want), shape)
     if x.op == "expand" and uniform(x) is not None:
         return full(shape, uniform(x), x.dtype)
     if x.op == "expand" and _without_ones(shape) == _without_ones(x.shape):
         source = (1,) * (x.rank - x.args[0].rank) + x.args[0].shape
-        kept = iter(own for own, extent in zip(source, x.shape, strict=True) if extent != 1)
-        return expand(reshape(x.args[0], [1 if e == 1 else next(kept) for e in shape]), shape)
+        others = iter(own for own, extent in zip(source, x.shape, strict=True) if extent != 1)
+        return expand(reshape(x.args[0], [1 if e == 1 else next(others) for e in shape]), shape)
     return make("reshape", x.dtype, shape, [x])
 
 
@@ -92,7 +94,11 @@ def permute(x: Value, order: Sequence[int]) -> Value:
     if order == tuple(range(x.rank)):
         return x
     moved = [axis for axis in order if x.shape[axis] != 1]
-    if x.op == "reshape" and moved == sorted(moved) and _without_ones(x.args[0].shape) == _without_ones(shape):
+    if (
+        x.op == "reshape"
+        and moved == sorted(moved)
+        and _without_ones(x.args[0].shape) == _without_ones(shape)
+    ):
         return reshape(x, shape)
     # PyTorch transposes the keys of attention with their leading axes joined.
     last_two = order[:-2] == tuple(range(x.rank - 2))

@@ -1,5 +1,6 @@
 """The nodes of the graph. Each is a call of one of etch's functions, or a leaf."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -7,7 +8,7 @@ import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
-from etch_import.errors import require
+from etch_import.errors import Unsupported, require
 from etch_import.graph.extents import Extent, Name, Shape, is_static, names_in, text, tidy
 
 Array: TypeAlias = NDArray[Any]
@@ -43,9 +44,11 @@ class Option:
     numbers: tuple[Any, ...] = ()
 
 
-def per_axis(name: str, numbers: list[Extent], usual: list[int] | int | None = None) -> list[Option]:
+def per_axis(
+    name: str, numbers: list[Extent], usual: list[int] | int | None = None
+) -> list[Option]:
     """An option with a number for each spatial axis, or none if it is what etch assumes."""
-    if numbers == (usual if isinstance(usual, list) else [usual] * len(numbers)):
+    if numbers == usual or set(numbers) == {usual if isinstance(usual, int) else None}:
         return []
     return [Option(name, tuple(numbers[:1] if len(set(numbers)) == 1 else numbers))]
 
@@ -77,7 +80,10 @@ class Value:
         static = list(filter(is_static, self.shape))
         require(self.dtype in ELEMENTS, f"etch has no element type {self.dtype}")
         require(self.rank <= MAX_RANK, f"it needs {self.rank} axes, and etch has {MAX_RANK}")
-        require(all(0 <= e <= MAX_EXTENT for e in static), f"{self.shape_text} is no valid shape")
+        if not all(0 <= e <= MAX_EXTENT for e in static):
+            raise Unsupported(f"{self.shape_text} is no valid shape")
+        if math.prod(static) > 2**48:
+            raise Unsupported(f"{self.shape_text} has more than 2^48 elements")
         self.needs_input = self.data is None and (
             self.op == "input" or any(arg.needs_input for arg in self.args)
         )
@@ -100,7 +106,8 @@ class Value:
 
     def axis(self, axis: int) -> int:
         """Counts a negative axis from the end."""
-        require(-self.rank <= axis < self.rank, f"{self.shape_text} has no axis {axis}")
+        if not -self.rank <= axis < self.rank:
+            raise Unsupported(f"{self.shape_text} has no axis {axis}")
         return axis % self.rank
 
     def option(self, name: str) -> Option | None:
@@ -109,7 +116,7 @@ class Value:
 
 @dataclass(eq=False)
 class LoopBody:
-    """An option of "scan". Its parameters stand for the state, one step's input, and the captures."""
+    """An option of "scan". Its parameters are the state, one step's input, and the captures."""
 
     parameters: list[Value]
     next_state: Value
@@ -123,7 +130,9 @@ def constant(data: Any, dtype: DType = INT64) -> Value:
         array = np.array(entries, object).reshape(array.shape)
     else:
         with np.errstate(over="ignore"):
-            array = array.astype(DOUBLE if array.dtype == object and dtype in REALS else array.dtype)
+            array = array.astype(
+                DOUBLE if array.dtype == object and dtype in REALS else array.dtype
+            )
             array = array.astype(dtype)
     return Value("constant", dtype, array.shape, data=array)
 

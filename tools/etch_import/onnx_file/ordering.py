@@ -18,7 +18,9 @@ def names_read(node: onnx.NodeProto) -> Iterator[str]:
         yield from (output.name for output in attribute.g.output)
 
 
-def needed_in_order(nodes: Sequence[onnx.NodeProto], outputs: Iterable[str]) -> list[onnx.NodeProto]:
+def needed_in_order(
+    nodes: Sequence[onnx.NodeProto], outputs: Iterable[str]
+) -> list[onnx.NodeProto]:
     """Those that the outputs depend on, as close to the file's order as they allow."""
     makers: dict[str, int] = {}
     for number, node in enumerate(nodes):

@@ -66,7 +66,9 @@ def _external_bytes(tensor: onnx.TensorProto, folder: Path, size: int) -> bytes:
     snapshots = [parent for parent in folder.resolve().parents if parent.name == "snapshots"]
     homes = [folder.resolve(), *(parent.with_name("blobs") for parent in snapshots[:1])]
     inside = not relative.is_absolute() and ".." not in relative.parts
-    require(inside and any(map(file.is_relative_to, homes)), f"{place} is outside the model's folder")
+    require(
+        inside and any(map(file.is_relative_to, homes)), f"{place} is outside the model's folder"
+    )
     require(file.is_file(), f"{place} is not a file beside the model")
     offset, length = int(entries.get("offset", 0)), int(entries.get("length", size))
     require(length == size, f"{place} has {length} bytes where its shape needs {size}")

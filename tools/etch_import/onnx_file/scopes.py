@@ -1,4 +1,4 @@
-"""What an exporter says of the model's modules: which one a node belongs to, and what is trained."""
+"""What an exporter says of the model's modules: where a node belongs, and what is trained."""
 
 import re
 from collections.abc import Sequence

@@ -78,7 +78,11 @@ def prelu(node: Node) -> Value:
     x, slope = node[0], fit_to(node[1], node[0].shape)
     count = product(slope.shape)
     by_channel = x.rank > 1 and slope.shape[1 - x.rank :] == (x.shape[1], *[1] * (x.rank - 2))
-    if is_stored(slope) and is_static(count) and (count == 1 or (by_channel and count == x.shape[1])):
+    if (
+        is_stored(slope)
+        and is_static(count)
+        and (count == 1 or (by_channel and count == x.shape[1]))
+    ):
         check_reals(x, slope)
         return make("prelu", x.dtype, x.shape, [x, reshape(slope, [count])])
     return where(each("<", x, 0), multiply(x, slope), x)

@@ -135,7 +135,8 @@ def is_inf(node: Node) -> Value:
 def clip(node: Node) -> Value:
     x = node[0]
     low, high = (
-        scalar(node[k]) if node.optional(k) else node.get(name) for k, name in ((1, "min"), (2, "max"))
+        scalar(node[k]) if node.optional(k) else node.get(name)
+        for k, name in ((1, "min"), (2, "max"))
     )
     if low is not None and high is not None:
         numbers = [uniform(v) if isinstance(v, Value) else v for v in (low, high)]

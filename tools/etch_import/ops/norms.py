@@ -15,10 +15,14 @@ def _vectors(node: Node, *numbers: int) -> list[Value]:
     return [cast(node[k], node[0].dtype) for k in numbers]
 
 
-@op("BatchNormalization", "epsilon momentum", only={"training_mode": [0], "spatial": [1]}, outputs=1)
+@op(
+    "BatchNormalization", "epsilon momentum", only={"training_mode": [0], "spatial": [1]}, outputs=1
+)
 def batch_norm(node: Node) -> Value:
     x = node[0] if node[0].rank > 1 else unsqueeze(node[0], 1)
-    result = channel_norm("batch_norm", x, _vectors(node, 3, 4, 1, 2), *eps_option(node.get("epsilon")))
+    result = channel_norm(
+        "batch_norm", x, _vectors(node, 3, 4, 1, 2), *eps_option(node.get("epsilon"))
+    )
     return reshape(result, (node[0].shape[0], *result.shape[1 : node[0].rank]))
 
 
@@ -57,7 +61,11 @@ def layer_norm(node: Node) -> list[Value]:
 
 
 @op("RMSNormalization", "axis epsilon stash_type")
-@op("SimplifiedLayerNormalization", private={"axis": -1, "epsilon": 1e-5, "stash_type": 1}, outputs=1)
+@op(
+    "SimplifiedLayerNormalization",
+    private={"axis": -1, "epsilon": 1e-5, "stash_type": 1},
+    outputs=1,
+)
 def rms_norm(node: Node) -> Value:
     return _scaled_norm("rms_norm", node, node[0], node[1], None)
 
@@ -97,7 +105,9 @@ def local_response_norm(node: Node) -> Value:
     require(size > 0 and x.rank > 1, "it needs channels, and a size from 1 up")
     planes = reshape(each("square", x), (x.shape[0], 1, x.shape[1], product(x.shape[2:])))
     nothing = (0,) * 4
-    padded = pad(planes, with_extent(nothing, 2, (size - 1) // 2), with_extent(nothing, 2, size // 2))
+    padded = pad(
+        planes, with_extent(nothing, 2, (size - 1) // 2), with_extent(nothing, 2, size // 2)
+    )
     window = Option("Kernel", (size, 1)), Option("Stride", (1,))
     means = reshape(make("avg_pool2d", x.dtype, planes.shape, [padded], *window), x.shape)
     base = add(multiply(means, node.get("alpha")), node.get("bias"))

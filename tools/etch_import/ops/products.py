@@ -93,15 +93,22 @@ def einsum(node: Node) -> Value:
     terms = given.split(",")
     require(len(terms) == len(node.given), "the equation needs a term for each input")
     # Digits stand for the axes of an ellipsis, which line up at their ends.
-    counts = [x.rank - len(term) + 3 if "..." in term else 0 for x, term in zip(node.given, terms, strict=True)]
+    counts = [
+        x.rank - len(term) + 3 if "..." in term else 0
+        for x, term in zip(node.given, terms, strict=True)
+    ]
     dots = "01234567"[: max(0, *counts)]
     terms = [t.replace("...", dots[len(dots) - n :]) for t, n in zip(terms, counts, strict=True)]
     uses = Counter("".join(terms))
     once = "".join(sorted(k for k, count in uses.items() if count == 1 and k not in dots))
     wanted = wanted.replace("...", dots) if arrow else dots + once
-    fits = [len(term) for term in terms] == [x.rank for x in node.given] and set(wanted) <= set(uses)
+    fits = [len(term) for term in terms] == [x.rank for x in node.given] and set(wanted) <= set(
+        uses
+    )
     require(fits and "".join(uses).isalnum() | (not uses), "the equation does not fit the inputs")
-    result, *others = (Labelled(x, term).diagonal() for x, term in zip(node.given, terms, strict=True))
+    result, *others = (
+        Labelled(x, term).diagonal() for x, term in zip(node.given, terms, strict=True)
+    )
     for k, other in enumerate(others):
         result = _contract(result, other, wanted + "".join(terms[k + 2 :]))
     return result.summed_except(wanted).in_order(wanted)

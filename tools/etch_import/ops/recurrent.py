@@ -88,7 +88,10 @@ def _operands(node: Node) -> Operands:
         for k in range(5, 5 + cell.states)
     ]
     lengths = same_extents(cast(node[4], INT64), x.shape[1:2]) if node.optional(4) else None
-    if lengths and (data := known(lengths.args[0] if lengths.op == "expand" else lengths)) is not None:
+    if (
+        lengths
+        and (data := known(lengths.args[0] if lengths.op == "expand" else lengths)) is not None
+    ):
         lengths = None if all(length == x.shape[0] for length in data.flat) else lengths
     count = len(cell.activations) * directions
     activations = node.get("activations", cell.activations * 2)[:count]
@@ -122,7 +125,9 @@ def _pytorch_weights(cell: Cell, given: Operands, layer: int) -> list[Value]:
     for direction, ending in enumerate(["", "_reverse"][: given.directions]):
         first, second, *bias = (np.asarray(known(w))[direction] for w in given.weights)
         arrays = [first, second, *(np.split(bias[0], 2) if bias else ())]
-        for name, data in zip(("weight_ih", "weight_hh", "bias_ih", "bias_hh"), arrays, strict=False):
+        for name, data in zip(
+            ("weight_ih", "weight_hh", "bias_ih", "bias_hh"), arrays, strict=False
+        ):
             found.append(weight(reordered(data), f"{name}_l{layer}{ending}"))
     return found
 
@@ -146,7 +151,9 @@ def _as_layer(node: Node, given: Operands, options: list[Option]) -> list[Value]
     operands += _pytorch_weights(CELLS[node.op], given, layer)
     call = Value(name, x.dtype, (), tuple(operands), (layer + 1, *options))
     output = part(call, 0, x.dtype, (*x.shape[:2], given.directions * given.hidden))
-    output = reshape(flip(output, 0) if backwards else output, (*x.shape[:2], given.directions, given.hidden))
+    output = reshape(
+        flip(output, 0) if backwards else output, (*x.shape[:2], given.directions, given.hidden)
+    )
     last = [part(call, 1 + k, x.dtype, state.shape) for k, state in enumerate(given.states)]
     return [transpose(output, 1, 2), *last]
 
@@ -158,12 +165,16 @@ def _next_state(node: Node, acts: list[Activation], state: Value, x: Value, *own
         return acts[0](add(x, linear(state, recurrent, bias)))
     if node.op == "GRU":
         inputs, weights, biases = split(x, 1, 3), split(recurrent, 0, 3), split(bias, 0, 3)
-        update, reset = (acts[0](add(inputs[k], linear(state, weights[k], biases[k]))) for k in (0, 1))
+        update, reset = (
+            acts[0](add(inputs[k], linear(state, weights[k], biases[k]))) for k in (0, 1)
+        )
         if node.get("linear_before_reset"):
             kept = multiply(reset, linear(state, weights[2], biases[2]))
         else:
             kept = linear(multiply(reset, state), weights[2], biases[2])
-        return add(multiply(subtract(1, update), acts[1](add(inputs[2], kept))), multiply(update, state))
+        return add(
+            multiply(subtract(1, update), acts[1](add(inputs[2], kept))), multiply(update, state)
+        )
     h, c = split(state, 1, 2)
     enter, leave, forget, fresh = split(add(x, linear(h, recurrent, bias)), 1, 4)
     looks = split(peepholes[0], 0, 3) if peepholes else [full((), 0, x.dtype)] * 3
@@ -171,7 +182,9 @@ def _next_state(node: Node, acts: list[Activation], state: Value, x: Value, *own
     def gate(total: Value, look: Value, cell: Value) -> Value:
         return acts[0](add(total, multiply(look, cell)) if peepholes else total)
 
-    c = add(multiply(gate(forget, looks[2], c), c), multiply(gate(enter, looks[0], c), acts[1](fresh)))
+    c = add(
+        multiply(gate(forget, looks[2], c), c), multiply(gate(enter, looks[0], c), acts[1](fresh))
+    )
     return concat([multiply(gate(leave, looks[1], c), acts[2](c)), c], 1)
 
 
@@ -212,7 +225,9 @@ def _scan_one_way(node: Node, given: Operands, direction: int) -> tuple[Value, V
 
 
 def _as_scans(node: Node, given: Operands) -> list[Value]:
-    outputs, lasts = zip(*(_scan_one_way(node, given, d) for d in range(given.directions)), strict=True)
+    outputs, lasts = zip(
+        *(_scan_one_way(node, given, d) for d in range(given.directions)), strict=True
+    )
     last = stack(lasts, 0)
     if given.lengths:  # an empty sequence gives zeros
         last = where(expand(unsqueeze(each(">", given.lengths, 0), 1), last.shape), last, 0)

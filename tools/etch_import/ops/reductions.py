@@ -37,7 +37,9 @@ def reduction(node: Node) -> Value:
     if x.dtype == BOOL:
         name = {"amax": "any", "amin": "all"}.get(name, name)
     if name in ("amax", "amin", "logsumexp") and any(x.shape[x.axis(axis)] == 0 for axis in axes):
-        bounds = (-math.inf, math.inf) if x.is_real else (np.iinfo(x.dtype).min, np.iinfo(x.dtype).max)
+        bounds = (
+            (-math.inf, math.inf) if x.is_real else (np.iinfo(x.dtype).min, np.iinfo(x.dtype).max)
+        )
         result = full(reduce("sum", x, axes, keep).shape, bounds[name == "amin"], x.dtype)
     else:
         result = reduce(name, each(before, x) if before else x, axes, keep)
@@ -56,7 +58,7 @@ def position_of_extreme(node: Node) -> Value:
 @op("CumSum", "exclusive reverse", fixed=(1,))
 def cumulative_sum(node: Node) -> Value:
     x = node[0]
-    (axis,) = map(x.axis, node.numbers(1) or ())
+    axis = x.axis(node.number(1))
     x = flip(x, axis) if node.get("reverse") else x
     if node.get("exclusive"):
         nothing = (0,) * x.rank
@@ -69,7 +71,7 @@ def cumulative_sum(node: Node) -> Value:
 def top_k(node: Node) -> list[Value]:
     x = node[0]
     axis = x.axis(node.get("axis"))
-    (count,) = node.extents(1, "k") or ()
+    (count,) = node.extents(1, "k") or []
     spare = tidy(x.shape[axis] - count)
     require(not is_static(spare) or spare >= 0, f"{x.shape_text} has fewer than {count} elements")
     shape = with_extent(x.shape, axis, count)

@@ -67,6 +67,12 @@ class Node:
         require(not names, f"its input number {k} must be fixed; give --extent for {names}")
         return found
 
+    def number(self, k: int) -> Any:
+        """An input of one fixed element."""
+        found = self.numbers(k) or []
+        require(len(found) == 1, f"its input number {k} needs one element")
+        return found[0]
+
 
 Results: TypeAlias = Value | Sequence[Value | None]
 Translation: TypeAlias = Callable[[Node], Results]
@@ -122,7 +128,9 @@ def objections(name: str, attributes: Mapping[str, Any], wanted: Sequence[bool])
         if attribute not in entry.attributes:
             found.append(f"the attribute {quoted(attribute)} is not supported")
         elif allowed is not None:
-            refused = [v for v in (value if isinstance(value, list) else [value]) if v not in allowed]
+            refused = [
+                v for v in (value if isinstance(value, list) else [value]) if v not in allowed
+            ]
             if refused:
                 shown = quoted(refused[0]) if isinstance(refused[0], str) else refused[0]
                 found.append(f"{attribute} = {shown} is not supported")

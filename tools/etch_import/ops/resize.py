@@ -63,7 +63,11 @@ def _changed_axes(node: Node) -> list[Axis]:
 
 def _source_points(axis: Axis, coordinates: str, dtype: DType) -> Value:
     """Where each new cell lies among the old ones."""
-    cells, old, new = cast(arange(axis.new), dtype), constant(axis.old, dtype), constant(axis.new, dtype)
+    cells, old, new = (
+        cast(arange(axis.new), dtype),
+        constant(axis.old, dtype),
+        constant(axis.new, dtype),
+    )
     scale = each("/", new, old) if axis.scale is None else constant(axis.scale, dtype)
     if coordinates == "align_corners":
         return each("/", multiply(cells, subtract(old, 1)), each("maximum", subtract(new, 1), 1))
@@ -138,7 +142,9 @@ def _is_plain_nearest(axis: Axis, coordinates: str, rounding: str) -> bool:
     return bool((cells == pytorchs.astype(INT64)).all())
 
 
-def _interpolate_options(node: Node, axes: list[Axis], rule: tuple[str, str]) -> list[Option] | None:
+def _interpolate_options(
+    node: Node, axes: list[Axis], rule: tuple[str, str]
+) -> list[Option] | None:
     """None if `interpolate` has no such rule."""
     x, mode, coordinates = node[0], node.get("mode"), rule[0]
     if not x.is_real or not 3 <= x.rank <= 5 or any(axis.number < 2 for axis in axes):
@@ -214,7 +220,11 @@ GRID_MODES |= {"bicubic": "BicubicMode", "cubic": "BicubicMode"}
 GRID_BORDERS = {"zeros": "", "border": "ReplicateMode", "reflection": "ReflectMode"}
 
 
-@op("GridSample", "align_corners", only={"mode": list(GRID_MODES), "padding_mode": list(GRID_BORDERS)})
+@op(
+    "GridSample",
+    "align_corners",
+    only={"mode": list(GRID_MODES), "padding_mode": list(GRID_BORDERS)},
+)
 def grid_sample(node: Node) -> Value:
     x, mode = node[0], GRID_MODES[node.get("mode")]
     check_reals(x, node[1])

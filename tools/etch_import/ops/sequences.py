@@ -26,7 +26,7 @@ declare("SequenceLength", lambda node: constant(len(_items(node))))
 
 @op("SequenceAt", fixed=(1,))
 def sequence_at(node: Node) -> Value:
-    (position,) = node.numbers(1) or ()
+    position = node.number(1)
     require(-len(_items(node)) <= position < len(_items(node)), "the position is out of range")
     return _items(node)[int(position)]
 

@@ -41,7 +41,7 @@ def constant_of_shape(node: Node) -> Value:
 
 @op("Range", note="the number of elements must follow from extents")
 def counting(node: Node) -> Value:
-    (step,) = node.numbers(2) or ()
+    step = node.number(2)
     require(step != 0, "its step is 0")
     start, limit = scalar(node[0]), scalar(node[1])
     if known(start) is None and limit.op == "+" and start in limit.args:
@@ -184,7 +184,12 @@ def split(node: Node) -> list[Value]:
     return [narrow(x, axis, sum(sizes[:k]), sizes[k]) for k in range(count)]
 
 
-PAD_MODES = {"constant": "", "reflect": "ReflectMode", "edge": "ReplicateMode", "wrap": "CircularMode"}
+PAD_MODES = {
+    "constant": "",
+    "reflect": "ReflectMode",
+    "edge": "ReplicateMode",
+    "wrap": "CircularMode",
+}
 
 
 @op("Pad", "pads value", only={"mode": list(PAD_MODES)}, fixed=(1, 3))

@@ -52,7 +52,9 @@ class Window:
     def with_margins(self, totals: list[Extent], more_after: bool) -> "Window":
         less = [divide(total, 2) for total in totals]
         more = [tidy(total - half) for total, half in zip(totals, less, strict=True)]
-        return replace(self, before=less if more_after else more, after=more if more_after else less)
+        return replace(
+            self, before=less if more_after else more, after=more if more_after else less
+        )
 
 
 def _given_window(node: Node, kernel: list[int]) -> Window:
@@ -159,7 +161,7 @@ def _pool_windows(node: Node) -> tuple[Window, Window]:
 
 def _pool(name: str, x: Value, window: Window, reach: Window, *options: Option) -> Value:
     kernel = window.kernel
-    size = [kernel[0]] if len(set(kernel)) == 1 else [Option("Kernel", tuple(kernel))]
+    size = kernel[0] if len(set(kernel)) == 1 else Option("Kernel", tuple(kernel))
     settings = [
         *per_axis("Stride", window.strides, kernel),
         *window.padding_options(),
@@ -167,7 +169,7 @@ def _pool(name: str, x: Value, window: Window, reach: Window, *options: Option) 
         *([Option("CeilMode")] if reach != window else []),
     ]
     shape = reach.shape_from(x, x.shape[1])
-    return make(f"{name}{len(kernel)}d", x.dtype, shape, [x], *size, *settings, *options)
+    return make(f"{name}{len(kernel)}d", x.dtype, shape, [x], size, *settings, *options)
 
 
 def _is_as_in_pytorch(window: Window) -> bool:

@@ -42,7 +42,7 @@ def gelu(value: Value) -> Value | None:
             continue
         with np.errstate(all="ignore"):
             found, wanted = _polynomial(curve.args[0], x), GELU_ARGUMENTS[curve.op]
-        coefficients = [] if found is None else list(found.coef)
+        coefficients = [] if found is None else np.asarray(found.coef, float).tolist()
         pairs = zip(coefficients, wanted, strict=False)
         if len(coefficients) == len(wanted) and all(is_near(a, b, x) for a, b in pairs):
             options = (Option("TanhApproximation"),) if curve.op == "tanh" else ()

@@ -10,7 +10,7 @@ from etch_import.graph.shapes import reshape, transpose, with_extent
 from etch_import.graph.values import Value
 from etch_import.patterns.matching import both_ways, times_number
 
-# Adding a number below this absorbs any score, so it is the same as putting it in the score's place.
+# A number below this absorbs any score, so adding it is the same as putting it in its place.
 ABSORBS = -1e30
 
 
@@ -79,7 +79,10 @@ def softmax_product(value: Value) -> Value | None:
     if not found:
         return None
     (q, q_scale), (keys, k_scale) = map(times_number, found[0].args)
-    if not 2 <= q.rank == keys.rank == v.rank or not q.shape[:-2] == keys.shape[:-2] == v.shape[:-2]:
+    if (
+        not 2 <= q.rank == keys.rank == v.rank
+        or not q.shape[:-2] == keys.shape[:-2] == v.shape[:-2]
+    ):
         return None
     k, scale = transpose(keys), found[1] * q_scale * k_scale
     if not 0 < scale < math.inf:

@@ -66,21 +66,26 @@ def affine_part(value: Value) -> Value | None:
             bias = _as_vector(other, inner.shape[-1:]) if x.shape[-1:] == inner.shape[-1:] else None
             if bias:
                 return reshape(linear(inner.args[0], inner.args[1], bias), x.shape)
-        if x.op.startswith("conv") and (value.op, len(x.args)) == ("+", 2):
-            if vector := _as_vector(other, x.shape[1:2], x.rank - 2):
-                return make(x.op, x.dtype, x.shape, [*x.args, vector], *x.options)
-        next_part = value.op, x.op, len(x.args)
+        next_part, vector = (value.op, x.op, len(x.args)), None
+        if x.op.startswith("conv") and next_part == ("+", x.op, 2):
+            vector = _as_vector(other, x.shape[1:2], x.rank - 2)
         if next_part in (("*", "layer_norm", 1), ("*", "rms_norm", 1), ("+", "layer_norm", 2)):
             size = x.option("Size")
-            if vector := _as_vector(other, size.numbers if size else x.shape[-1:]):
-                return make(x.op, x.dtype, x.shape, [*x.args, vector], *x.options)
+            vector = _as_vector(other, size.numbers if size else x.shape[-1:])
+        if vector:
+            return make(x.op, x.dtype, x.shape, [*x.args, vector], *x.options)
     return None
 
 
 def groups_as_instances(value: Value) -> Value | None:
     """PyTorch exports a group norm as an instance norm of [batch, groups, the rest]."""
     norm = value.args[0] if value.op == "reshape" else value
-    if norm is value or norm.op != "instance_norm" or len(norm.args) > 1 or norm.args[0].op != "reshape":
+    if (
+        norm is value
+        or norm.op != "instance_norm"
+        or len(norm.args) > 1
+        or norm.args[0].op != "reshape"
+    ):
         return None
     x, groups = norm.args[0].args[0], norm.shape[1]
     if x.shape != value.shape or not 2 <= x.rank <= 7 or x.shape[0] != norm.shape[0]:
@@ -94,7 +99,9 @@ def affine_group_norm(value: Value) -> Value | None:
     for scaled, shift in both_ways(value, "+"):
         for norm, scale in both_ways(scaled, "*"):
             if norm.op == "group_norm" and len(norm.args) == 1:
-                weight, bias = (_as_vector(v, norm.shape[1:2], norm.rank - 2) for v in (scale, shift))
+                weight, bias = (
+                    _as_vector(v, norm.shape[1:2], norm.rank - 2) for v in (scale, shift)
+                )
                 if weight and bias:
                     return channel_norm(norm.op, norm.args[0], [weight, bias], *norm.options)
     return None

@@ -3,8 +3,9 @@
 from typing import Any, TypeAlias
 
 from etch_import.graph.axes import REDUCTIONS
-from etch_import.graph.extents import Extent, Name, Shape, divide_up, is_static, product, tidy
+from etch_import.graph.extents import Extent, Shape, divide_up, is_name, is_static, product, tidy
 from etch_import.graph.folding import uniform
+from etch_import.graph.layers import short
 from etch_import.graph.values import ELEMENTS, Option, Value
 
 Call: TypeAlias = tuple[str, list[Any]]
@@ -12,7 +13,7 @@ Call: TypeAlias = tuple[str, list[Any]]
 
 def _with_open_extent(shape: Shape) -> list[Extent]:
     """-1 in place of the longest formula."""
-    formulas = [e for e in shape if not is_static(e) and not isinstance(e, Name)]
+    formulas = [e for e in shape if not is_static(e) and not is_name(e)]
     if not formulas or 0 in shape:
         return list(shape)
     longest = shape.index(max(formulas, key=lambda formula: len(str(formula))))
@@ -31,9 +32,9 @@ def _joined_run(fewer: Shape, more: Shape) -> int | None:
 
 def _reshape(old: Shape, new: Shape) -> Call:
     for name, fewer, more in ("unsqueeze", old, new), ("squeeze", new, old):
-        for axis in range(len(more)):
-            if more == (*fewer[:axis], 1, *fewer[axis:]):
-                return name, [axis]
+        for place in range(len(more)):
+            if more == (*fewer[:place], 1, *fewer[place:]):
+                return name, [place]
     extra = abs(len(old) - len(new))
     if (axis := _joined_run(new, old)) is not None:
         return "flatten", [axis] if axis == len(new) - 1 else [axis, axis + extra]
@@ -87,7 +88,10 @@ def call_of(value: Value) -> Call:
 
 PLAIN_LAYERS = {
     name.lower(): name
-    for name in "ReLU ReLU6 SiLU Sigmoid Tanh Softplus Hardsigmoid Hardswish Mish".split()
+    for name in (
+        *("ReLU", "ReLU6", "SiLU", "Sigmoid", "Tanh"),
+        *("Softplus", "Hardsigmoid", "Hardswish", "Mish"),
+    )
 }
 
 
@@ -99,7 +103,7 @@ def weightless_layer(value: Value) -> Call | None:
     if name == "gelu":
         return ("nn::GELU", options) if options else ("nn::GELU<>", [])
     if name in ("leaky_relu", "elu") and value.dtype.itemsize <= 4 and uniform(value.args[1]):
-        slope = float(str(value.args[1].data.astype("f")))  # type: ignore[union-attr]
+        slope = short(uniform(value.args[1]))
         return "nn::LeakyReLU" if name == "leaky_relu" else "nn::ELU", [slope]
     if name[:-2] in ("max_pool", "avg_pool") and not isinstance(options[0], Option):
         return f"nn::{name[:3].capitalize()}Pool{name[-2:]}", options

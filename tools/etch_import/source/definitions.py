@@ -26,7 +26,9 @@ class Definition:
     call: str = ""  # its operator
     summary: str = ""  # of its steps, such as ConvRelu
     generic_call: str = ""  # the same for operands of any shape
-    family: Hashable = None  # structs of one family differ only in the types of members and operands
+    family: Hashable = (
+        None  # structs of one family differ only in the types of members and operands
+    )
 
 
 def struct_text(name: str, fields: Mapping[str, str], call: str) -> str:
@@ -39,7 +41,7 @@ def struct_text(name: str, fields: Mapping[str, str], call: str) -> str:
 
 
 def _words(path: Scope) -> list[str]:
-    """For each module around it a word, with its number if it is in a list: "layers.2" is Layer2."""
+    """A word for each module on the path, with its number in a list: "layers.2" is Layer2."""
     words: list[str] = []
     for before, name in zip(("0", *path), path, strict=False):
         if not is_number(name):
@@ -78,7 +80,9 @@ class Definitions:
 
     def _struct_name(self, definition: Definition) -> str:
         name = self._plain_name(definition)
-        namesakes = [d for d in self._definitions.values() if d.fields and self._plain_name(d) == name]
+        namesakes = [
+            d for d in self._definitions.values() if d.fields and self._plain_name(d) == name
+        ]
         fewest = min((set(d.fields) for d in namesakes), key=len)
         if len(further := set(definition.fields) - fewest) == 1 and fewest < set(definition.fields):
             name += "With" + camel_case(*further)
@@ -99,9 +103,15 @@ class Definitions:
         varying = [own for own in first.fields if len({d.fields[own] for d in family}) > 1]
         shared = (self.spelled(text) for own, text in first.fields.items() if own not in varying)
         namer = Namer({name, *first.fields, *re.findall(r"\w+", " ".join(shared))})
-        parameters = {own: namer.take(camel_case(own), camel_case(f"{own}_type")) for own in varying}
+        parameters = {
+            own: namer.take(camel_case(own), camel_case(f"{own}_type")) for own in varying
+        }
         fields = {own: parameters.get(own) or self.spelled(t) for own, t in first.fields.items()}
-        head = f"template <{', '.join(f'class {p}' for p in parameters.values())}>\n" if varying else ""
+        head = (
+            f"template <{', '.join(f'class {p}' for p in parameters.values())}>\n"
+            if varying
+            else ""
+        )
         return name, head + struct_text(name, fields, first.generic_call), varying
 
     def paragraphs(self) -> list[str]:
@@ -123,7 +133,9 @@ class Definitions:
             if not text:
                 text = self._struct_name(definition)
                 found.append(struct_text(text, fields, definition.call))
-            elif len(text) > (LONGEST_ELEMENT if is_number(definition.path[-1]) else LONGEST_IN_PLACE):
+            elif len(text) > (
+                LONGEST_ELEMENT if is_number(definition.path[-1]) else LONGEST_IN_PLACE
+            ):
                 name = self._alias_name(definition.path)
                 found.append(f"using {name} = {text};")
                 text = name

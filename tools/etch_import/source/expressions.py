@@ -52,7 +52,7 @@ def is_filled(value: Value) -> bool:
 
 
 def names_to_look_up(value: Value | None, inputs: Iterable[Value]) -> set[Name]:
-    """Those whose sizes a step reads from some other tensor, through `sizes_of` or `extent_value`."""
+    """Those whose sizes a step takes from another tensor, by `sizes_of` or `extent_value`."""
     formulas = [x.data for x in inputs if x.op == "constant" and x.data is not None]
     found = names_in(e for data in formulas if data.dtype == object for e in data.flat)
     return found | (value.names if value and (value.op == "arange" or is_filled(value)) else set())
@@ -69,10 +69,19 @@ class Expressions:
         named: Callable[[Value], Expression],
     ) -> None:
         """`hidden` has the names in the function that would hide one of etch's."""
-        self._spelling, self._parameters, self._hidden, self._named = spelling, parameters, hidden, named
+        self._spelling, self._parameters, self._hidden, self._named = (
+            spelling,
+            parameters,
+            hidden,
+            named,
+        )
 
-    def call(self, name: str, options: Iterable[object], operands: Sequence[Expression]) -> Expression:
-        function = self._spelling.template(f"etch::{name}" if name in self._hidden else name, options)
+    def call(
+        self, name: str, options: Iterable[object], operands: Sequence[Expression]
+    ) -> Expression:
+        function = self._spelling.template(
+            f"etch::{name}" if name in self._hidden else name, options
+        )
         return joined(f"{function}({', '.join(x.text for x in operands)})", OPERAND, operands)
 
     def operand(self, value: Value) -> Expression:
@@ -108,7 +117,9 @@ class Expressions:
         return [self.call("sizes_of", [], sources)] if sources else []
 
     def _created(self, name: str, value: Value, *operands: Expression) -> Expression:
-        made = self.call(name, [self._spelling.tensor(value)], [*operands, *self._sizes(value.names)])
+        made = self.call(
+            name, [self._spelling.tensor(value)], [*operands, *self._sizes(value.names)]
+        )
         return Expression(made.text, OPERAND, frozenset(value.names))
 
     def _filled(self, value: Value, number: object) -> Expression:
@@ -145,7 +156,9 @@ class Expressions:
             return found
         whole = self._whole_formula(tidy(numerator))
         converted = whole if like.dtype == INT64 else self.call("cast", [element], [whole])
-        return converted if denominator == 1 else infix(converted, "/", Expression(str(denominator)))
+        return (
+            converted if denominator == 1 else infix(converted, "/", Expression(str(denominator)))
+        )
 
     def _extent_of_parameter(self, extent: Extent, element: str) -> Expression | None:
         for parameter in self._parameters:
@@ -163,7 +176,9 @@ class Expressions:
             line = self._created("zeros", Value("zeros", BOOL, (extent,)))
             return Expression(self.call("extent_value", [ELEMENTS[INT64], 0], [line]).text)
         if extent.func == Quotient:
-            return self.call("floor_divide", [], [self._whole_formula(tidy(e)) for e in extent.args])
+            return self.call(
+                "floor_divide", [], [self._whole_formula(tidy(e)) for e in extent.args]
+            )
         if extent.is_Add:
             scales, shift = terms(extent)
             op, parts = "+", [*(scales[term] * term for term in sorted(scales, key=str)), shift]

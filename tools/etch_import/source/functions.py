@@ -6,7 +6,13 @@ from dataclasses import dataclass, replace
 
 from etch_import.graph.values import LoopBody, Value
 from etch_import.source.calls import call_of
-from etch_import.source.expressions import OPERAND, Expression, Expressions, joined, names_in_options
+from etch_import.source.expressions import (
+    OPERAND,
+    Expression,
+    Expressions,
+    joined,
+    names_in_options,
+)
 from etch_import.source.layers import RECURRENT
 from etch_import.source.members import Member, Step
 from etch_import.source.names import Namer
@@ -58,7 +64,9 @@ def _functions_called(steps: Sequence[Step]) -> set[str]:
 
 
 class FunctionWriter:
-    def __init__(self, around: Surroundings, module: Member, fields: set[str], function: Function) -> None:
+    def __init__(
+        self, around: Surroundings, module: Member, fields: set[str], function: Function
+    ) -> None:
         self._around, self._module, self._function = around, module, function
         hidden = fields | set(around.spelling.names.values())
         self._namer = Namer(hidden | _functions_called(function.steps))
@@ -77,7 +85,8 @@ class FunctionWriter:
         returned = returned if typed else "auto"
         result = results[0] if len(results) == 1 else f"{{{', '.join(results)}}}"
         parameters = ", ".join(
-            f"const {self._type_of(value) if typed else 'auto'}& {name if value in self._read else f'/*{name}*/'}"
+            f"const {self._type_of(value) if typed else 'auto'}& "
+            + (name if value in self._read else f"/*{name}*/")
             for value, name in zip(function.parameters, names, strict=True)
         )
         head = f"constexpr {returned} operator()({parameters}) const {{"
@@ -134,7 +143,9 @@ class FunctionWriter:
                 lines += self._several_parts(step, step.value)
             elif len(step.outputs) > 1:
                 call = self._call_of_member(step).text
-                lines.append(f"const auto [{', '.join(map(self._declare, step.outputs))}] = {call};")
+                lines.append(
+                    f"const auto [{', '.join(map(self._declare, step.outputs))}] = {call};"
+                )
             else:
                 lines += self._one_result(step, uses[step.outputs[0]], step.outputs == results)
             position += count
@@ -177,7 +188,9 @@ class FunctionWriter:
         else:
             lines, text, wishes = [], self._expressions.of_op(call).text, ("values", "indices")
         names = [self._namer.take(wish) for wish in wishes]
-        parts = [names[0], f"{names[1]}.first", f"{names[1]}.second"] if call.op == "lstm" else names
+        parts = (
+            [names[0], f"{names[1]}.first", f"{names[1]}.second"] if call.op == "lstm" else names
+        )
         for value in step.outputs:
             self._held[value] = Expression(parts[value.options[0]], sized=frozenset(value.names))
         return [*lines, f"const auto [{', '.join(names)}] = {text};"]
@@ -186,7 +199,10 @@ class FunctionWriter:
         body, *options = call.options
         start, xs, *captures = map(self._expressions.operand, step.inputs)
         name = self._namer.take("step")
-        state, x = self._declare(body.parameters[0], "state"), self._declare(body.parameters[1], "x")
+        state, x = (
+            self._declare(body.parameters[0], "state"),
+            self._declare(body.parameters[1], "x"),
+        )
         self._held |= zip(body.parameters[2:], captures, strict=True)
         statements = self._statements(_steps_of(body, step.module), [body.next_state] * 2)
         following = self._named(body.next_state).text
@@ -196,7 +212,7 @@ class FunctionWriter:
 
 
 def _loop_length(steps: list[Step], uses: Mapping[Value, int]) -> int:
-    """That of an array if the steps begin by passing one value through all its blocks, or else 1."""
+    """That of an array if the first steps pass one value through all its blocks, or else 1."""
     first = steps[0]
     array = first.callee.parent if first.callee and first.callee.access == "[0]" else None
     blocks = list(array.children.values()) if array else []

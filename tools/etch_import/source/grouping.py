@@ -15,7 +15,9 @@ class Schedule:
 
     def _around(self, module: Member) -> tuple[list[Step], list[Step], list[Step]]:
         """The module's own steps, between those that need none of them and those that do."""
-        before, own, after = [], [], []
+        before: list[Step] = []
+        own: list[Step] = []
+        after: list[Step] = []
         later: set[Value] = set()
         for step in self.steps:
             inside = step.module.lies_in(module)
@@ -33,7 +35,10 @@ class Schedule:
         if not own or {value for step in after for value in step.outputs}.intersection(read):
             return None
         made = [value for step in own for value in step.outputs]
-        at_hand = {*made, *(v for v in read if v in self._homes and self._homes[v][0].lies_in(module))}
+        at_hand = {
+            *made,
+            *(v for v in read if v in self._homes and self._homes[v][0].lies_in(module)),
+        }
         parameters = [v for v in read if v not in at_hand and not is_written_in_place(v)]
         wanted = set().union(*(names_to_look_up(step.value, step.inputs) for step in own))
         for value in self._inputs:

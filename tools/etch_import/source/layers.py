@@ -30,12 +30,18 @@ def _convolution(value: Value) -> tuple[str, list[Any]]:
 
 
 def _recurrent(value: Value) -> Layer:
-    tensors = {arg.name: arg for arg in value.args if arg.name.startswith(("weight_", "bias_")) and arg.op == "weight"}
+    tensors = {
+        arg.name: arg
+        for arg in value.args
+        if arg.name.startswith(("weight_", "bias_")) and arg.op == "weight"
+    }
     count, *options = value.options
     sizes = [tensors[name].shape[1] for name in ("weight_ih_l0", "weight_hh_l0")]
     layers = [Option("nn::Layers", (count,))] if count > 1 else []
     operands = list(value.args[: len(value.args) - len(tensors)])
-    return Layer(value.op, f"nn::{value.op.upper()}", [*sizes, *layers, *options], operands, tensors)
+    return Layer(
+        value.op, f"nn::{value.op.upper()}", [*sizes, *layers, *options], operands, tensors
+    )
 
 
 def layer_of(value: Value) -> Layer | None:
@@ -45,7 +51,16 @@ def layer_of(value: Value) -> Layer | None:
     stored = value.args[1:]
     if not any(arg.op == "weight" for arg in stored):
         return None
-    if not all(arg.op == "weight" or (arg.op == "constant" and not arg.names and arg.data is not None and arg.data.dtype != object) for arg in stored):
+    if not all(
+        arg.op == "weight"
+        or (
+            arg.op == "constant"
+            and not arg.names
+            and arg.data is not None
+            and arg.data.dtype != object
+        )
+        for arg in stored
+    ):
         return None
     shape, names = stored[0].shape, ["weight", "bias"]
     unbiased = [] if len(stored) > 1 else [Option("NoBias")]
@@ -72,7 +87,9 @@ def layer_of(value: Value) -> Layer | None:
         kind, name, options = "prelu", "PReLU", [shape[0]]
     else:
         return None
-    return Layer(kind, f"nn::{name}", options, [value.args[0]], dict(zip(names, stored, strict=False)))
+    return Layer(
+        kind, f"nn::{name}", options, [value.args[0]], dict(zip(names, stored, strict=False))
+    )
 
 
 def element_option(value: Value) -> list[str]:

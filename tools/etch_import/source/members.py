@@ -17,7 +17,9 @@ from etch_import.source.spelling import Spelling
 from etch_import.source.tidying import users_of
 
 LONGEST_LITERAL = 8
-PARAMETER_ENDING = re.compile(r"[._](weight|bias|gamma|beta|kernel|running_\w+|[WwBb])(_bias|_\d)?$")
+PARAMETER_ENDING = re.compile(
+    r"[._](weight|bias|gamma|beta|kernel|running_\w+|[WwBb])(_bias|_\d)?$"
+)
 # For each choice of --weights: the layers' option, and the ops whose layers take it.
 NARROW_WEIGHTS = {
     "f32": ("", ()),
@@ -42,7 +44,9 @@ class Member:
     needs_mode: bool = False
 
     def line_from(self, ancestor: "Member") -> list["Member"]:
-        return [] if self is ancestor or not self.parent else [*self.parent.line_from(ancestor), self]
+        return (
+            [] if self is ancestor or not self.parent else [*self.parent.line_from(ancestor), self]
+        )
 
     def lies_in(self, module: "Member") -> bool:
         return self.path[: len(module.path)] == module.path
@@ -84,7 +88,9 @@ def _are_related(a: Scope, b: Scope) -> bool:
 
 def _layer_path(value: Value, layer: Layer) -> Scope:
     """The weights' names say where it belongs, as long as its node does not disagree."""
-    for tensor in layer.tensors.values() if value.op not in RECURRENT else ():
+    if value.op in RECURRENT or (value.op == "embedding" and value.scope):
+        return value.scope  # a tied embedding may have the output layer's name
+    for tensor in layer.tensors.values():
         stem = PARAMETER_ENDING.sub("", tensor.name)
         named = split_path(stem) if stem != tensor.name and not MADE_UP.fullmatch(stem) else ()
         if named and (_are_related(named, value.scope) or named[:-1] == value.scope[:-1]):
@@ -103,7 +109,9 @@ def _tensor_path(value: Value, scope: Scope) -> Scope:
 class Members:
     def __init__(self, program: Program, spelling: Spelling, weights: str) -> None:
         self.root = Member(())
-        self.homes: dict[Value, tuple[Member, str]] = {}  # of each stored tensor, with its name there
+        self.homes: dict[
+            Value, tuple[Member, str]
+        ] = {}  # of each stored tensor, with its name there
         self._users = users_of(program)
         self._results = {value for _, value in program.outputs}
         self._narrow = NARROW_WEIGHTS[weights]
@@ -139,7 +147,9 @@ class Members:
                 member = Member(_layer_path(value, layer), tensors=layer.tensors, kind=layer.kind)
                 member.type, member.element = spelling.template(layer.template, options), element
                 member.needs_mode = value.op == "batch_norm"
-                self.homes |= {t: (member, name) for name, t in layer.tensors.items() if t in weights}
+                self.homes |= {
+                    t: (member, name) for name, t in layer.tensors.items() if t in weights
+                }
                 made[identity] = member
                 yield member
             if identity in made:
@@ -158,7 +168,10 @@ class Members:
             if scopes and not is_written_in_place(value):
                 member = Member(_tensor_path(value, common_scope(*scopes)), tensors={"": value})
                 tensor = spelling.tensor(value)
-                member.kind, member.type = "tensor", tensor if value.trainable else f"State<{tensor}>"
+                member.kind, member.type = (
+                    "tensor",
+                    tensor if value.trainable else f"State<{tensor}>",
+                )
                 self.homes[value] = member, ""
                 yield member
 

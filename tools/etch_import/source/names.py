@@ -4,25 +4,31 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-KEYWORDS = """alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t
-char16_t char32_t class co_await co_return co_yield compl concept const const_cast consteval
-constexpr constinit continue decltype default delete do double dynamic_cast else enum explicit export
-extern false float for friend goto if import inline int long module mutable namespace new noexcept not
+KEYWORDS = """
+alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t
+char32_t class co_await co_return co_yield compl concept const const_cast consteval constexpr
+constinit continue decltype default delete do double dynamic_cast else enum explicit export extern
+false float for friend goto if import inline int long module mutable namespace new noexcept not
 not_eq nullptr operator or or_eq private protected public register reinterpret_cast requires return
 short signed sizeof static static_assert static_cast struct switch template this thread_local throw
 true try typedef typeid typename typeof union unsigned using virtual void volatile wchar_t while xor
-xor_eq"""
+xor_eq
+"""
 # Those of the C library that are not in capitals. Names in capitals are made small instead.
-MACROS = """alloca assert assert_perror be16toh be32toh be64toh errno htobe16 htobe32 htobe64 htole16
-htole32 htole64 i386 issubnormal le16toh le32toh le64toh linux math_errhandling offsetof
-pthread_cleanup_pop pthread_cleanup_pop_restore_np pthread_cleanup_push pthread_cleanup_push_defer_np
-sched_priority stderr stdin stdout strdupa strndupa unix va_arg va_copy va_end va_start"""
+MACROS = """
+alloca assert assert_perror be16toh be32toh be64toh errno htobe16 htobe32 htobe64 htole16 htole32
+htole64 i386 issubnormal le16toh le32toh le64toh linux math_errhandling offsetof pthread_cleanup_pop
+pthread_cleanup_pop_restore_np pthread_cleanup_push pthread_cleanup_push_defer_np sched_priority
+stderr stdin stdout strdupa strndupa unix va_arg va_copy va_end va_start
+"""
 # What the source names without a namespace, and what etch looks for in a module.
-IN_USE = """AlignCorners BicubicMode BilinearMode CeilMode CircularMode CountIncludePad Dilation Eps
-Groups IsCausal Kernel LinearMode NearestMode NoBias OutputPadding PadAfter PadBefore Padding Quantized
+IN_USE = """
+AlignCorners BicubicMode BilinearMode CeilMode CircularMode CountIncludePad Dilation Eps Groups
+IsCausal Kernel LinearMode NearestMode NoBias OutputPadding PadAfter PadBefore Padding Quantized
 ReflectMode ReplicateMode Reverse Runtime Scalar Scale ScaleFactor Self Size Smallest State Stride
 TanhApproximation Tensor bfloat16 boost data etch float16 hana_accessors_impl imported infinity init
-keep_dims named nn std to_end"""
+keep_dims named nn std to_end
+"""
 RESERVED = frozenset(f"{KEYWORDS} {MACROS} {IN_USE}".split())
 LONGEST = 64
 
@@ -64,7 +70,9 @@ class Namer:
     def take(self, *wishes: str) -> str:
         """The first wish that is free, or else the last with a number."""
         base = wishes[-1]
-        name = next(filter(self.is_free, [*wishes, *([base + "_"] if base in RESERVED else [])]), "")
+        name = next(
+            filter(self.is_free, [*wishes, *([base + "_"] if base in RESERVED else [])]), ""
+        )
         number = 1
         while not name or not self.is_free(name):
             number += 1

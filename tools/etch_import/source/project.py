@@ -18,7 +18,8 @@ from etch_import.source.names import snake_case
 PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel holds the C++ library. In a checkout, the package lies inside it.
 LIBRARY = PACKAGE / "library" if (PACKAGE / "library").is_dir() else PACKAGE.parents[1]
-STYLE = "{BasedOnStyle: Google, ColumnLimit: 100, DerivePointerAlignment: false, WhitespaceSensitiveMacros: [ETCH_MODULE]}"
+STYLE = """{BasedOnStyle: Google, ColumnLimit: 100, DerivePointerAlignment: false,
+            WhitespaceSensitiveMacros: [ETCH_MODULE]}"""
 
 
 def formatted(source: str, file: str) -> str:
@@ -37,7 +38,9 @@ def _main_source(header: Header, name: str, stem: str) -> str:
         f"usage: {stem} [--weights FILE] [--out FOLDER]{files}",
         *(f"  {own}: {tensor}" for own, _, tensor in header.inputs),
     ]
-    loads = [f"etch::load<model::{alias}>(files[{k}])" for k, (_, alias, _) in enumerate(header.inputs)]
+    loads = [
+        f"etch::load<model::{alias}>(files[{k}])" for k, (_, alias, _) in enumerate(header.inputs)
+    ]
     several = len(header.outputs) > 1
     writes = [
         f'write("{own}.npy", {f"std::get<{k}>(results)" if several else "results"});'
@@ -57,9 +60,14 @@ def _main_source(header: Header, name: str, stem: str) -> str:
 def _write_files(header: Header, name: str, folder: Path) -> None:
     stem = snake_case(name)
     library = '"' + re.sub(r'([\\"$])', r"\\\1", str(LIBRARY)) + '"'
-    for file, source in (f"{stem}.hpp", header.text), ("main.cpp", _main_source(header, name, stem)):
+    for file, source in (
+        (f"{stem}.hpp", header.text),
+        ("main.cpp", _main_source(header, name, stem)),
+    ):
         (folder / file).write_text(formatted(source, file))
-    (folder / "CMakeLists.txt").write_text(_filled("CMakeLists.txt.in", stem=stem, library=library), "utf-8")
+    (folder / "CMakeLists.txt").write_text(
+        _filled("CMakeLists.txt.in", stem=stem, library=library), "utf-8"
+    )
     tensors = {key: np.asarray(data, order="C") for key, data in header.tensors.items()}
     (folder / f"{stem}.safetensors").write_bytes(safetensors.numpy.save(tensors))
 
@@ -73,11 +81,15 @@ def write_project(header: Header, name: str, out: Path, force: bool) -> list[Pat
             _write_files(header, name, Path(staging))
             moves = {file: out / file.name for file in sorted(Path(staging).iterdir())}
             differing = [
-                old.name for new, old in moves.items() if old.exists() and not filecmp.cmp(new, old, False)
+                old.name
+                for new, old in moves.items()
+                if old.exists() and not filecmp.cmp(new, old, False)
             ]
             if differing and not force:
                 others = ", ".join(differing)
-                raise Refusal(f"{quoted(str(out))} already has other files {others}; --force replaces them")
+                raise Refusal(
+                    f"{quoted(str(out))} already has other files {others}; --force replaces them"
+                )
             out.mkdir(parents=True, exist_ok=True)
             return [new.replace(old) for new, old in moves.items()]
     except OSError as error:

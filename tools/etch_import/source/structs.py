@@ -1,4 +1,4 @@
-"""Gives each module a type: a struct, a `std::array` or an `nn::Sequential`. Equal ones share it."""
+"""Gives each module a type: a struct, a `std::array` or an `nn::Sequential`."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -13,7 +13,7 @@ from etch_import.source.grouping import Schedule
 from etch_import.source.members import Member
 from etch_import.source.names import Namer, camel_case, identifier, is_number
 
-MAX_MEMBERS = 40  # of an ETCH_MODULE
+MAX_MEMBERS = 39  # of an ETCH_MODULE
 MAX_OPERANDS = 6  # with more, the caller runs a module's steps itself, unless it is one of a list
 MAX_GAP = 4  # of the places in an nn::Sequential that are left to nn::Identity
 
@@ -32,14 +32,19 @@ def _runs(module: Member) -> list[list[Member]]:
 def _summary(module: Member, function: Function | None) -> str:
     """A name from its steps, for an element of a list that has few."""
     steps = function.steps if function and is_number(module.path[-1]) else []
-    words = [step.callee.kind if step.callee else step.value.op if step.value else "" for step in steps]
+    words = [
+        step.callee.kind if step.callee else step.value.op if step.value else "" for step in steps
+    ]
     telling = len(words) <= 3 and all(word.isalpha() and word != "block" for word in words)
     return camel_case("_".join(words)) if telling else ""
 
 
 def _make_array(array: Member, elements: list[Member]) -> None:
     array.children = {element.path[-1]: element for element in elements}
-    array.type, array.kind = f"std::array<{elements[0].type}, {len(elements)}>", elements[0].kind + "s"
+    array.type, array.kind = (
+        f"std::array<{elements[0].type}, {len(elements)}>",
+        elements[0].kind + "s",
+    )
     for position, element in enumerate(elements):
         element.parent, element.access, element.key = array, f"[{position}]", str(position)
 
@@ -70,9 +75,10 @@ class Structs:
             has_own_steps = function is not None and any(not s.callee for s in function.steps)
             whole = [e.path[-1] for e in elements] == list(map(str, range(len(elements))))
             alike = whole and len({element.type for element in elements}) == 1
-            if alike and not (has_own_steps and (numbered or not elements[0].children)):
-                if len(elements) > 1 or elements[0].children:
-                    return _make_array(module, elements)
+            # Steps between its elements are left to the parent, unless it is a block itself.
+            of_modules = bool(elements[0].children) and not (has_own_steps and numbered)
+            if alike and (of_modules or (len(elements) > 1 and not has_own_steps)):
+                return _make_array(module, elements)
             if function and self._make_sequential(module, function):
                 return self._schedule.replace_by_call(module, function)
             if not numbered:
@@ -86,7 +92,10 @@ class Structs:
 
     def _make_sequential(self, module: Member, function: Function) -> bool:
         """Whether its steps are a chain of its elements in order, with room for the other ops."""
-        chain = [*function.parameters, *(value for step in function.steps for value in step.outputs)]
+        chain = [
+            *function.parameters,
+            *(value for step in function.steps for value in step.outputs),
+        ]
         if len(chain) != len(function.steps) + 1 or function.results != chain[-1:]:
             return False
         if any(len(run) > 1 for run in _runs(module)):
@@ -135,7 +144,9 @@ class Structs:
         members = list(self._candidates(module, ""))
         while len(members) > MAX_MEMBERS:
             parts = [members[k : k + MAX_MEMBERS] for k in range(0, len(members), MAX_MEMBERS)]
-            members = [(f"part_{k}", Member((*module.path, "part"), module)) for k in range(len(parts))]
+            members = [
+                (f"part_{k}", Member((*module.path, "part"), module)) for k in range(len(parts))
+            ]
             for (_, holder), part in zip(members, parts, strict=True):
                 self._make_struct(holder, self._adopt(holder, part), None)
         return self._adopt(module, members)
@@ -147,22 +158,38 @@ class Structs:
             member.access = "." + member.key
         return {member.key: member.type for _, member in members}
 
-    def _call_text(self, module: Member, fields: Mapping[str, str], function: Function | None, *, named: bool, typed: bool) -> str:
+    def _call_text(
+        self,
+        module: Member,
+        fields: Mapping[str, str],
+        function: Function | None,
+        *,
+        named: bool,
+        typed: bool,
+    ) -> str:
         variables = self._around.variables
         if variables and not typed:  # it serves modules that read other values
             variables = replace(variables, public={})
         around = replace(self._around, variables=variables if named else None)
         return FunctionWriter(around, module, set(fields), function).text(typed) if function else ""
 
-    def _make_struct(self, module: Member, fields: dict[str, str], function: Function | None) -> None:
+    def _make_struct(
+        self, module: Member, fields: dict[str, str], function: Function | None
+    ) -> None:
         text = partial(self._call_text, module, fields, function)
         identity = (*fields.items(), text(named=False, typed=True))
         if token := self._definitions.token_of(identity):
             module.type = token
             return
-        definition = Definition(module.path, "", fields, text(named=True, typed=True), _summary(module, function))
+        definition = Definition(
+            module.path, "", fields, text(named=True, typed=True), _summary(module, function)
+        )
         if function is None or len(function.results) == 1:
-            place = [] if is_number(module.path[-1]) else [re.sub(r"\d", "", n) for n in module.path]
+            place = (
+                [] if is_number(module.path[-1]) else [re.sub(r"\d", "", n) for n in module.path]
+            )
             family = (*place, *fields, text(named=False, typed=False))
-            definition = replace(definition, generic_call=text(named=True, typed=False), family=family)
+            definition = replace(
+                definition, generic_call=text(named=True, typed=False), family=family
+            )
         module.type = self._definitions.add(identity, definition)

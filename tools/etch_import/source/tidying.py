@@ -8,7 +8,7 @@ import numpy as np
 from etch_import.graph.folding import known
 from etch_import.graph.layers import is_stored
 from etch_import.graph.program import Program
-from etch_import.graph.values import Value, common_scope, reachable
+from etch_import.graph.values import Scope, Value, common_scope, reachable
 from etch_import.source.layers import layer_of
 
 
@@ -42,9 +42,29 @@ def tie_output_layers(program: Program) -> None:
     for value in program.values:
         own = value.args[1] if value.op == "linear" else None
         for table in tables if own and own.op == "weight" and not own.trainable else ():
-            if own and own.shape == table.shape and np.array_equal(np.asarray(own.data), np.asarray(table.data)):
+            if (
+                own
+                and own.shape == table.shape
+                and np.array_equal(np.asarray(own.data), np.asarray(table.data))
+            ):
                 value.args = (value.args[0], table, *value.args[2:])
     _drop_unused(program)
+
+
+def place_stray_values(program: Program) -> None:
+    """Moves a value into the module that it comes from and goes back to.
+
+    An exporter's optimiser makes nodes that belong to no module.
+    """
+    origin: dict[Value, Scope] = {}
+    for value in program.values:
+        inner = (origin[x] for x in value.args if origin[x][: len(value.scope)] == value.scope)
+        origin[value] = max(inner, key=len, default=value.scope) if value.args else ()
+    users = users_of(program)
+    for value in reversed(program.values):
+        if users[value] and not layer_of(value):
+            shared = common_scope(origin[value], *(user.scope for user in users[value]))
+            value.scope = max(value.scope, shared, key=len)
 
 
 def hoist_shared_work(program: Program) -> None:

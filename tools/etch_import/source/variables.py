@@ -19,7 +19,9 @@ KEEP_THE_NAME = ("reshape", "permute", "expand", "same_extents")
 
 def roles_in(program: Program) -> dict[Value, str]:
     calls = (value for value in program.values if value.op == "scaled_dot_product_attention")
-    return dict(role for call in calls for role in zip(call.args, ("q", "k", "v", "mask"), strict=False))
+    return dict(
+        role for call in calls for role in zip(call.args, ("q", "k", "v", "mask"), strict=False)
+    )
 
 
 @dataclass(frozen=True)

@@ -176,7 +176,8 @@ void run_phase(const Phase& phase, Method method, bool planar, const T* from, co
             .convolve(packed, result, result_rows);
       } else {
         const Panels<T> weights = panels_of(window, packed, group).slice(column, columns);
-        const T* next = (task + 1) % (blocks * window.groups) == 0 ? packed : weights.data + weights.size();
+        const T* next =
+            (task + 1) % (blocks * window.groups) == 0 ? packed : weights.data + weights.size();
         kernel.multiply({box.count, patches.data(), patches.positions(), patches.taps(), weights,
                          result, result_rows, false, fetches ? next : nullptr});
       }

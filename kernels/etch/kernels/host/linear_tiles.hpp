@@ -54,7 +54,8 @@ struct DotTiles {
       if (b.rows - row < Rows) return tile_of<L, Rows - 1>(b, row, column, ahead, step);
     }
     using V = Vector<float, L::count>;
-    constexpr auto lines = static_cast<std::uintptr_t>(ceil_div(columns * L::count * sizeof(Stored), 64));
+    constexpr auto lines =
+        static_cast<std::uintptr_t>(ceil_div(columns * L::count * sizeof(Stored), 64));
     const Stored* weights[columns];
     ETCH_UNROLL
     for (int c = 0; c < columns; ++c)
@@ -65,7 +66,8 @@ struct DotTiles {
     for (; k + L::count <= b.depth; k += L::count, ahead += static_cast<std::uintptr_t>(step)) {
       ETCH_UNROLL
       for (std::uintptr_t line = 0; line < lines; ++line) {
-        if (Rows == 1 || line == 0 || static_cast<Index>(64 * line) < step) prefetch(ahead + 64 * line);
+        if (Rows == 1 || line == 0 || static_cast<Index>(64 * line) < step)
+          prefetch(ahead + 64 * line);
       }
       V x[Rows];
       ETCH_UNROLL

@@ -155,8 +155,15 @@ class Convolver {
   void add_pass(Index rows, const Panels<float>& packed, Index column, Index columns, Index channel,
                 Index depth) {
     if (!keeps_ && suits_few_tiles(rows)) {
-      multiply_few_tiles({rows, {inputs_.data + channel, inputs_.stride}, spaced(window_.channels),
-                          packed.slice(column, columns), channel, depth, products_, width_, weights_.data});
+      multiply_few_tiles({rows,
+                          {inputs_.data + channel, inputs_.stride},
+                          spaced(window_.channels),
+                          packed.slice(column, columns),
+                          channel,
+                          depth,
+                          products_,
+                          width_,
+                          weights_.data});
       return;
     }
     const Planes planes = keeps_ ? kept_weights(window_, packed, column, channel) : weights_;
@@ -173,8 +180,8 @@ class Convolver {
     for (Index p = 0; p < points; ++p, weights.data += planes.stride) {
       for (Lookahead& memory : std::span(ahead_).first(keeps_ ? 2 : 9)) memory.fetch();
       kernel_.multiply({rows, inputs_.data + p * inputs_.stride + channel, input_rows_, steps_,
-                        weights, products_.data + p * products_.stride, product_rows_,
-                        channel > 0, keeps_ ? next_plane(weights, planes, p) : nullptr});
+                        weights, products_.data + p * products_.stride, product_rows_, channel > 0,
+                        keeps_ ? next_plane(weights, planes, p) : nullptr});
     }
   }
 

@@ -28,13 +28,16 @@ struct Pass : FewTiles {
     pass.gather_inputs();
     const float* const taps = pass.weights.data + pass.channel * pass.weights.width;
     const bool last = (pass.channel + pass.depth) * 9 == pass.weights.depth;
-    const float* const next = last ? pass.weights.data + pass.weights.size() : taps + most_depth * pass.weights.width;
+    const float* const next =
+        last ? pass.weights.data + pass.weights.size() : taps + most_depth * pass.weights.width;
     for (Index column = 0; column < pass.weights.columns; column += lanes) {
       pass.transform_columns(taps + column);
       for (Index row = 0; row < input_side; ++row) {
         // Each row of points fetches two of the next pass's taps.
         const Index ahead = std::min<Index>(2 * row, 7) * pass.tap_stride() + column * most_depth;
-        pass.multiply(row, column, reinterpret_cast<std::uintptr_t>(next) + static_cast<std::uintptr_t>(ahead) * sizeof(float));
+        pass.multiply(row, column,
+                      reinterpret_cast<std::uintptr_t>(next) +
+                          static_cast<std::uintptr_t>(ahead) * sizeof(float));
       }
     }
   }
@@ -42,16 +45,17 @@ struct Pass : FewTiles {
   /// The last tile stands in for any that are missing.
   ETCH_INLINE void gather_inputs() const {
     float* to = gathered();
-      for (Index point = 0; point < points; ++point) {
-        for (Index tile = 0; tile < most_tiles; ++tile, to += most_depth) {
-          const float* from = inputs.data + point * inputs.stride + std::min(tile, tiles - 1) * input_row;
-          for (Index k = 0; k < depth; k += lanes) {  // rows are whole vectors
-            V values;
-            load_vector(values, from + k);
-            store_vector(to + k, values);
-          }
+    for (Index point = 0; point < points; ++point) {
+      for (Index tile = 0; tile < most_tiles; ++tile, to += most_depth) {
+        const float* from =
+            inputs.data + point * inputs.stride + std::min(tile, tiles - 1) * input_row;
+        for (Index k = 0; k < depth; k += lanes) {  // rows are whole vectors
+          V values;
+          load_vector(values, from + k);
+          store_vector(to + k, values);
         }
       }
+    }
   }
 
   ETCH_INLINE void transform_columns(const float* taps) const {
@@ -88,7 +92,8 @@ struct Pass : FewTiles {
       ETCH_UNROLL
       for (Index j = 0; j < input_side; ++j) {
         ETCH_UNROLL
-        for (Index t = 0; t < most_tiles; ++t) sums[j][t] += x[(j * most_tiles + t) * most_depth] * transformed[j];
+        for (Index t = 0; t < most_tiles; ++t)
+          sums[j][t] += x[(j * most_tiles + t) * most_depth] * transformed[j];
       }
     }
     ETCH_UNROLL
