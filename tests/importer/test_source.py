@@ -59,6 +59,9 @@ class Modules(ImportTest):
         y = g.MatMul(g.Add(g.input("rows", "depth"), g.input(None, None)), g.weight(3, 2))
         self.assertEqual(self.header(g.giving(y)).count("= Tensor<float, rows, 3>;"), 2)
 
+    def test_a_recurrent_layer_that_is_used_twice_is_one_member(self):
+        self.assertEqual(len(weights_in(self.imported(siamese()))), 8)
+
     def test_the_networks_compute_what_they_did(self):
         self.assert_match(
             {
@@ -67,6 +70,7 @@ class Modules(ImportTest):
                 "convolutional": networks.convolutional(),
                 "more layers than a struct has members": networks.flat(45),
                 "a module that is called twice": called_twice(),
+                "two layers of an LSTM, twice": siamese(),
                 "modules that take turns": taking_turns(),
                 "unsorted nodes": unsorted(),
                 "functions": with_functions(),
@@ -133,6 +137,21 @@ def called_twice():
             x = g.Gemm(x, *weights, transB=1)
         x = g.Tanh(x)
     return g.giving(x, sizes=[{"batch": 2}])
+
+
+def siamese():
+    g = Graph(14)
+    layers, results = (
+        [[g.weight(1, 8, 2), g.weight(1, 8, 2), g.weight(1, 16)] for _ in range(2)],
+        [],
+    )
+    for path in "lstm", "lstm_1":
+        x = g.input("length", 3, 2)
+        with g.inside(path):
+            for weights in layers:
+                x = g.Squeeze(g.LSTM(x, *weights, hidden_size=2), [1])
+        results.append(x)
+    return g.giving(g.Sub(*results), sizes=[{"length": 4}])
 
 
 def taking_turns():

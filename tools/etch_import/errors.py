@@ -1,5 +1,7 @@
 """The reasons for which a model is not imported."""
 
+LONGEST_PATH = 4096
+
 
 class Refusal(Exception):
     """Ends an import. Its text is the whole message for the user."""

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import onnx
 
-from etch_import.errors import Refusal, Unsupported, quoted
+from etch_import.errors import LONGEST_PATH, Refusal, Unsupported, quoted
 from etch_import.graph.extents import Extent, is_name, is_static
 from etch_import.graph.program import Program
 from etch_import.graph.values import Value, reachable
@@ -78,6 +78,6 @@ def import_program(file: Path, sizes: Mapping[str, int]) -> Program:
         replacements = earlier | forced
     if translator.problems:
         lines = "".join(f"\n  {problem}" for problem in translator.problems)
-        raise Refusal(f"cannot import {quoted(str(file))}:{lines}")
+        raise Refusal(f"cannot import {quoted(str(file), LONGEST_PATH)}:{lines}")
     producer = text_of(f"{text_of(model.producer_name)} {text_of(model.producer_version)}").strip()
     return Program(inputs, outputs, values, module_classes(model.graph.node), producer)

@@ -158,10 +158,8 @@ class Translator:
             for a in node.attribute
             if (found := (context.attributes or {}).get(a.ref_attr_name) if a.ref_attr_name else a)
         }
-        name, function = (
-            full_name(node),
-            self._functions.get((domain_of(node), node.op_type, node.overload)),
-        )
+        name = full_name(node)
+        function = self._functions.get((domain_of(node), node.op_type, node.overload))
         require(function or name in OPS, "the op is not supported")
         inputs = [self._input(operand, context) if operand else None for operand in node.input]
         if function:

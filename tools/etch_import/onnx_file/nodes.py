@@ -68,7 +68,10 @@ def definition_of(
     for name, formal in schema.attributes.items():
         given = attributes.get(name)
         require(given is not None or not formal.required, f"it lacks the attribute {name}")
-        typed = given is None or given.type == formal.type.value
+        typed = (
+            given is None
+            or AttributeProto.AttributeType.Name(given.type) == str(formal.type).rpartition(".")[2]
+        )
         require(typed, f"the attribute {name} has the wrong type")
         if formal.default_value.type != AttributeProto.UNDEFINED:
             defaults[name] = attribute_value(formal.default_value, Path())

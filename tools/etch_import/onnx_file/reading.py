@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 from google.protobuf.message import DecodeError
 
-from etch_import.errors import Refusal, Unsupported, quoted, require
+from etch_import.errors import LONGEST_PATH, Refusal, Unsupported, quoted, require
 from etch_import.graph.values import Array, DType
 
 LARGEST_FILE = 2**31  # that protobuf reads
@@ -15,7 +15,7 @@ LARGEST_FILE = 2**31  # that protobuf reads
 
 def read_model(file: Path) -> onnx.ModelProto:
     def refuse(reason: str) -> Refusal:
-        return Refusal(f"cannot read {quoted(str(file))}: {reason}")
+        return Refusal(f"cannot read {quoted(str(file), LONGEST_PATH)}: {reason}")
 
     try:
         with file.open("rb") as stream:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import TypeAlias
 
 import numpy as np
@@ -116,14 +117,17 @@ def _layer_options(node: Node, given: Operands) -> list[Option] | None:
     return [Option(name) for name, applies in chosen.items() if applies]
 
 
-def _pytorch_weights(cell: Cell, given: Operands, layer: int) -> list[Value]:
+@cache  # so that the calls of one module share them
+def _pytorch_weights(op: str, layer: int, *weights: Value) -> list[Value]:
+    cell = CELLS[op]
+
     def reordered(data: Array) -> Array:
         gates = np.split(data, len(cell.gates))
         return np.concatenate([gates[k] for k in cell.gates])
 
     found = []
-    for direction, ending in enumerate(["", "_reverse"][: given.directions]):
-        first, second, *bias = (np.asarray(known(w))[direction] for w in given.weights)
+    for direction, ending in enumerate(["", "_reverse"][: weights[0].shape[0]]):
+        first, second, *bias = (np.asarray(known(w))[direction] for w in weights)
         arrays = [first, second, *(np.split(bias[0], 2) if bias else ())]
         for name, data in zip(
             ("weight_ih", "weight_hh", "bias_ih", "bias_hh"), arrays, strict=False
@@ -148,7 +152,7 @@ def _as_layer(node: Node, given: Operands, options: list[Option]) -> list[Value]
         and x.shape[2] == given.directions * given.hidden
     ):
         operands, layer = list(below.args), below.options[0]
-    operands += _pytorch_weights(CELLS[node.op], given, layer)
+    operands += _pytorch_weights(node.op, layer, *given.weights)
     call = Value(name, x.dtype, (), tuple(operands), (layer + 1, *options))
     output = part(call, 0, x.dtype, (*x.shape[:2], given.directions * given.hidden))
     output = reshape(

@@ -30,18 +30,19 @@ def _convolution(value: Value) -> tuple[str, list[Any]]:
 
 
 def _recurrent(value: Value) -> Layer:
-    tensors = {
-        arg.name: arg
-        for arg in value.args
-        if arg.name.startswith(("weight_", "bias_")) and arg.op == "weight"
-    }
     count, *options = value.options
+    each = (2 if value.option("NoBias") else 4) * (2 if value.option("nn::Bidirectional") else 1)
+    operands, weights = list(value.args[: -count * each]), value.args[-count * each :]
+    tensors = {weight.name: weight for weight in weights}
     sizes = [tensors[name].shape[1] for name in ("weight_ih_l0", "weight_hh_l0")]
     layers = [Option("nn::Layers", (count,))] if count > 1 else []
-    operands = list(value.args[: len(value.args) - len(tensors)])
     return Layer(
         value.op, f"nn::{value.op.upper()}", [*sizes, *layers, *options], operands, tensors
     )
+
+
+def _has_numbers(x: Value) -> bool:
+    return x.op in ("weight", "constant") and x.data is not None and x.data.dtype != object
 
 
 def layer_of(value: Value) -> Layer | None:
@@ -49,18 +50,7 @@ def layer_of(value: Value) -> Layer | None:
     if value.op in RECURRENT:
         return _recurrent(value)
     stored = value.args[1:]
-    if not any(arg.op == "weight" for arg in stored):
-        return None
-    if not all(
-        arg.op == "weight"
-        or (
-            arg.op == "constant"
-            and not arg.names
-            and arg.data is not None
-            and arg.data.dtype != object
-        )
-        for arg in stored
-    ):
+    if not any(arg.op == "weight" for arg in stored) or not all(map(_has_numbers, stored)):
         return None
     shape, names = stored[0].shape, ["weight", "bias"]
     unbiased = [] if len(stored) > 1 else [Option("NoBias")]

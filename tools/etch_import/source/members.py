@@ -141,7 +141,8 @@ class Members:
                 continue
             identity = (layer.template, *layer.options, *layer.tensors.values())
             weights = [tensor for tensor in layer.tensors.values() if tensor.op == "weight"]
-            if not any(tensor in self.homes for tensor in weights):
+            is_free = value.op in RECURRENT or not any(tensor in self.homes for tensor in weights)
+            if identity not in made and is_free:  # a recurrent op is always a layer
                 element = self._narrow_element(value, layer)
                 options = layer.options + ([element] if element else element_option(value))
                 member = Member(_layer_path(value, layer), tensors=layer.tensors, kind=layer.kind)

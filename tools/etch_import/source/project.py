@@ -11,7 +11,7 @@ import clang_format
 import numpy as np
 import safetensors.numpy
 
-from etch_import.errors import Refusal, quoted
+from etch_import.errors import LONGEST_PATH, Refusal, quoted
 from etch_import.source.header import Header
 from etch_import.source.names import snake_case
 
@@ -88,9 +88,11 @@ def write_project(header: Header, name: str, out: Path, force: bool) -> list[Pat
             if differing and not force:
                 others = ", ".join(differing)
                 raise Refusal(
-                    f"{quoted(str(out))} already has other files {others}; --force replaces them"
+                    f"{quoted(str(out), LONGEST_PATH)} already has other files {others}; --force replaces them"
                 )
             out.mkdir(parents=True, exist_ok=True)
             return [new.replace(old) for new, old in moves.items()]
     except OSError as error:
-        raise Refusal(f"cannot write to {quoted(str(out))}: {error.strerror}") from error
+        raise Refusal(
+            f"cannot write to {quoted(str(out), LONGEST_PATH)}: {error.strerror}"
+        ) from error
