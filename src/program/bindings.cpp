@@ -75,6 +75,14 @@ void Bindings::suggest(const dsl::Names& names, const Index* sizes) {
   }
 }
 
+void Bindings::check_complete() const {
+  for (const Entry& entry : entries_) {
+    if (entry.bound) continue;
+    throw Error("sizes: " + spelling(entry) +
+                " has no size; a tensor of the statement, or an argument under jit, must have it");
+  }
+}
+
 Index Bindings::size_of(dsl::NameId name) const {
   return std::ranges::find(entries_, name, &Entry::name)->size;
 }

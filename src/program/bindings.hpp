@@ -30,6 +30,9 @@ class Bindings {
   /// Takes those of a tensor's sizes whose names have none yet.
   void suggest(const dsl::Names& names, const Index* sizes);
 
+  /// Throws if a name still has none, as one that only an op's option names.
+  void check_complete() const;
+
   /// Changes the size that a name has.
   void resize(dsl::NameId name, Index size) { entry(name).size = size; }
 

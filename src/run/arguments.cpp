@@ -62,6 +62,7 @@ const Bindings& Arguments::bind(Handle* const* handles) {
     bindings_.bind(inputs[i].names, handles[i]->sizes);
   }
   for (const Output& update : updates) bindings_.suggest(update.names, handles[update.slot]->sizes);
+  bindings_.check_complete();
   return bindings_;
 }
 

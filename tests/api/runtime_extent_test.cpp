@@ -96,6 +96,15 @@ TEST_CASE("sizes_of joins the sizes of several tensors, which must agree") {
   CHECK_ERROR(sizes_of(rows, Rows{1, 2, 3}), "batch");
 }
 
+TEST_CASE("a name that only an option has is not taken for 0") {
+  using Line = Tensor<float, 4>;
+  constexpr auto tail = [](const Line& x) { return eval(slice<0, length>(x)); };
+  CHECK_ERROR(tail(Line{}), "length has no size");
+  CHECK_ERROR(jit(tail)(Line{}), "length has no size");
+  auto sized = jit([](const Line& x, const Signal& /*sizes*/) { return slice<0, length>(x); });
+  CHECK(elements(sized(Line{1, 2, 3, 4}, zeros<Signal>({length = 3}))) == Floats{4});
+}
+
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__clang__)  // ASan ends the program instead
 TEST_CASE("a call that runs out of memory does not spoil smaller ones") {
   using Line = Tensor<float, batch>;

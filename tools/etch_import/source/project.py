@@ -86,10 +86,8 @@ def write_project(header: Header, name: str, out: Path, force: bool) -> list[Pat
                 if old.exists() and not filecmp.cmp(new, old, False)
             ]
             if differing and not force:
-                others = ", ".join(differing)
-                raise Refusal(
-                    f"{quoted(str(out), LONGEST_PATH)} already has other files {others}; --force replaces them"
-                )
+                folder, others = quoted(str(out), LONGEST_PATH), ", ".join(differing)
+                raise Refusal(f"{folder} already has other files {others}; --force replaces them")
             out.mkdir(parents=True, exist_ok=True)
             return [new.replace(old) for new, old in moves.items()]
     except OSError as error:
