@@ -107,7 +107,7 @@ def slices(dice):
     for axis in axes:
         middle = g.Div(g.extent(x, axis % 4), [2])
         low = dice.choice([[0], [2], [-7], [-END], g.Sub(middle, [3])])
-        high = dice.choice([[END], [-1], [8], g.extent(x, axis % 4), g.Add(middle, [3])])
+        high = dice.choice([[END], [10**9], [-1], [8], g.extent(x, axis % 4), g.Add(middle, [3])])
         step = dice.choice([1, 1, 2, 3, -1, -2])
         high = [-1] if step < 0 and high == [END] and dice.random() < 0.5 else high
         bounds.append((low, high, [step]) if step > 0 else (high, low, [step]))

@@ -70,6 +70,7 @@ class Unsupported(ImportTest):
             ("has no such op", 9, lambda g, x: g.Gelu(x)),
             ("needs 9 axes", 14, lambda g, x: g.Unsqueeze(x, list(range(7)))),
             ("no valid shape", 14, lambda g, x: g.ConstantOfShape([2**40])),
+            ("no valid shape", 14, lambda g, x: g.Pad(g.input("n"), [0, 2**40])),
             ("more than 2^48 elements", 14, lambda g, x: g.ConstantOfShape([2**30] * 3)),
         ]:
             with self.subTest(reason):

@@ -59,6 +59,21 @@ class Modules(ImportTest):
         y = g.MatMul(g.Add(g.input("rows", "depth"), g.input(None, None)), g.weight(3, 2))
         self.assertEqual(self.header(g.giving(y)).count("= Tensor<float, rows, 3>;"), 2)
 
+    def test_only_a_causal_mask_becomes_an_option(self):
+        for form in CAUSAL_MASKS:
+            self.assertIn("<IsCausal>(q, k, v)", self.header(masked_attention(form, 0)), form)
+        graphs = {f"{form} {k}": masked_attention(form, k) for form in CAUSAL_MASKS for k in (0, 1)}
+        self.assert_match(graphs)
+
+    def test_a_table_that_all_blocks_read_leaves_them_an_array(self):
+        g = Graph(14)
+        x, table = g.input("length", 3), g.weight(20, 3)
+        for path in "model.blocks.0", "model.blocks.1":
+            with g.inside(path):
+                rows = g.Slice(table, [0], g.extent(x, 0))
+                x = g.Mul(networks.linear(g, f"{path}.mix", x, 3, 3), rows)
+        self.assertIn("for (const auto& block : blocks)", self.header(g.giving(x)))
+
     def test_a_recurrent_layer_that_is_used_twice_is_one_member(self):
         self.assertEqual(len(weights_in(self.imported(siamese()))), 8)
 
@@ -124,6 +139,34 @@ class Modules(ImportTest):
         macros = set(re.findall(r"^#define (\w+)", listed, re.MULTILINE))
         self.assertGreater(len(macros), 1000)
         self.assertEqual({identifier(name, "x") for name in macros} & (macros - RESERVED), set())
+
+
+CAUSAL_MASKS = ["added", "numbers", "bools", "positions"]
+
+
+def masked_attention(form, later):
+    """Each query also sees so many later keys."""
+    g = Graph(14)
+    q, k, v = (g.input(2, rows, 4, name=name) for name, rows in zip("qkv", "mnn", strict=True))
+    shape = g.Concat(g.extent(q, 1), g.extent(k, 1), axis=0)
+
+    def filled(value):
+        return g.ConstantOfShape(shape, value=onnx.numpy_helper.from_array(np.array([value])))
+
+    rows, columns = (g.Range(0, g.Squeeze(g.extent(x, 1), [0]), 1) for x in (q, k))
+    mask = {
+        "added": g.Trilu(filled(np.float32(-np.inf)), 1 + later),
+        "numbers": g.Where(
+            g.Equal(g.Trilu(filled(np.float32(1)), later, upper=0), 0.0), -np.inf, 0.0
+        ),
+        "bools": g.Where(g.Cast(g.Trilu(filled(1), later, upper=0), to=9), 0.0, -np.inf),
+        "positions": g.Where(
+            g.LessOrEqual(columns, g.Unsqueeze(g.Add(rows, later), [1])), 0.0, -np.inf
+        ),
+    }[form]
+    scores = g.Div(g.MatMul(q, g.Transpose(k, perm=[0, 2, 1])), 2.0)
+    y = g.MatMul(g.Softmax(g.Add(scores, mask), axis=-1), v)
+    return g.giving(y, sizes=[{"m": 3, "n": 5}, {"m": 6, "n": 4}])
 
 
 def called_twice():

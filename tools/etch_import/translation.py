@@ -23,7 +23,7 @@ from etch_import.onnx_file.nodes import (
 )
 from etch_import.onnx_file.ordering import names_read, needed_in_order
 from etch_import.onnx_file.reading import read_tensor, text_of
-from etch_import.onnx_file.scopes import parameter_names, scopes_of
+from etch_import.onnx_file.scopes import owner_of, parameter_names, scopes_of
 from etch_import.ops.registry import OPS, Node, declare, objections
 from etch_import.ops.sequences import READERS
 from etch_import.patterns import recognised
@@ -78,7 +78,7 @@ class Translator:
         for tensor in graph.initializer:
             if tensor.name in needed:
                 context.values[tensor.name] = self._initializer(tensor, tensor.name in parameters)
-        return self._nodes(nodes, outputs, parameters, context)
+        return self._nodes(nodes, outputs, context)
 
     def _initializer(self, tensor: onnx.TensorProto, trainable: bool) -> Value | None:
         try:
@@ -97,7 +97,6 @@ class Translator:
         self,
         nodes: list[onnx.NodeProto],
         outputs: Sequence[str],
-        weights: set[str],
         context: Context,
     ) -> list[Value | None]:
         read = {*outputs, *(name for node in nodes for name in names_read(node))}
@@ -105,6 +104,7 @@ class Translator:
         if self._count > MAX_NODES or context.depth > MAX_NESTING:
             limits = f"{MAX_NODES} nodes, or functions and branches {MAX_NESTING} deep"
             raise Refusal(f"the model has more than {limits}")
+        weights = {key: x.name for key, x in context.values.items() if x and x.trainable}
         for node, scope in zip(nodes, scopes_of(nodes, weights), strict=True):
             wanted = [bool(name) and name in read for name in node.output]
             inner = replace(
@@ -243,5 +243,9 @@ class Translator:
             nodes[-1].input[:] = ["" if name in absent else name for name in inner.input]
         attributes = {text_of(a.name): a for a in function.attribute_proto} | dict(given)
         opset = _opset_in(function.opset_import, context.opset)
-        inner_context = Context(values, opset, context.scope, attributes, context.depth + 1)
-        return self._nodes(nodes, function.output, set(), inner_context)
+        # PyTorch's name for the node may be that of another module than its weights are.
+        owner = owner_of(x.name for x in inputs if x and x.trainable)
+        scope = context.scope if owner is None else owner
+        return self._nodes(
+            nodes, function.output, Context(values, opset, scope, attributes, context.depth + 1)
+        )

@@ -7,6 +7,7 @@ here exactly where their C++ types are.
 
 import math
 from collections.abc import Iterable
+from functools import cache
 from typing import Any, TypeAlias
 
 import sympy
@@ -46,6 +47,16 @@ def product(extents: Iterable[Extent]) -> Extent:
 
 def names_in(extents: Iterable[object]) -> set[Name]:
     return {name for e in extents if isinstance(e, sympy.Basic) for name in e.free_symbols}
+
+
+@cache
+def can_be_written(formula: Extent) -> bool:
+    """Whether its numbers are small enough for etch's types."""
+    divisors = [quotient.args[1] for quotient in formula.atoms(Quotient)]
+    return (
+        max(map(abs, formula.atoms(sympy.Number)), default=0) < 2**30
+        and max(divisors, default=0) < 2**26
+    )
 
 
 def terms(extent: Extent) -> tuple[dict[Extent, Any], Any]:

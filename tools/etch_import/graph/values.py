@@ -9,7 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from etch_import.errors import Unsupported, require
-from etch_import.graph.extents import Extent, Name, Shape, is_static, names_in, text, tidy
+from etch_import.graph.extents import (
+    Extent,
+    Name,
+    Shape,
+    can_be_written,
+    is_static,
+    names_in,
+    text,
+    tidy,
+)
 
 Array: TypeAlias = NDArray[Any]
 DType: TypeAlias = np.dtype[Any]
@@ -80,7 +89,8 @@ class Value:
         static = list(filter(is_static, self.shape))
         require(self.dtype in ELEMENTS, f"etch has no element type {self.dtype}")
         require(self.rank <= MAX_RANK, f"it needs {self.rank} axes, and etch has {MAX_RANK}")
-        if not all(0 <= e <= MAX_EXTENT for e in static):
+        formulas = (e for e in self.shape if not is_static(e))
+        if not all(0 <= e <= MAX_EXTENT for e in static) or not all(map(can_be_written, formulas)):
             raise Unsupported(f"{self.shape_text} is no valid shape")
         if math.prod(static) > 2**48:
             raise Unsupported(f"{self.shape_text} has more than 2^48 elements")

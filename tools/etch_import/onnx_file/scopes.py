@@ -1,7 +1,7 @@
 """What an exporter says of the model's modules: where a node belongs, and what is trained."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import onnx
 
@@ -48,12 +48,15 @@ def module_classes(nodes: Sequence[onnx.NodeProto]) -> dict[Scope, str]:
     return dict(module for node in nodes for module in _dynamo_modules(node))
 
 
-def _guessed_scopes(nodes: Sequence[onnx.NodeProto], weights: set[str]) -> list[Scope]:
+def owner_of(weights: Iterable[str]) -> Scope | None:
+    """The module around all these parameters, if their names have a path."""
+    paths = [split_path(name)[:-1] for name in weights if "." in name]
+    return common_scope(*paths) if paths else None
+
+
+def _guessed_scopes(nodes: Sequence[onnx.NodeProto], weights: Mapping[str, str]) -> list[Scope]:
     """Old exporters name only the weights. A node between two lies in the module around both."""
-    owners = [
-        next((split_path(text_of(n))[:-1] for n in node.input if n in weights and "." in n), None)
-        for node in nodes
-    ]
+    owners = [owner_of(weights[name] for name in node.input if name in weights) for node in nodes]
     following: list[Scope] = [()]
     for owner in reversed(owners):
         following.append(owner or following[-1])
@@ -68,7 +71,8 @@ def _guessed_scopes(nodes: Sequence[onnx.NodeProto], weights: set[str]) -> list[
     return scopes
 
 
-def scopes_of(nodes: Sequence[onnx.NodeProto], weights: set[str]) -> list[Scope]:
+def scopes_of(nodes: Sequence[onnx.NodeProto], weights: Mapping[str, str]) -> list[Scope]:
+    """`weights` has the name of each parameter, by what the nodes call it."""
     scopes = [
         modules[-1][0] if (modules := _dynamo_modules(node)) else _scope_in_name(text_of(node.name))
         for node in nodes

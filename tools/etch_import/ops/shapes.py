@@ -24,6 +24,9 @@ from etch_import.graph.values import FLOAT, MAX_EXTENT, Value, constant
 from etch_import.onnx_file.reading import element_type
 from etch_import.ops.registry import Node, declare, op
 
+# Exporters write a large number for the open end of a slice. The least in use is this one.
+OPEN_BOUND = 10**9 - 1
+
 declare("Size", lambda node: constant(product(node[0].shape)))
 declare("Concat", lambda node: shapes.concat(node.given, node.get("axis")), "axis")
 
@@ -148,7 +151,11 @@ def tile(node: Node) -> Value:
 def _position(bound: Extent, size: Extent, step: int) -> Extent:
     """Where a bound lies. What cannot be proved outside the axis is taken to be inside it."""
     lowest, highest = (0, size) if step > 0 else (-1, size - 1)
-    if is_static(bound) and abs(bound) >= MAX_EXTENT:
+    if (
+        is_static(bound)
+        and abs(bound) >= OPEN_BOUND
+        and (not is_static(size) or size <= OPEN_BOUND)
+    ):
         return highest if bound > 0 else lowest
     cell = tidy(size + bound) if bound != 0 and is_nonnegative(-bound) else bound
     if is_nonnegative(tidy(lowest - cell)):

@@ -3,11 +3,11 @@
 import math
 
 from etch_import.graph.extents import is_static
-from etch_import.graph.folding import uniform
+from etch_import.graph.folding import make, uniform
 from etch_import.graph.layers import attention
 from etch_import.graph.pointwise import add, each, where
 from etch_import.graph.shapes import reshape, transpose, with_extent
-from etch_import.graph.values import Value
+from etch_import.graph.values import Option, Value
 from etch_import.patterns.matching import both_ways, times_number
 
 # A number below this absorbs any score, so adding it is the same as putting it in its place.
@@ -58,12 +58,38 @@ def _as_bools(mask: Value) -> Value:
 
 
 def _is_causal(mask: Value) -> bool:
-    if mask.op == "!" and mask.args[0].op == "triu":
-        return mask.args[0].options == (1,) and uniform(mask.args[0].args[0]) is True
-    if mask.op not in ("tril", "triu"):
+    """Whether it hides just the keys after each query, in one of the ways that exporters write."""
+    inverted = mask.op == "!"
+    mask = mask.args[0] if inverted else mask
+    if mask.op == "==" and uniform(mask.args[1]) == 0:  # a triangle of numbers
+        inverted, mask = not inverted, mask.args[0]
+    elif mask.op == "cast" and not mask.is_real:
+        mask = mask.args[0]
+    elif mask.is_real:
+        return mask.op == "triu" and (*mask.options, uniform(mask.args[0])) == (1, -math.inf)
+    if mask.op in ("tril", "triu"):
+        hides = ("triu", 1) if inverted else ("tril", 0)
+        return (mask.op, *mask.options) == hides and uniform(mask.args[0]) == 1
+    if mask.op != "<=" or inverted:
         return False
-    found = mask.op, mask.options[0], uniform(mask.args[0])
-    return found == ("triu", 1, -math.inf) or (found[:2] == ("tril", 0) and found[2] is True)
+    keys, queries = (x.args[0] if x.op == "reshape" else x for x in mask.args)
+    lines = (*keys.shape, *queries.shape) == (mask.args[0].shape[-1], mask.args[1].shape[-2:][0])
+    return keys.op == queries.op == "arange" and lines and mask.args[1].shape[-1:] == (1,)
+
+
+def simpler_attention(value: Value) -> Value | None:
+    if value.op != "scaled_dot_product_attention":
+        return None
+    q, k, v, *masks = value.args
+    fewer = _without_repeated_heads(k), _without_repeated_heads(v)
+    k, v = fewer if fewer[0].shape[:-2] == fewer[1].shape[:-2] else (k, v)
+    masks, options = list(map(_as_bools, masks)), value.options
+    whole = masks and masks[0].shape[-2:] == (q.shape[-2], k.shape[-2])
+    if whole and _is_causal(masks[0]) and not value.option("IsCausal"):
+        masks, options = [], (Option("IsCausal"), *options)
+    operands = [q, k, v, *masks]
+    changed = operands != list(value.args)
+    return make(value.op, value.dtype, value.shape, operands, *options) if changed else None
 
 
 def softmax_product(value: Value) -> Value | None:
@@ -87,12 +113,7 @@ def softmax_product(value: Value) -> Value | None:
     k, scale = transpose(keys), found[1] * q_scale * k_scale
     if not 0 < scale < math.inf:
         return None
-    fewer = _without_repeated_heads(k), _without_repeated_heads(v)
-    k, v = fewer if fewer[0].shape[:-2] == fewer[1].shape[:-2] else (k, v)
-    mask = _as_bools(found[2]) if found[2] else None
-    if mask and mask.shape[-2:] == weights.shape[-2:] and _is_causal(mask):
-        return attention(q, k, v, None, scale, causal=True)
-    return attention(q, k, v, mask, scale)
+    return attention(q, k, v, found[2], scale)
 
 
-PATTERNS = [softmax_product]
+PATTERNS = [softmax_product, simpler_attention]

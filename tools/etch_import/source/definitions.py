@@ -93,7 +93,8 @@ class Definitions:
     def _alias_name(self, path: Scope) -> str:
         """From the first list on, as in Stage1Layer0."""
         words = _words(path)
-        first = next((k for k, word in enumerate(words) if word[-1].isdigit()), len(words) - 1)
+        numbered = next((k for k, name in enumerate(path) if is_number(name)), len(path))
+        first = max(numbered - 1, 0)
         return self._namer.take(*(camel_case("_".join(words[k:])) for k in range(first, -1, -1)))
 
     def _template(self, family: list[Definition]) -> tuple[str, str, list[str]]:

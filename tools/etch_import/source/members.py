@@ -14,7 +14,7 @@ from etch_import.graph.values import FLOAT, Scope, Value, common_scope
 from etch_import.onnx_file.scopes import MADE_UP, split_path
 from etch_import.source.layers import RECURRENT, Layer, element_option, layer_of
 from etch_import.source.spelling import Spelling
-from etch_import.source.tidying import users_of
+from etch_import.source.tidying import outside_lists, users_of
 
 LONGEST_LITERAL = 8
 PARAMETER_ENDING = re.compile(
@@ -167,7 +167,8 @@ class Members:
             ]
             scopes = [user.scope for user in readers] + ([()] if value in self._results else [])
             if scopes and not is_written_in_place(value):
-                member = Member(_tensor_path(value, common_scope(*scopes)), tensors={"": value})
+                scope = outside_lists(common_scope(*scopes), max(scopes, key=len))
+                member = Member(_tensor_path(value, scope), tensors={"": value})
                 tensor = spelling.tensor(value)
                 member.kind, member.type = (
                     "tensor",

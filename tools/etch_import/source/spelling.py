@@ -61,7 +61,7 @@ class Spelling:
     def _quotient(self, dividend: Extent, divisor: int) -> str:
         if divisor >= LIMIT_OF_B:
             part = next((d for d in range(LIMIT_OF_B - 1, 1, -1) if divisor % d == 0), None)
-            if part is None:
+            if part is None or divisor // part >= LIMIT_OF_B:
                 raise Refusal(f"etch cannot divide an extent by {divisor}; give --extent")
             return f"named<{self._as_name(dividend)} / {part}> / {divisor // part}"
         scale, inner, shift = self._around(dividend)

@@ -10,6 +10,7 @@ from etch_import.graph.layers import is_stored
 from etch_import.graph.program import Program
 from etch_import.graph.values import Scope, Value, common_scope, reachable
 from etch_import.source.layers import layer_of
+from etch_import.source.names import is_number
 
 
 def users_of(program: Program) -> Mapping[Value, list[Value]]:
@@ -67,6 +68,18 @@ def place_stray_values(program: Program) -> None:
             value.scope = max(value.scope, shared, key=len)
 
 
+def outside_lists(outer: Scope, inner: Scope) -> Scope:
+    """`outer`, or the module around it if it is a list on the way to `inner`."""
+    while (
+        outer
+        and len(outer) < len(inner)
+        and is_number(inner[len(outer)])
+        and not is_number(outer[-1])
+    ):
+        outer = outer[:-1]
+    return outer
+
+
 def hoist_shared_work(program: Program) -> None:
     """Moves a value out of the modules whose weights it does not need, if others read it too.
 
@@ -80,4 +93,4 @@ def hoist_shared_work(program: Program) -> None:
     users = users_of(program)
     for value in reversed(program.values):
         shared = common_scope(value.scope, *(user.scope for user in users[value]))
-        value.scope = value.scope[: max(len(shared), depth[value])]
+        value.scope = value.scope[: max(len(outside_lists(shared, value.scope)), depth[value])]
