@@ -1,4 +1,4 @@
-"""Imports three published models, and measures them: usage: benchmarks/peers/python imports.py
+"""Imports three published models, and measures them. Run it with benchmarks/peers/python.
 
 It gives the cost of compiling each program and its size, and then its speed beside the same model
 written by hand and beside ONNX Runtime. Each side's best round counts.
@@ -96,7 +96,7 @@ def print_speeds(workload: str, rounds: int) -> None:
     commands: list[list[str | Path]] = [
         [program, "--unchecked", f"imported_{workload}"],
         [program, "--unchecked", workload],
-        [sys.executable, peer, workload],
+        [sys.executable, peer, workload, "--mode", "all_threads"],
     ]
     times = [[best_ms(*command) for command in commands] for _ in range(rounds)]
     own, by_hand, theirs = map(min, zip(*times, strict=True))
