@@ -105,7 +105,7 @@ TEST_CASE("Winograd's convolutions match their references") {
   });
   for_each_seed(8, [](Dice& dice) {  // up to four tiles, whose weights are transformed in registers
     const auto axis = [&] {
-      const Index side = dice.pick<Index>({4, 7});
+      const auto side = dice.pick<Index>({4, 7});
       return WindowAxis{side, side, 3, 1, 1, 1};
     };
     const Window window{1, dice.between(130, 200), dice.between(129, 200), 1, {{}, axis(), axis()}};
