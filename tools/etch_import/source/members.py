@@ -109,9 +109,8 @@ def _tensor_path(value: Value, scope: Scope) -> Scope:
 class Members:
     def __init__(self, program: Program, spelling: Spelling, weights: str) -> None:
         self.root = Member(())
-        self.homes: dict[
-            Value, tuple[Member, str]
-        ] = {}  # of each stored tensor, with its name there
+        # The member that holds each stored tensor, and the tensor's name in it.
+        self.homes: dict[Value, tuple[Member, str]] = {}
         self._users = users_of(program)
         self._results = {value for _, value in program.outputs}
         self._narrow = NARROW_WEIGHTS[weights]
@@ -170,10 +169,8 @@ class Members:
                 scope = outside_lists(common_scope(*scopes), max(scopes, key=len))
                 member = Member(_tensor_path(value, scope), tensors={"": value})
                 tensor = spelling.tensor(value)
-                member.kind, member.type = (
-                    "tensor",
-                    tensor if value.trainable else f"State<{tensor}>",
-                )
+                member.kind = "tensor"
+                member.type = tensor if value.trainable else f"State<{tensor}>"
                 self.homes[value] = member, ""
                 yield member
 

@@ -41,10 +41,8 @@ def _summary(module: Member, function: Function | None) -> str:
 
 def _make_array(array: Member, elements: list[Member]) -> None:
     array.children = {element.path[-1]: element for element in elements}
-    array.type, array.kind = (
-        f"std::array<{elements[0].type}, {len(elements)}>",
-        elements[0].kind + "s",
-    )
+    array.type = f"std::array<{elements[0].type}, {len(elements)}>"
+    array.kind = elements[0].kind + "s"
     for position, element in enumerate(elements):
         element.parent, element.access, element.key = array, f"[{position}]", str(position)
 
