@@ -163,6 +163,18 @@ def _position(bound: Extent, size: Extent, step: int) -> Extent:
     return highest if is_nonnegative(tidy(cell - highest)) else cell
 
 
+def _with_checked_bound(x: Value, axis: int, bound: Extent) -> Value:
+    """A bound of `-length` lies at the start of the axis if that length is 0, and otherwise counts
+    from its end. Cutting `x` after that cell and joining it again makes a call throw at 0."""
+    size, length = x.shape[axis], tidy(-bound)
+    if is_static(bound) or not is_nonnegative(length) or is_nonnegative(tidy(length - 1)):
+        return x
+    if divide_exactly(size, length) is not None:  # the axis is then empty too
+        return x
+    cut = size - length + 1
+    return shapes.concat([narrow(x, axis, 0, cut), narrow(x, axis, cut, length - 1)], axis)
+
+
 @op("Slice", "starts ends axes", fixed=(1, 2, 3, 4), note="in range, on a run-time extent")
 def sliced(node: Node) -> Value:
     x, starts, ends = node[0], node.extents(1, "starts") or [], node.extents(2, "ends") or []
@@ -171,6 +183,7 @@ def sliced(node: Node) -> Value:
     for start, end, axis, step in zip(starts, ends, map(x.axis, axes), steps, strict=True):
         require(step != 0, "a step is 0")
         step = max(-MAX_EXTENT, min(step, MAX_EXTENT))
+        x = _with_checked_bound(_with_checked_bound(x, axis, start), axis, end)
         first, last = (_position(bound, x.shape[axis], step) for bound in (start, end))
         first = 0 if first == -1 and x.shape[axis] != 0 else first  # a start is never before it
         count = divide_up(tidy(last - first if step > 0 else first - last), abs(step))
