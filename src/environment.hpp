@@ -5,10 +5,16 @@
 
 namespace etch::detail {
 
+/// It is empty if the variable is missing.
+inline std::string_view variable_text(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value == nullptr ? "" : value;
+}
+
 /// Whether an environment variable is neither missing, empty nor 0.
 inline bool is_set(const char* variable) {
-  const char* value = std::getenv(variable);
-  return value != nullptr && *value != 0 && std::string_view(value) != "0";
+  const std::string_view text = variable_text(variable);
+  return !text.empty() && text != "0";
 }
 
 }  // namespace etch::detail

@@ -3,7 +3,8 @@
 #include <chrono>
 #include <cmath>
 #include <cstdio>
-#include <ostream>
+#include <iomanip>
+#include <sstream>
 
 #include "../environment.hpp"
 #include "../run/execution.hpp"
@@ -12,7 +13,10 @@
 namespace etch {
 namespace detail {
 
-Watch Watch::from_environment() { return {is_set("ETCH_TRACE"), is_set("ETCH_CHECK_FINITE")}; }
+Watch Watch::from_environment() {
+  return {is_set("ETCH_TRACE"), variable_text("ETCH_TRACE") == "pieces",
+          is_set("ETCH_CHECK_FINITE")};
+}
 
 Plan Execution::describe() const {
   Plan plan{{}, arena_.bytes(), scratch_bytes_, dot_text(geometry())};
@@ -48,12 +52,61 @@ Execution::NonFinite Execution::scan(const std::vector<ArrayId>& arrays) const {
   return found;
 }
 
+std::string Execution::label_of(std::size_t s) const {
+  return s < frozen_steps_ ? "frozen kernel " + std::to_string(s)
+                           : "kernel " + std::to_string(s - frozen_steps_);
+}
+
+double Execution::multiply_adds() const {
+  double count = 0;
+  for (const LauncherPointer& launcher : launchers_) count += launcher->multiply_adds();
+  return count;
+}
+
+/// The bytes of arguments, results and frozen values that no earlier kernel of the call touches.
+/// A lookup's table is left out, since it may touch only a little of that.
+Index Execution::outside_bytes(std::size_t s) const {
+  std::vector<bool> seen(bytes_.size());
+  Index bytes = 0;
+  for (std::size_t k = frozen_steps_; k <= s; ++k) {
+    for (const Work& work : program_.steps[k].works) {
+      if (work.kind == Work::Kind::primitive && work.inputs.size() > 1 &&
+          program_.node_of(work.inputs[1]).type == DType::i64)
+        continue;
+      for (std::size_t operand = 0; operand < work.operand_count(); ++operand) {
+        const BufferId id = program_.arrays[work.operand(operand)].buffer;
+        const Buffer& buffer = program_.buffers[id];
+        if (k == s && !seen[id] && (buffer.frozen || buffer.place != Buffer::Place::arena))
+          bytes += bytes_[id];
+        seen[id] = true;
+      }
+    }
+  }
+  return bytes;
+}
+
+void Execution::run_traced(std::size_t s) {
+  program_.backend.wait();
+  host::PieceCount count(watch_.rehearsal);
+  const auto start = std::chrono::steady_clock::now();
+  launch(*launchers_[s], s);
+  program_.backend.wait();
+  const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
+  std::ostringstream line;
+  line << std::fixed << std::setprecision(4) << "etch: " << std::setw(9) << time.count() << " ms  "
+       << label_of(s) << ": " << step_text(geometry(), s);
+  if (program_.backend.traits.runs_on_threads) {
+    line << " | " << std::llround(launchers_[s]->multiply_adds()) << " multiply-adds, "
+         << outside_bytes(s) << " bytes, " << count.pieces << " pieces in " << count.loops
+         << " loops";
+    if (count.rehearses)
+      line << ", about " << time.count() - count.saved_ms << " ms on " << threads_ << " threads";
+  }
+  std::fprintf(stderr, "%s\n", line.str().c_str());
+}
+
 void Execution::run_watched(std::size_t s) {
   const Step& step = program_.steps[s];
-  const auto label = [&] {
-    return (step.frozen ? "frozen kernel " + std::to_string(s)
-                        : "kernel " + std::to_string(s - frozen_steps_));
-  };
   const std::vector<BufferId> earlier = program_.prerequisites(step);
   std::vector<ArrayId> inputs;
   for (const Work& work : step.works) {
@@ -63,14 +116,11 @@ void Execution::run_watched(std::size_t s) {
   }
   const NonFinite read = watch_.finite ? scan(inputs) : NonFinite{};
 
-  program_.backend.wait();
-  const auto start = std::chrono::steady_clock::now();
-  launch(*launchers_[s], s);
-  program_.backend.wait();
-  const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
   if (watch_.trace) {
-    std::fprintf(stderr, "etch: %9.4f ms  %s: %s\n", time.count(), label().c_str(),
-                 step_text(geometry(), s).c_str());
+    run_traced(s);
+  } else {
+    launch(*launchers_[s], s);
+    program_.backend.wait();
   }
 
   if (!watch_.finite) return;
@@ -80,7 +130,7 @@ void Execution::run_watched(std::size_t s) {
   const char* what = !made.nan  ? " made an infinity: "
                      : read.nan ? " passed on a NaN from an argument: "
                                 : " made a NaN: ";
-  throw Error("ETCH_CHECK_FINITE: " + label() + what + step_text(geometry(), s));
+  throw Error("ETCH_CHECK_FINITE: " + label_of(s) + what + step_text(geometry(), s));
 }
 
 }  // namespace detail

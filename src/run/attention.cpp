@@ -8,7 +8,7 @@ namespace {
 
 using Call = AttentionCall;
 
-void list_arrays(AttentionGeometry& result, const dsl::AttentionForm& form, bool is_gradient) {
+void list_arrays(AttentionGeometry& result, const dsl::AttentionForm& form) {
   const auto add_if = [&](bool present, std::initializer_list<HeadArray Call::*> arrays) {
     for (const auto array : arrays) {
       if (present) result.arrays[result.count++] = array;
@@ -19,7 +19,7 @@ void list_arrays(AttentionGeometry& result, const dsl::AttentionForm& form, bool
   add_if(form.drops, {&Call::dropout_keys, &Call::probability});
   add_if(form.continues, {&Call::past});
   add_if(true, {&Call::output, &Call::statistics});
-  add_if(is_gradient, {&Call::output_gradient, &Call::query_gradient, &Call::key_gradient,
+  add_if(result.is_gradient, {&Call::output_gradient, &Call::query_gradient, &Call::key_gradient,
                        &Call::value_gradient});
 }
 
@@ -51,7 +51,8 @@ AttentionGeometry attention_geometry_of(const Geometry& geometry, const Work& wo
   call.scale = form.scaled ? form.scale()
                            : 1 / std::sqrt(static_cast<double>(std::max<Index>(call.depth, 1)));
   call.causal = form.causal;
-  list_arrays(result, form, program.node(work.node).op == opcode<dsl::AttentionGradient>);
+  result.is_gradient = program.node(work.node).op == opcode<dsl::AttentionGradient>;
+  list_arrays(result, form);
   for (std::size_t k = 0; k < result.count; ++k) {
     const Layout& layout = geometry.layouts[work.operand(k)];
     HeadArray& array = call.*result.arrays[k];

@@ -14,6 +14,14 @@ struct AttentionGeometry {
   AttentionCall call;
   std::size_t count = 0;
   HeadArray AttentionCall::* arrays[most_operands] = {};  // that each operand of the work is
+  bool is_gradient = false;
+
+  /// The gradient makes the scores again, and takes four more products.
+  [[nodiscard]] double multiply_adds() const {
+    const Index each = is_gradient ? 3 * call.depth + 2 * call.width : call.depth + call.width;
+    return static_cast<double>(call.heads() * call.queries) *
+           static_cast<double>(call.keys * each) * (call.causal ? 0.5 : 1);
+  }
 
   [[nodiscard]] AttentionCall with(Operands operands) const {
     AttentionCall located = call;

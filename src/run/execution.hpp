@@ -13,6 +13,7 @@ namespace etch::detail {
 /// What the environment asks to see, when an execution is made.
 struct Watch {
   bool trace;
+  bool rehearsal;  // see `host::PieceCount`
   bool finite;
 
   static Watch from_environment();
@@ -81,6 +82,9 @@ class Execution {
 
   [[nodiscard]] Plan describe() const;
 
+  /// Of all its steps, as in `Launcher`.
+  [[nodiscard]] double multiply_adds() const;
+
  private:
   /// Which values that are not finite some arrays hold.
   struct NonFinite {
@@ -97,6 +101,9 @@ class Execution {
   }
   void launch(const Launcher& launcher, std::size_t first_step, std::size_t steps = 1);
   void run_watched(std::size_t step);
+  void run_traced(std::size_t step);
+  [[nodiscard]] std::string label_of(std::size_t step) const;
+  [[nodiscard]] Index outside_bytes(std::size_t step) const;
   [[nodiscard]] NonFinite scan(const std::vector<ArrayId>& arrays) const;
 
   Program program_;

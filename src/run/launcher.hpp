@@ -46,6 +46,9 @@ class Launcher {
   /// Forgets the largest sizes so far, if it has kept room for them.
   virtual void shrink() {}
 
+  /// Those of floats or doubles that its products take on the host, at the sizes last bound.
+  [[nodiscard]] virtual double multiply_adds() const { return 0; }
+
   /// For a loop: the text of each kernel of its body.
   [[nodiscard]] virtual std::vector<std::string> inner_kernels() const { return {}; }
 
@@ -85,6 +88,11 @@ LauncherPointer launcher_of(const Step& step, Shape (*shape_of)(const Geometry&,
       } else {
         return scratch_bytes_(shape_, geometry.threads);
       }
+    }
+
+    [[nodiscard]] double multiply_adds() const override {
+      if constexpr (requires { shape_.multiply_adds(); }) return shape_.multiply_adds();
+      return 0;
     }
 
     void run(Operands operands, const Workspace& workspace) const override {

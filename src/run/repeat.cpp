@@ -148,6 +148,10 @@ class RepeatLauncher final : public Launcher {
     return whole_.body().describe().kernels;
   }
 
+  [[nodiscard]] double multiply_adds() const override {
+    return static_cast<double>(steps_) * whole_.body().multiply_adds();
+  }
+
   void run(Operands operands, const Workspace& workspace) const override {
     if (part_count_ < 2)
       return whole_.run(operands, workspace.scratch, steps_, whole_.body(), 0, 1);

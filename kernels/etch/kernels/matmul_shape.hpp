@@ -27,6 +27,10 @@ struct MatmulShape {
     return count;
   }
 
+  [[nodiscard]] constexpr double multiply_adds() const {
+    return static_cast<double>(matrices() * rows * columns) * static_cast<double>(depth);
+  }
+
   /// Where `operand`'s share of one product begins.
   [[nodiscard]] constexpr Index offset(const Operand& operand, Index matrix) const {
     Index result = 0;

@@ -24,6 +24,8 @@ class MatmulLauncher final : public Launcher {
     return epilogue_.bind(geometry, host::Matmul<T>::scratch_bytes(geometry.threads));
   }
 
+  [[nodiscard]] double multiply_adds() const override { return shape_.multiply_adds(); }
+
   void run(Operands x, const Workspace& workspace) const override {
     epilogue_.run(x, workspace, [&](const Workspace& own, const host::Epilogue& epilogue) {
       host::Matmul<T>::run(shape_, x[0], x[1], x[2], own, epilogue);
@@ -50,6 +52,8 @@ class LinearLauncher final : public Launcher {
     return epilogue_.bind(geometry, std::max(host::Matmul<float>::scratch_bytes(geometry.threads),
                                              host::linear_scratch_bytes(geometry.threads)));
   }
+
+  [[nodiscard]] double multiply_adds() const override { return shape_.multiply_adds(); }
 
   void run(Operands x, const Workspace& workspace) const override {
     epilogue_.run(x, workspace, [&](const Workspace& own, const host::Epilogue& epilogue) {
@@ -112,6 +116,8 @@ class PackedMatmulLauncher final : public PackingLauncher<T, host::PackedMatmul<
         .depth = b.sizes[0], .columns = b.sizes[1], .a = {}, .b = {b.strides[0], b.strides[1]}};
     return 0;
   }
+
+  [[nodiscard]] double multiply_adds() const override { return this->kernel_.shape.multiply_adds(); }
 };
 
 bool packs_matrix(const Program& program, const dsl::Node& node) {
@@ -190,6 +196,8 @@ class ConvLauncher final : public PackingLauncher<T, host::Convolution<T>> {
     const Index bytes = bind_window<Op, T>(this->kernel_, geometry, this->work_);
     return this->packs() ? 0 : this->epilogue_.bind(geometry, bytes);
   }
+
+  [[nodiscard]] double multiply_adds() const override { return this->packs() ? 0 : host::multiply_adds(this->kernel_.window, this->kernel_.method); }
 };
 
 template <class T>
@@ -200,6 +208,8 @@ class WeightGradientLauncher final : public Launcher {
   Index bind(const Geometry& geometry) override {
     return bind_window<dsl::ConvWeightGradient, T>(kernel_, geometry, work_);
   }
+
+  [[nodiscard]] double multiply_adds() const override { return host::multiply_adds(kernel_.window, kernel_.method); }
 
   void run(Operands x, const Workspace& workspace) const override {
     kernel_.run(x[0], x[1], x[2], workspace);

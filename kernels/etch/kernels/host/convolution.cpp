@@ -195,6 +195,12 @@ Method choose_method(const Window& window, bool allows_winograd) {
   return allows_winograd && winograd::suits(window) ? Method::winograd : Method::direct;
 }
 
+double multiply_adds(const Window& window, Method method) {
+  if (method == Method::winograd) return winograd::multiply_adds(window);
+  return static_cast<double>(window.batch * window.output_cells()) *
+         static_cast<double>(window.weights());
+}
+
 template <class T>
 Index Convolution<T>::packed_size() const {
   Index size = 0;

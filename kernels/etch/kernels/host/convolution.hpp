@@ -23,6 +23,9 @@ enum class Method : std::uint8_t {
 /// The fastest for a window. It does not depend on the batch.
 Method choose_method(const Window& window, bool allows_winograd);
 
+/// About as many as the method's products take, in any of the three directions.
+double multiply_adds(const Window& window, Method method);
+
 template <class T>
 struct Convolution {
   Window window;

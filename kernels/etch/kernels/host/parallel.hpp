@@ -29,6 +29,23 @@ Index current_piece();
 /// How many loops this thread has shared out.
 Index parallel_loops();
 
+/// Counts the pieces of the loops that this thread shares out during its life.
+class PieceCount {
+ public:
+  /// If it `rehearses`, this thread runs all the pieces in turn. Each one's time goes to the thread
+  /// that would have been free to take it, which shows how a machine with more cores would fare.
+  explicit PieceCount(bool rehearses);
+  PieceCount(const PieceCount&) = delete;
+  PieceCount& operator=(const PieceCount&) = delete;
+  ~PieceCount();
+
+  const bool rehearses;
+  Index loops = 0;
+  Index pieces = 0;
+  /// Of a rehearsal: the time of all the pieces, less that of each loop's busiest thread.
+  double saved_ms = 0;
+};
+
 /// Cuts [0, count) into pieces, and calls `body(begin, end, worker)` for each. A worker begins with
 /// its own run of them, which its cache may hold from the last kernel, and then helps the others.
 template <class Body>

@@ -247,6 +247,12 @@ bool suits(const Window& window) {
          w.kernel == 3 && h.stride == 1 && w.stride == 1 && fill(h) * fill(w) >= 0.39;
 }
 
+double multiply_adds(const Window& window) {
+  const Tiles tiles(window);
+  return static_cast<double>(tiles.bands() * tiles.per_band()) *
+         static_cast<double>(points * window.channels * window.filters);
+}
+
 Index transformed_size(const Window& window) {
   return kept_size(window) + window.filters * Index{sizeof(FilterSize) / sizeof(float)};
 }

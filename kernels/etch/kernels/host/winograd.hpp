@@ -13,6 +13,8 @@ namespace etch::detail::host::winograd {
 /// Whether it is possible, and faster than the direct way.
 bool suits(const Window& window);
 
+double multiply_adds(const Window& window);
+
 /// The elements that follow the packed weights. Few weights are transformed once and kept there.
 /// Many would come from memory at four times the size, so those are transformed as they are needed.
 /// The size of each filter comes last.
