@@ -35,17 +35,18 @@ struct Ema {
       auto current = leaves(module);
       const auto move_and_round = [this]<class X>(auto& kept, X& own) {
         if constexpr (detail::Real16<typename X::Element>) {
-          move(kept, eval(cast<float>(own)));
+          this->move(kept, eval(cast<float>(own)));
           own = cast<typename X::Element>(kept);
         } else {
-          move(kept, own);
+          this->move(kept, own);
           own = kept;
         }
       };
       for_each_tensor(move_and_round, unrounded, current);
       detail::copy_leaves(detail::Leaves(average).all(), detail::Leaves(current).all());
     } else {
-      for_each_tensor([this](auto& kept, const auto& own) { move(kept, own); }, average, module);
+      const auto move_one = [this](auto& kept, const auto& own) { this->move(kept, own); };
+      for_each_tensor(move_one, average, module);
     }
     steps += 1;
   }
