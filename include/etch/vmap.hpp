@@ -46,7 +46,8 @@ struct Mapped {
 
 /// The function that calls `f` for each position of axis 0 of all its arguments, and stacks the
 /// results. Both are tensors, or tuples, pairs and arrays of them. What `f` captures is shared, and
-/// it must not assign that. Under `jit` there is no loop: each op runs once, on the whole batch.
+/// it must not assign that. Under `jit` an op runs once, on the whole batch, or in a loop where it
+/// has no batched form.
 template <class F>
 constexpr detail::Mapped<F> vmap(F function) {
   return {function};

@@ -68,7 +68,7 @@ double OneCycleLR::operator()(std::int64_t step) const {
   return half_cosine(max_lr, first / final_div_factor, (now - peak) / (last - peak));
 }
 
-ReduceLROnPlateau::ReduceLROnPlateau(const PlateauOptions& options)
+ReduceLROnPlateau::ReduceLROnPlateau(const ReduceLROnPlateauOptions& options)
     : lr(options.lr),
       factor(options.factor),
       patience(options.patience),

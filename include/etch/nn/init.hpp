@@ -105,6 +105,7 @@ void init_weights(X& tensor, double fan_in, Rng& rng) {
 
 namespace nn {
 
+/// `Quantized` is an option of layers, so it is here beside the others too.
 using etch::Quantized;
 
 /// A module whose layers start as PyTorch's do. Each module that has `init(Rng&)` gets that call

@@ -33,10 +33,12 @@ namespace detail {
 
 template <class Module, class Options>
 struct AdamFamily {
+ private:
   /// A number for each parameter, in the order of `for_each_parameter`.
   template <class T>
   using Each = Tensor<T, count_parameters<Owned<Module>>()>;
 
+ public:
   ETCH_MODULE(AdamFamily, (Scalar<double>, lr), (std::array<Scalar<double>, 2>, betas),
               (Scalar<double>, eps), (Scalar<double>, weight_decay), (Scalar<std::int64_t>, steps),
               (Averages<Module>, exp_avg), (Averages<Module>, exp_avg_sq),

@@ -5,6 +5,7 @@
 
 namespace etch::optim {
 
+/// `Ema`'s hyperparameters.
 struct EmaOptions {
   /// The share of the average that each update keeps.
   double decay = 0.999;

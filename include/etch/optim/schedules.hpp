@@ -92,7 +92,8 @@ struct Warmup {
 template <class Schedule>
 Warmup(std::int64_t, Schedule) -> Warmup<Schedule>;
 
-struct PlateauOptions {
+/// `ReduceLROnPlateau`'s hyperparameters, with PyTorch's names and defaults.
+struct ReduceLROnPlateauOptions {
   double lr;
   double factor = 0.1;
   std::int64_t patience = 10;
@@ -109,7 +110,7 @@ struct ReduceLROnPlateau {
               (Scalar<double>, threshold), (Scalar<double>, min_lr), (Scalar<double>, best), (Scalar<std::int64_t>, num_bad_epochs));
 
   constexpr ReduceLROnPlateau() = default;
-  explicit ReduceLROnPlateau(const PlateauOptions& options);
+  explicit ReduceLROnPlateau(const ReduceLROnPlateauOptions& options);
 
   double operator()(double loss);
 };

@@ -21,9 +21,12 @@ struct SGDOptions {
 /// hyperparameter may be assigned between steps.
 template <class Module>
 struct SGD {
+ private:
   /// A number for each parameter, in the order of `for_each_parameter`.
   template <class T>
   using Each = Tensor<T, detail::count_parameters<detail::Owned<Module>>()>;
+
+ public:
   ETCH_MODULE(SGD, (Scalar<double>, lr), (Scalar<double>, momentum), (Scalar<double>, weight_decay),
               (Scalar<bool>, nesterov), (detail::Averages<Module>, momentum_buffer), (Scalar<double>, dampening),
               (Each<bool>, has_momentum), (Each<double>, lr_factors), (Each<double>, weight_decay_factors));
