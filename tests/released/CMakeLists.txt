@@ -1,4 +1,4 @@
-# Programs that use the whole public surface of a release, in a folder for each. They are never
+# Programs that use all the public names that a release added, in a folder for each. They are never
 # edited: a change that breaks one breaks users' programs too.
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp */*.cu)
 foreach(source ${sources})
@@ -13,6 +13,7 @@ foreach(source ${sources})
   elseif(ETCH_MPI OR NOT path MATCHES "/ranks")
     etch_program(${name} ${source})
     target_compile_options(${name} PRIVATE -O0)
+    target_compile_definitions(${name} PRIVATE ETCH_FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")
     if(path MATCHES "/ranks")
       target_link_libraries(${name} PRIVATE etch::mpi)
       mpi_test(${name} 2 ${name})
