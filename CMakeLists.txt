@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.21)
 project(
   etch
-  VERSION 0.1.0
+  VERSION 0.2.0
   DESCRIPTION "Tensors whose shapes, gradients and kernels the C++ compiler works out"
   LANGUAGES CXX)
 

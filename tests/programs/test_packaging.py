@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import tempfile
+import tomllib
 import unittest
 from pathlib import Path
 
@@ -18,7 +19,7 @@ PARTS = {part for part in ("cuda", "mpi") if (BUILD / f"src/{part}/libetch_{part
 QUIET_SEARCH = """
 cmake_minimum_required(VERSION 3.21)
 project(optional LANGUAGES CXX)
-find_package(etch QUIET)
+find_package(etch ${WANTED} QUIET)
 if(etch_FOUND)
   message("etch is there")
 else()
@@ -79,6 +80,25 @@ class Installed(Consumer):
 
     def test_find_package_after_the_prefix_has_moved(self):
         self.check_consumer(f"-DCMAKE_PREFIX_PATH={self.moved_prefix()}", PARTS)
+
+    def test_it_serves_its_own_version_and_earlier_ones(self):
+        (self.folder / "CMakeLists.txt").write_text(QUIET_SEARCH)
+        configure = ["cmake", "-S", self.folder, "-B", self.folder / "build", "-G", "Ninja"]
+        configure.append(f"-DCMAKE_PREFIX_PATH={self.moved_prefix()}")
+        answers = {"0.1": "there", "0.2": "there", "0.3": "missing", "1.0": "missing"}
+        for version, answer in answers.items():
+            with self.subTest(version):
+                self.assertIn(f"etch is {answer}", self.succeed(*configure, f"-DWANTED={version}"))
+
+    def test_the_importer_has_the_version_of_the_library(self):
+        (folder,) = self.moved_prefix().glob("**/pkgconfig")
+        pkg_config = ["env", f"PKG_CONFIG_PATH={folder}", "pkg-config"]
+        version = self.succeed(*pkg_config, "--modversion", "etch").strip()
+        package = tomllib.loads((ROOT / "tools/pyproject.toml").read_text())
+        self.assertEqual(package["project"]["version"], version)
+        # Imported source may use any name of this release, so an earlier one must not serve it.
+        template = (ROOT / "tools/etch_import/templates/CMakeLists.txt.in").read_text()
+        self.assertIn(f"find_package(etch {version.rpartition('.')[0]} ", template)
 
     def test_a_cpack_archive(self):
         self.succeed("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", self.folder)
