@@ -2,6 +2,7 @@
 #include <cfloat>
 #include <etch/kernels/host/reference.hpp>
 #include <etch/kernels/host/winograd_accuracy.hpp>
+#include <numeric>
 
 #include "convolve.hpp"
 #include "windows.hpp"
@@ -45,20 +46,18 @@ Images outputs_of(const Window& w) {
 
 Window winograd_window(Dice& dice) {
   const bool wide = dice.one_in(40);
-  Window window;
-  do {
-    window.batch = wide ? 1 : dice.between(1, 2);
-    window.channels = wide ? 140 : dice.pick<Index>({12, 12, 16, 21, 70});
-    window.filters = wide ? 130 : window.channels > 21 ? 12 : dice.pick<Index>({13, 16, 16, 66});
-    for (WindowAxis& axis : std::span(window.axes).last(2)) {
-      axis = {.output = dice.between(3, wide ? 4 : 9),
-              .kernel = 3,
-              .dilation = dice.pick<Index>({1, 1, 1, 2}),
-              .padding = dice.between(0, 2)};
-      axis.input = std::max<Index>(1, axis.span(axis.output) - 2 * axis.padding);
-    }
-  } while (host::choose_method(window, true) != Method::winograd);
+  Window window = window_with_scheme(dice, wide ? 4 : 9);
+  window.batch = wide ? 1 : dice.between(1, 2);
+  window.channels = wide ? 140 : dice.pick<Index>({16, 16, 16, 21, 70});
+  window.filters = wide ? 130 : window.channels > 21 ? 16 : dice.pick<Index>({17, 16, 16, 66});
   return window;
+}
+
+/// Winograd's wherever that is possible, even if it is slower.
+Method method_for(const Window& window) {
+  const bool possible = host::winograd::scheme_for(window, Direction::forward) &&
+                        std::min(window.channels, window.filters) >= 16;
+  return possible ? Method::winograd : host::choose_method(window, false);
 }
 
 /// Plain or constant values, with one kind of trouble in a cell, a block or a lattice of cells.
@@ -136,8 +135,8 @@ double worst_output(const Window& window, Direction direction, const Floats& fro
     filter_sums[forward ? filter : group * channels + w / window.taps() % channels] +=
         std::abs(weights[w]);
   }
-  const Floats got = convolve<float>({window, direction, host::choose_method(window, true)}, from,
-                                     weights, count, threads);
+  const Floats got =
+      convolve<float>({window, direction, method_for(window)}, from, weights, count, threads);
   double worst = 0;
   for (std::size_t k = 0; k < count; ++k)
     worst = std::max(worst, share_of(bound * largest[k] * filter_sums[k % made], got[k], sums[k]));
@@ -162,8 +161,7 @@ double worst_weight(const Window& window, const Floats& x, const Floats& y, int 
   }
   double largest = 0;
   for (const double sum : absolute) largest = std::isfinite(sum) ? std::max(largest, sum) : largest;
-  const Floats got =
-      weight_gradient<float>({window, host::choose_method(window, true)}, x, y, threads);
+  const Floats got = weight_gradient<float>({window, method_for(window)}, x, y, threads);
   double worst = 0;
   for (std::size_t k = 0; k < got.size(); ++k)
     worst = std::max(worst, share_of(bound * largest, got[k], sums[k]));
@@ -190,7 +188,7 @@ constexpr Window small{1, 16, 16, 1, {{}, {8, 8, 3, 1, 1, 1}, {7, 7, 3, 1, 1, 1}
 }  // namespace
 
 TEST_CASE("Winograd's convolutions keep NaNs, fill values and zeros to their windows") {
-  for_each_seed(60, [](Dice& dice) { check_troubled(winograd_window(dice), dice); });
+  for_each_seed(100, [](Dice& dice) { check_troubled(winograd_window(dice), dice); });
 }
 
 TEST_CASE("the other convolutions keep NaNs, fill values and zeros to their windows") {
@@ -210,7 +208,7 @@ TEST_CASE("a weight gradient ignores large values that meet only zeros") {
     const double large = std::pow(1e6, dice.real(0, 1));
     const double level = dice.real(1, 2);
     const bool constant = dice.one_in(2);
-    const Index edge = dice.between(1, window.axes[2].output - 1);
+    const Index edge = dice.between(1, std::max<Index>(window.axes[2].output - 1, 1));
     const Index first_read = window.axes[2].source(edge, 0);
     const bool in_input = dice.one_in(2);
     Images x = inputs_of(window);
@@ -218,7 +216,7 @@ TEST_CASE("a weight gradient ignores large values that meet only zeros") {
     const auto plain = [&] { return constant ? level : dice.real(); };
     x.change([&](float, Index, Index column, Index) {
       if (in_input) return column < first_read ? large : plain();
-      return column <= window.axes[2].source(edge - 1, 2) ? 0 : plain();
+      return column <= window.axes[2].source(edge - 1, window.axes[2].kernel - 1) ? 0 : plain();
     });
     y.change([&](float, Index, Index column, Index) {
       return column >= edge ? plain() : in_input ? 0 : large;
@@ -280,20 +278,44 @@ TEST_CASE("the transforms still serve ordinary data, and zeros need no sums") {
     x.change([&](float, Index, Index, Index) { return std::max(0.0, dice.real()); });
     Floats w = dice.reals<float>(9 * x.channels * 16);
     winograd::FilterSize sizes[16];
-    winograd::measure_filters({w.data(), 9 * x.channels, 16, 16}, sizes);
+    const float* taps[9];
+    for (Index k = 0; k < 9; ++k) taps[k] = &w[k * x.channels * 16];
+    winograd::measure_filters({taps, 9, x.channels, 16, 0, 16}, sizes);
+    const winograd::Judge judge(0);
     const winograd::Limits limits = winograd::limits_for(sizes, 16, x.channels);
-    const float* cells[winograd::points];
-    for (Index k = 0; k < winograd::points; ++k) cells[k] = &x.values[k * x.channels];
-    CHECK(winograd::judge(cells, x.channels, 0xffff, limits).trusted == 0xffff);
+    const float* cells[36];
+    for (Index k = 0; k < 36; ++k) cells[k] = &x.values[k * x.channels];
+    CHECK(judge(cells, x.channels, 0xffff, limits).trusted == 0xffff);
 
     x.change([](float value, Index y, Index, Index) { return y < 3 ? 0 : value; });
-    const winograd::Verdict verdict = winograd::judge(cells, x.channels, 0xffff, limits);
+    const winograd::Verdict verdict = judge(cells, x.channels, 0xffff, limits);
     CHECK(verdict.zero == 0x000f);
     CHECK(verdict.trusted == 0xfff0);
+  });
+}
 
-    // Plain sums would give the same bits.
-    const Floats image = dice.reals<float>(std::ssize(inputs_of(small).values));
-    CHECK(weight_gradient<float>({small, Method::winograd}, image, image, 1) !=
-          weight_gradient<float>({small, Method::direct}, image, image, 1));
+TEST_CASE("each scheme serves ordinary data, where plain sums would give the same bits") {
+  for_each_seed(1, [](Dice& dice) {
+    for (const auto& [kernel, stride] : {std::pair{3, 1}, {5, 1}, {3, 2}, {4, 2}}) {
+      CAPTURE(kernel, stride);
+      const WindowAxis axis{16, 16 / stride, kernel, stride, 1, (kernel - 1) / 2};
+      const Window window{1, 32, 32, 1, {{}, axis, axis}};
+      const Floats x = dice.reals<float>(std::ssize(inputs_of(window).values));
+      const Floats y = dice.reals<float>(std::ssize(outputs_of(window).values));
+      const Floats w = dice.reals<float>(window.weights());
+      const auto all_three = [&](Method method) {
+        return std::array{convolve<float>({window, Direction::forward, method}, x, w, y.size(), 1),
+                          convolve<float>({window, Direction::backward, method}, y, w, x.size(), 1),
+                          weight_gradient<float>({window, method}, x, y, 1)};
+      };
+      const auto transformed = all_three(Method::winograd);
+      const auto plain = all_three(Method::direct);
+      for (std::size_t k = 0; k < plain.size(); ++k) {
+        const int same =
+            std::inner_product(plain[k].begin(), plain[k].end(), transformed[k].begin(), 0,
+                               std::plus{}, std::equal_to{});
+        CHECK(same < std::ssize(plain[k]) / 2);  // a quarter of the cells may have one tap
+      }
+    }
   });
 }

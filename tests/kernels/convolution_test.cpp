@@ -86,21 +86,12 @@ TEMPLATE_TEST_CASE("depthwise convolutions match their references", "", float, d
 }
 
 TEST_CASE("Winograd's convolutions match their references") {
-  for_each_seed(30, [](Dice& dice) {
-    const bool wide = dice.one_in(5);
-    Window window;
-    do {
-      window.batch = dice.between(0, 3);
-      window.channels = wide ? dice.between(130, 200) : dice.pick<Index>({12, 16, 21, 64});
-      window.filters = wide ? dice.between(129, 200) : dice.pick<Index>({13, 32, 47, 70});
-      for (WindowAxis& axis : std::span(window.axes).last(2)) {
-        axis = {.output = dice.between(3, wide ? 9 : 30),
-                .kernel = 3,
-                .dilation = dice.pick<Index>({1, 1, 2, 3}),
-                .padding = dice.between(0, 4)};
-        axis.input = std::max<Index>(1, axis.span(axis.output) - axis.padding - dice.between(0, 3));
-      }
-    } while (host::choose_method(window, true) != Method::winograd);
+  for_each_seed(48, [](Dice& dice) {
+    const bool wide = dice.one_in(6);
+    Window window = window_with_scheme(dice, wide ? 6 : 24);
+    window.batch = dice.between(0, 3);
+    window.channels = wide ? dice.between(130, 200) : dice.pick<Index>({16, 17, 21, 64, 66});
+    window.filters = wide ? dice.between(129, 200) : dice.pick<Index>({16, 19, 32, 47, 70});
     check_all_three<float>(window, dice, Method::winograd);
   });
   for_each_seed(8, [](Dice& dice) {  // up to four tiles, whose weights are transformed in registers
@@ -112,8 +103,30 @@ TEST_CASE("Winograd's convolutions match their references") {
     check_all_three<float>(window, dice, Method::winograd);
   });
   for_each_seed(1, [](Dice& dice) {  // a band of more tiles than one block
-    check_all_three<float>({1, 12, 12, 1, {{}, {4, 4, 3, 1, 1, 1}, {500, 500, 3, 1, 1, 1}}}, dice,
+    check_all_three<float>({1, 16, 16, 1, {{}, {4, 4, 3, 1, 1, 1}, {500, 500, 3, 1, 1, 1}}}, dice,
                            Method::winograd);
+  });
+}
+
+TEST_CASE("Winograd's method is chosen for wide layers of each scheme, and not for thin ones") {
+  const auto method = [](Index channels, Index kernel, Index stride) {
+    const WindowAxis axis{32, 32 / stride, kernel, stride, 1, (kernel - 1) / 2};
+    return host::choose_method({1, channels, channels, 1, {{}, axis, axis}}, true);
+  };
+  for (const auto& [kernel, stride] : {std::pair{3, 1}, {5, 1}, {3, 2}, {4, 2}}) {
+    CHECK(method(128, kernel, stride) == Method::winograd);
+    CHECK(method(8, kernel, stride) == Method::direct);
+  }
+  CHECK(method(128, 7, 1) == Method::direct);
+}
+
+TEST_CASE("a pointwise convolution matches its references, whichever side is the wider") {
+  for_each_seed(16, [](Dice& dice) {
+    const Index side = dice.between(1, 25);
+    const Index groups = dice.pick<Index>({1, 1, 3});
+    const auto width = [&] { return groups * dice.pick<Index>({3, 16, 24, 128, 290}); };
+    check_all_three<float>(
+        {dice.between(1, 3), width(), width(), groups, {{}, {}, {side * 9, side * 9}}}, dice);
   });
 }
 

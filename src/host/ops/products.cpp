@@ -117,7 +117,9 @@ class PackedMatmulLauncher final : public PackingLauncher<T, host::PackedMatmul<
     return 0;
   }
 
-  [[nodiscard]] double multiply_adds() const override { return this->kernel_.shape.multiply_adds(); }
+  [[nodiscard]] double multiply_adds() const override {
+    return this->kernel_.shape.multiply_adds();
+  }
 };
 
 bool packs_matrix(const Program& program, const dsl::Node& node) {
@@ -158,9 +160,10 @@ Methods methods_for(const Geometry& geometry, const Work& work, const Window& wi
   const bool transforms = HostBackend::of(program).allows_winograd && std::is_same_v<T, float>;
   const dsl::Shape image = program.shape(program.node(work.node).operands[0]);
   Window large = window;
+  if (!image.dims[0].is_static()) large.batch = Index{1} << 10;
   for (int a = 2; a < image.rank; ++a) {
     WindowAxis& axis = large.axes[window_axes - image.rank + a];
-    if (!image.dims[a].is_static()) axis.input = axis.output = axis.dilation << 16;
+    if (!image.dims[a].is_static()) axis.input = axis.output = axis.dilation << 12;
   }
   const host::Method at_best = host::choose_method(large, transforms);
   return {host::choose_method(window, at_best == host::Method::winograd), at_best};
@@ -197,7 +200,9 @@ class ConvLauncher final : public PackingLauncher<T, host::Convolution<T>> {
     return this->packs() ? 0 : this->epilogue_.bind(geometry, bytes);
   }
 
-  [[nodiscard]] double multiply_adds() const override { return this->packs() ? 0 : host::multiply_adds(this->kernel_.window, this->kernel_.method); }
+  [[nodiscard]] double multiply_adds() const override {
+    return this->packs() ? 0 : host::multiply_adds(this->kernel_.window, this->kernel_.method);
+  }
 };
 
 template <class T>
@@ -209,7 +214,9 @@ class WeightGradientLauncher final : public Launcher {
     return bind_window<dsl::ConvWeightGradient, T>(kernel_, geometry, work_);
   }
 
-  [[nodiscard]] double multiply_adds() const override { return host::multiply_adds(kernel_.window, kernel_.method); }
+  [[nodiscard]] double multiply_adds() const override {
+    return host::multiply_adds(kernel_.window, kernel_.method);
+  }
 
   void run(Operands x, const Workspace& workspace) const override {
     kernel_.run(x[0], x[1], x[2], workspace);

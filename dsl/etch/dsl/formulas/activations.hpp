@@ -57,7 +57,10 @@ constexpr Value elu(Value x, Value alpha) {
 /// Unlike `clamp`, this has no slope at a bound.
 constexpr Value relu6(Value x) {
   const Value six = number(x, 6);
-  return select(greater_equal(x, six), six, unary<Relu>(x));
+  const Value y = select(greater_equal(x, six), six, unary<Relu>(x));
+  // The slope tests the result, so that nothing else need be kept.
+  const Value flat = binary<Or>(less_equal(y, number(x, 0)), greater_equal(y, six));
+  return with_derivatives_of(zero_where(flat, x), y);
 }
 
 constexpr Value hardsigmoid(Value x) { return relu6(x + 3) / number(x, 6); }

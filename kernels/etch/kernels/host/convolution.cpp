@@ -1,5 +1,6 @@
 #include <etch/kernels/host/depthwise.hpp>
 #include <etch/kernels/host/phases.hpp>
+#include <etch/kernels/host/product.hpp>
 #include <etch/kernels/host/winograd.hpp>
 
 namespace etch::detail::host {
@@ -22,8 +23,7 @@ Panels<T> panels_of(const Window& window, const T* data, Index group = 0) {
 template <class T>
 Index packed_size_of(const Window& window, Method method) {
   if (method == Method::depthwise) return window.weights();
-  const Index transformed = method == Method::winograd ? winograd::transformed_size(window) : 0;
-  return window.groups * panels_of<T>(window, nullptr).size() + transformed;
+  return window.groups * panels_of<T>(window, nullptr).size();
 }
 
 /// A block of weights is transposed whole, which is fast, and its rows are then dealt to their
@@ -153,7 +153,8 @@ void run_phase(const Phase& phase, Method method, bool planar, const T* from, co
   const Index blocks = ceil_div(filters, step);
   const Multiplier<T> kernel = multiplier<T>();
   const bool fetches = window.weights() > cached_weights;
-  using Order = typename Patches<T>::Order;
+  using Table = typename Patches<T>::Table;
+  const Index channels = window.channels / window.groups;
 
   parallel_for(threads, boxes.count() * window.groups * blocks, [&](Index begin, Index end, int w) {
     auto [patches, result_rows] = layout_for<Buffers<T>>(w, workspace.scratch, window);
@@ -163,8 +164,8 @@ void run_phase(const Phase& phase, Method method, bool planar, const T* from, co
       const Index column = task % blocks * step;
       const Index columns = std::min(step, filters - column);
       if (task == begin || column == 0) {
-        patches.select(window, from, box, group,
-                       depthwise ? Order::taps_only : Order::channels_last, planar);
+        patches.select(window, from, box, {group * channels, channels},
+                       depthwise ? Table::taps_only : Table::taps_and_channels, planar);
         if (task == begin || group == 0) fill_offsets(result_rows, box.size, phase.strides);
       }
       T* result = to + phase.offset + group * filters + column;
@@ -206,6 +207,9 @@ Index Convolution<T>::packed_size() const {
   Index size = 0;
   for (Index p = 0; p < phase_count(window, direction); ++p)
     size += packed_size_of<T>(phase_of(window, direction, p).window, method);
+  if constexpr (std::is_same_v<T, float>) {
+    if (method == Method::winograd) size += winograd::transformed_size(*this);
+  }
   return size;
 }
 
@@ -221,19 +225,19 @@ void Convolution<T>::pack(const T* weights, T* packed, int threads) const {
     for (Index block = begin; block < end; ++block) packer.pack(block);
   });
   if constexpr (std::is_same_v<T, float>) {
-    const Window only = phase_of(window, direction, 0).window;
-    if (method == Method::winograd)
-      winograd::transform_weights(only, panels_of(only, packed), threads);
+    if (method == Method::winograd) winograd::transform_weights(*this, packed, threads);
   }
 }
 
 template <class T>
 Index Convolution<T>::scratch_bytes(int threads) const {
+  if constexpr (std::is_same_v<T, float>) {
+    if (method == Method::winograd) return threads * winograd::scratch_bytes(*this);
+  }
   Index bytes = 0;
   for (Index p = 0; p < phase_count(window, direction); ++p) {
     const Window own = patch_window(phase_of(window, direction, p).window, method);
-    bytes = std::max(bytes, method == Method::winograd ? winograd::scratch_bytes(own)
-                                                       : bytes_of<Buffers<T>>(own));
+    bytes = std::max(bytes, bytes_of<Buffers<T>>(own));
   }
   return threads * bytes;
 }
@@ -242,11 +246,8 @@ template <class T>
 void Convolution<T>::run(const T* from, const T* packed, T* to, const Workspace& workspace,
                          const Epilogue& epilogue) const {
   if constexpr (std::is_same_v<T, float>) {
-    if (method == Method::winograd) {
-      const Window only = phase_of(window, direction, 0).window;
-      winograd::convolve(only, from, panels_of(only, packed), to, workspace, epilogue);
-      return;
-    }
+    if (method == Method::winograd)
+      return winograd::convolve(*this, from, packed, to, workspace, epilogue);
   }
   const Index phases = phase_count(window, direction);
   for (Index p = 0; p < phases; ++p) {

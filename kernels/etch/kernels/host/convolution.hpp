@@ -20,7 +20,7 @@ enum class Method : std::uint8_t {
   winograd,   // winograd.hpp
 };
 
-/// The fastest for a window. It does not depend on the batch.
+/// The fastest for a window.
 Method choose_method(const Window& window, bool allows_winograd);
 
 /// About as many as the method's products take, in any of the three directions.

@@ -75,6 +75,7 @@ struct Gradient {
 
   Depthwise<T> shape;
   const T* output_gradient;
+  Index stride;
   T* sums;
 
   template <int Bytes>
@@ -103,7 +104,7 @@ struct Gradient {
       corners[k] = shape.input + shape.taps[std::min(tap + k, shape.tap_count - 1)] + c;
     for (Index p = first; p < end; ++p) {
       V gradient;
-      load_vector(gradient, output_gradient + p * shape.channels + c);
+      load_vector(gradient, output_gradient + p * stride + c);
       const Index at = shape.positions[p];
       ETCH_UNROLL
       for (int k = 0; k < taps; ++k) {
@@ -141,8 +142,8 @@ void Depthwise<T>::convolve(const T* weights, T* output, const Index* rows) cons
 }
 
 template <class T>
-void Depthwise<T>::add_weight_gradient(const T* output_gradient, T* sums) const {
-  launch<Gradient>(*this, output_gradient, sums);
+void Depthwise<T>::add_weight_gradient(const T* output_gradient, Index stride, T* sums) const {
+  launch<Gradient>(*this, output_gradient, stride, sums);
 }
 
 template struct Depthwise<float>;

@@ -20,8 +20,8 @@ struct Depthwise {
   /// The weights are [tap, member of the group, filter]. Position `p` goes to `output + rows[p]`.
   void convolve(const T* weights, T* output, const Index* rows) const;
 
-  /// Adds to `sums`, which is [member, tap, filter]. The gradient is [position, filter].
-  void add_weight_gradient(const T* output_gradient, T* sums) const;
+  /// Adds to `sums`, which is [member, tap, filter]. The gradient's positions lie `stride` apart.
+  void add_weight_gradient(const T* output_gradient, Index stride, T* sums) const;
 };
 
 }  // namespace etch::detail::host

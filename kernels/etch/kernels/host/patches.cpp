@@ -158,9 +158,9 @@ Patches<T>::Patches(Scratch& scratch, const Window& window)
       taps_(scratch.take<Index>(window.taps() * (window.channels / window.groups))) {}
 
 template <class T>
-void Patches<T>::select(const Window& window, const T* input, const Box& box, Index group,
-                        Order order, bool planar) {
-  const Index channels = window.channels / window.groups;
+void Patches<T>::select(const Window& window, const T* input, const Box& box, ChannelRange range,
+                        Table table, bool planar) {
+  const Index channels = range.count;
   Region region{{box.begin[0]}, {box.size[0]}, {window.batch}, {}};
   bool padded = planar;
   for (int a = 1; a < box_axes; ++a) {
@@ -177,7 +177,7 @@ void Patches<T>::select(const Window& window, const T* input, const Box& box, In
   }
 
   Index strides[box_axes];
-  data_ = input + group * channels * region.channel_stride;
+  data_ = input + range.first * region.channel_stride;
   if (padded) {
     copy_with_padding(padded_, data_, region, channels);
     data_ = padded_;
@@ -186,8 +186,10 @@ void Patches<T>::select(const Window& window, const T* input, const Box& box, In
     for (int a = 0; a < box_axes; ++a) data_ += region.begin[a] * region.image_strides[a];
     std::ranges::copy(region.image_strides, strides);
   }
-  if (padded != table_padded_ || !std::ranges::equal(box.size, table_sizes_)) {
-    fill_tables(window, box, strides, order);
+  if (padded != table_padded_ || channels != table_channels_ ||
+      !std::ranges::equal(box.size, table_sizes_)) {
+    fill_tables(window, box, strides, table == Table::taps_only ? 1 : channels);
+    table_channels_ = channels;
     table_padded_ = padded;
     std::ranges::copy(box.size, table_sizes_);
   }
@@ -195,18 +197,12 @@ void Patches<T>::select(const Window& window, const T* input, const Box& box, In
 
 template <class T>
 void Patches<T>::fill_tables(const Window& window, const Box& box, const Index (&strides)[box_axes],
-                             Order order) {
+                             Index channels) {
   const auto& [d, h, w] = window.axes;
-  const Index channels = window.channels / window.groups;
   const Index tap[] = {d.dilation * strides[1], h.dilation * strides[2], w.dilation * strides[3]};
   fill_offsets(positions_, box.size,
                {strides[0], d.stride * strides[1], h.stride * strides[2], w.stride * strides[3]});
-  if (order != Order::taps_last) {
-    fill_offsets(taps_, {d.kernel, h.kernel, w.kernel, order == Order::taps_only ? 1 : channels},
-                 {tap[0], tap[1], tap[2], 1});
-  } else {
-    fill_offsets(taps_, {channels, d.kernel, h.kernel, w.kernel}, {1, tap[0], tap[1], tap[2]});
-  }
+  fill_offsets(taps_, {d.kernel, h.kernel, w.kernel, channels}, {tap[0], tap[1], tap[2], 1});
 }
 
 template class Patches<float>;

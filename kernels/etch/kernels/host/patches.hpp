@@ -8,6 +8,11 @@ namespace etch::detail::host {
 
 inline constexpr int box_axes = window_axes + 1;  // the batch comes first
 
+struct ChannelRange {
+  Index first;
+  Index count;
+};
+
 /// A block of window positions that are neighbours in row-major order.
 struct Box {
   Index begin[box_axes];
@@ -40,19 +45,19 @@ class Boxes {
   Index count_ = 1;
 };
 
-/// One group's input under one box: position `p`, tap `t` and channel `c` is at
+/// Some channels of one group under one box: position `p`, tap `t` and channel `c` is at
 /// `data()[positions()[p] + taps()[t * channels + c]]`. A box that meets padding is copied.
 template <class T>
 class Patches {
  public:
-  enum class Order : std::uint8_t { channels_last, taps_last, taps_only };
+  enum class Table : std::uint8_t { taps_and_channels, taps_only };
 
   Patches(Scratch& scratch, const Window& window);
 
-  /// With `taps_last`, the table is indexed as `c * taps + t`, and with `taps_only` as `t`. A
-  /// `planar` input is row-major, and is transposed as it is copied.
-  void select(const Window& window, const T* input, const Box& box, Index group, Order order,
-              bool planar = false);
+  /// With `taps_only`, the table is indexed as `t`. A `planar` input is row-major, and is
+  /// transposed as it is copied.
+  void select(const Window& window, const T* input, const Box& box, ChannelRange range,
+              Table table = Table::taps_and_channels, bool planar = false);
 
   [[nodiscard]] const T* data() const { return data_; }
   [[nodiscard]] const Index* positions() const { return positions_; }
@@ -60,13 +65,14 @@ class Patches {
 
  private:
   void fill_tables(const Window& window, const Box& box, const Index (&strides)[box_axes],
-                   Order order);
+                   Index channels);
 
   T* padded_;
   Index* positions_;
   Index* taps_;
   const T* data_ = nullptr;
   Index table_sizes_[box_axes] = {};  // of the box that the tables were last filled for
+  Index table_channels_ = 0;
   bool table_padded_ = false;
 };
 

@@ -2,7 +2,7 @@
 // over p of |A(p, i) G(p, t) B(u, p)|. Call the largest of that over the taps reach(u, i). An
 // output's error scale is the sum, over the tile's cells, of both axes' reaches times the cell's
 // largest channel. Times the filter's absolute sum, it bounds the sum of all the terms that get
-// rounded. It is 49 to 182 times the inputs where they are all alike.
+// rounded. For 3x3 taps of stride 1, it is 47 to 156 times the inputs where they are all alike.
 //
 // In units of 2^-24, the transforms lose about 3 times the scale. Summing n channels adds up to a
 // quarter of n to that factor if their terms are equal and so round alike, which takes weights that
@@ -21,12 +21,29 @@ namespace {
 /// The bound of 1e-4, in units of a float's rounding error.
 constexpr float allowed_error = 1e-4F / 0x1p-24F;
 
-constexpr float reach[input_side][side] = {{1, 0, 0, 0},
-                                           {2.13F, 1.67F, 1.42F, 2.67F},
-                                           {5.34F, 2.13F, 1.67F, 1.42F},
-                                           {1.42F, 1.67F, 2.13F, 5.34F},
-                                           {2.67F, 1.42F, 1.67F, 2.13F},
-                                           {0, 0, 0, 1}};
+/// What each cell is to each output. The outputs are padded to whole vectors.
+struct Reaches {
+  float of[most_side][8] = {};
+  std::int32_t in_window[most_side][8] = {};  // all ones or zeros
+
+  constexpr explicit Reaches(const Scheme& scheme) {
+    for (int u = 0; u < scheme.cells(); ++u) {
+      for (int i = 0; i < scheme.outputs(); ++i) {
+        in_window[u][i] = scheme.window_begin[i] <= u && u < scheme.window_end[i] ? -1 : 0;
+        for (int tap = 0; tap < scheme.taps(); ++tap) {
+          double sum = 0;
+          for (const Term& term : std::span(scheme.terms, scheme.term_count)) {
+            const double factor = scheme.sums.row[term.sum].at[i] *
+                                  scheme.weights.row[term.weight].at[tap] *
+                                  scheme.inputs.row[term.input].at[u];
+            sum += std::max(factor, -factor);
+          }
+          of[u][i] = std::max(of[u][i], static_cast<float>(sum));
+        }
+      }
+    }
+  }
+};
 
 /// Errors from underflow, even where it flushes to zero, are negligible beside this.
 constexpr float tiny = 0x1p-85F;
@@ -62,144 +79,161 @@ ETCH_INLINE Sizes<4> fold(const Sizes<Lanes>& lanes) {
   }
 }
 
-struct Judgement {
+}  // namespace
+
+struct Judge::Tile {
   const float* const* cells;
   Index channels;
   const Limits& limits;
   Verdict& verdict;
+};
+
+namespace {
+
+/// Finds the largest channel of `Count` cells. The last vector may overlap the one before it.
+template <int Lanes, int Count>
+ETCH_INLINE void measure(const float* const* cells, Index channels, std::int32_t* sizes) {
+  constexpr int group = (Count + 3) / 4 * 4;
+  constexpr auto lanes = std::make_integer_sequence<int, Lanes>{};
+  Sizes<Lanes> most[group] = {};
+  ETCH_UNROLL
+  for (int k = 0; k < Count; ++k) load_sizes(most[k], cells[k] + channels - Lanes);
+  for (Index c = 0; c + Lanes < channels; c += Lanes) {
+    ETCH_UNROLL
+    for (int k = 0; k < Count; ++k) {
+      Sizes<Lanes> next;
+      load_sizes(next, cells[k] + c);
+      raise_to(most[k], next);
+    }
+  }
+  ETCH_UNROLL
+  for (int k = 0; k < group; k += 4) {
+    merge<1>(most[k], most[k + 1], lanes);
+    merge<1>(most[k + 2], most[k + 3], lanes);
+    merge<2>(most[k], most[k + 2], lanes);
+    store_vector(sizes + k, fold<Lanes>(most[k]));
+  }
+}
+
+template <int Number>
+struct Judgement {
+  static constexpr const Scheme& scheme = schemes[Number];
+  static constexpr Reaches reaches{scheme};
+  static constexpr int cells = scheme.cells();
+  static constexpr int outputs = scheme.outputs();
 
   template <int Bytes>
-  ETCH_INLINE static void run(const Judgement& job) {
-    std::int32_t sizes[points];
-    job.measure<Bytes / 4>(sizes);
-    job.decide(sizes);
-  }
-
-  /// Finds the largest channel of each cell. The last vector may overlap the one before it.
-  template <int Lanes>
-  ETCH_INLINE void measure(std::int32_t* sizes) const {
-    if constexpr (Lanes > 4) {
-      if (channels < Lanes) return measure<Lanes / 2>(sizes);
-    }
+  ETCH_INLINE static void run(const Judge::Tile& tile) {
     constexpr int group = 12;
-    constexpr auto lanes = std::make_integer_sequence<int, Lanes>{};
-    for (Index first = 0; first < points; first += group) {
-      Sizes<Lanes> most[group];
-      ETCH_UNROLL
-      for (int k = 0; k < group; ++k) load_sizes(most[k], cells[first + k] + channels - Lanes);
-      for (Index c = 0; c + Lanes < channels; c += Lanes) {
-        ETCH_UNROLL
-        for (int k = 0; k < group; ++k) {
-          Sizes<Lanes> next;
-          load_sizes(next, cells[first + k] + c);
-          raise_to(most[k], next);
-        }
-      }
-      ETCH_UNROLL
-      for (int k = 0; k < group; k += 4) {
-        merge<1>(most[k], most[k + 1], lanes);
-        merge<1>(most[k + 2], most[k + 3], lanes);
-        merge<2>(most[k], most[k + 2], lanes);
-        store_vector(sizes + first + k, fold<Lanes>(most[k]));
-      }
-    }
+    constexpr int rest = cells * cells % group;
+    std::int32_t sizes[cells * cells + 3];
+    Index first = 0;
+    for (; first + group <= Index{cells} * cells; first += group)
+      measure<Bytes / 4, group>(tile.cells + first, tile.channels, sizes + first);
+    if constexpr (rest > 0)
+      measure<Bytes / 4, rest>(tile.cells + first, tile.channels, sizes + first);
+    for (int column = 0; column < outputs; column += 4) decide(tile, sizes, column);
   }
 
-  /// A vector is a row of outputs. A NaN or an infinity makes every error scale fail its test.
-  ETCH_INLINE void decide(const std::int32_t* sizes) const {
-    using Row = Vector<float, side>;
-    Row row_scales[input_side] = {};
-    Sizes<side> row_windows[input_side] = {};
-    ETCH_UNROLL
-    for (Index u = 0; u < input_side; ++u) {
+  /// A vector is four outputs of a row. A NaN or an infinity makes every error scale fail its test.
+  ETCH_INLINE static void decide(const Judge::Tile& tile, const std::int32_t* sizes, int column) {
+    using Row = Vector<float, 4>;
+    Row row_scales[cells] = {};
+    Sizes<4> row_windows[cells] = {};
+    for (Index v = 0; v < cells; ++v) {
+      Row weights;
+      Sizes<4> mask;
+      load_vector(weights, reaches.of[v] + column);
+      load_vector(mask, reaches.in_window[v] + column);
       ETCH_UNROLL
-      for (Index v = 0; v < input_side; ++v) {
-        Row weights;
-        load_vector(weights, reach[v]);
-        row_scales[u] += weights * std::bit_cast<float>(sizes[u * input_side + v]);
-      }
-      ETCH_UNROLL
-      for (Index tap = 0; tap < 3; ++tap) {
-        Sizes<side> next;
-        load_vector(next, sizes + u * input_side + tap);
-        raise_to(row_windows[u], next);
+      for (Index u = 0; u < cells; ++u) {
+        const Sizes<4> size = Sizes<4>{} + sizes[u * cells + v];
+        row_scales[u] += weights * reinterpret_cast<Row>(size);
+        raise_to<Sizes<4>>(row_windows[u], size & mask);
       }
     }
-    Sizes<side> trusted{};
-    Sizes<side> zero{};
+    // Each half of the outputs has 32 bits.
+    constexpr int rows_per_half = 32 / outputs;
+    Sizes<4> trusted[2] = {};
+    Sizes<4> zero[2] = {};
+    const Limits& limits = tile.limits;
     ETCH_UNROLL
-    for (Index i = 0; i < side; ++i) {
+    for (int i = 0; i < outputs; ++i) {
       Row scales{};
+      Sizes<4> largest{};
       ETCH_UNROLL
-      for (Index u = 0; u < input_side; ++u) scales += reach[u][i] * row_scales[u];
-      Sizes<side> largest = row_windows[i];
-      raise_to(largest, row_windows[i + 1]);
-      raise_to(largest, row_windows[i + 2]);
+      for (int u = 0; u < cells; ++u) {
+        scales += reaches.of[u][i] * row_scales[u];
+        if (reaches.in_window[u][i] != 0) raise_to(largest, row_windows[u]);
+      }
       const auto windows = reinterpret_cast<Row>(largest);
-      const Sizes<side> bits = Sizes<side>{1, 2, 4, 8} << (i * side);
-      trusted |= bits & (scales <= limits.most_ratio * windows) & (scales <= limits.most_scale) &
-                 (windows >= limits.least_window);
-      zero |= bits & (largest == 0);
+      const Sizes<4> bits = Sizes<4>{1, 2, outputs > 2 ? 4 : 0, outputs > 2 ? 8 : 0}
+                            << (i % rows_per_half * outputs);
+      trusted[i / rows_per_half] |= bits & (scales <= limits.most_ratio * windows) &
+                                    (scales <= limits.most_scale) &
+                                    (windows >= limits.least_window);
+      zero[i / rows_per_half] |= bits & (largest == 0);
     }
-    verdict.trusted = static_cast<OutputSet>(trusted[0] | trusted[1] | trusted[2] | trusted[3]);
-    verdict.zero = static_cast<OutputSet>(zero[0] | zero[1] | zero[2] | zero[3]);
+    tile.verdict.trusted |= as_set(trusted) << column;
+    tile.verdict.zero |= as_set(zero) << column;
+  }
+
+  ETCH_INLINE static OutputSet as_set(const Sizes<4> (&halves)[2]) {
+    const auto join = [](const Sizes<4>& v) ETCH_LAMBDA {
+      return OutputSet{static_cast<std::uint32_t>(v[0] | v[1] | v[2] | v[3])};
+    };
+    return join(halves[0]) | join(halves[1]) << 32;
   }
 };
 
-/// Measures the filters of one panel.
-struct FilterSums {
-  const float* panel;
-  Index channels;
-  Index width;
-  Index filters;
+struct FilterSums : FilterColumns {
   FilterSize* sizes;
 
   /// g++ would make scalar code of these comparisons on vectors of 64 bytes (see pack.hpp).
   template <int Bytes>
   ETCH_INLINE static void run(const FilterSums& job) {
     for_each_vector<std::min(Bytes, 32) / 4>(
-        job.filters, [&]<int Lanes>(Index first) ETCH_LAMBDA { job.measure<Lanes>(first); });
+        job.count, [&]<int Lanes>(Index column) ETCH_LAMBDA { job.measure<Lanes>(column); });
   }
 
   /// A repeat equals the weight of the channel before, or the largest so far, and is not 0.
   template <int Lanes>
-  ETCH_INLINE void measure(Index first) const {
+  ETCH_INLINE void measure(Index column) const {
+    constexpr int at_once = 3;
     Vector<float, Lanes> total{};
     Sizes<Lanes> most_repeats{};
-    for (Index row = 0; row < 3; ++row) {
-      Vector<float, Lanes> sums[3] = {};
-      Sizes<Lanes> repeats[3] = {};
-      Sizes<Lanes> before[3] = {};
-      Sizes<Lanes> largest[3] = {};
+    for (Index tap = 0; tap < tap_count; tap += at_once) {
+      Vector<float, Lanes> sums[at_once] = {};
+      Sizes<Lanes> repeats[at_once] = {};
+      Sizes<Lanes> before[at_once] = {};
+      Sizes<Lanes> largest[at_once] = {};
       for (Index c = 0; c < channels; ++c) {
         ETCH_UNROLL
-        for (int k = 0; k < 3; ++k) {
+        for (int k = 0; k < at_once; ++k) {
           Sizes<Lanes> size;
-          load_sizes(size, panel + ((3 * row + k) * channels + c) * width + first);
+          load_sizes(size, taps[std::min(tap + k, tap_count - 1)] + c * width + first + column);
           sums[k] += reinterpret_cast<Vector<float, Lanes>>(size);
           repeats[k] -= ((size == before[k]) | (size == largest[k])) & (size > 0);
           before[k] = size;
           raise_to(largest[k], size);
         }
       }
-      total += sums[0] + sums[1] + sums[2];
       ETCH_UNROLL
-      for (const Sizes<Lanes>& count : repeats) raise_to(most_repeats, count);
+      for (int k = 0; k < at_once; ++k) {
+        if (tap + k < tap_count) total += sums[k];
+        raise_to(most_repeats, repeats[k]);
+      }
     }
     for (int k = 0; k < Lanes; ++k)
-      sizes[first + k] = {total[k],
-                          static_cast<float>(most_repeats[k]) / static_cast<float>(channels)};
+      sizes[column + k] = {total[k],
+                           static_cast<float>(most_repeats[k]) / static_cast<float>(channels)};
   }
 };
 
 }  // namespace
 
-void measure_filters(const Panels<float>& weights, FilterSize* sizes) {
-  for (Index f = 0; f < weights.columns; f += weights.width) {
-    clones<FilterSums, FilterSums>.active()(
-        {weights.data + f * weights.depth, weights.depth / 9, weights.width,
-         std::min(weights.width, weights.columns - f), sizes + f});
-  }
+void measure_filters(const FilterColumns& filters, FilterSize* sizes) {
+  clones<FilterSums, FilterSums>.active()({filters, sizes});
 }
 
 Limits limits_for(const FilterSize* sizes, Index filters, Index additions) {
@@ -219,10 +253,14 @@ Limits limits_for(const FilterSize* sizes, Index filters, Index additions) {
   return {true, allowed_error / rounding, huge / most, tiny / least};
 }
 
-Verdict judge(const float* const* cells, Index channels, OutputSet wanted, const Limits& limits) {
+Judge::Judge(int scheme)
+    : kernel_(with_scheme(scheme, []<int N>() { return clones<Judgement<N>, Tile>.active(); })) {}
+
+Verdict Judge::operator()(const float* const* cells, Index channels, OutputSet wanted,
+                          const Limits& limits) const {
   if (!limits.finite_weights) return {0, 0, wanted};
   Verdict all{};
-  clones<Judgement, Judgement>.active()({cells, channels, limits, all});
+  kernel_({cells, channels, limits, all});
   return {wanted & all.trusted, wanted & all.zero, wanted & ~(all.trusted | all.zero)};
 }
 

@@ -1,25 +1,32 @@
 // Says where Winograd's transforms are accurate enough.
 //
-// The transforms mix all 6x6 inputs of a tile, and those outside an output's window cancel only up
+// The transforms mix all the inputs of a tile, and those outside an output's window cancel only up
 // to rounding. So each output's error is estimated from the sizes of the tile's inputs. It must be
 // within 1e-4 of the window's largest input times the filter's absolute sum. A weight gradient's
 // must be within 1e-4 of the largest sum of |input x output gradient| of any weight.
 #pragma once
 
-#include <etch/kernels/host/product.hpp>
-#include <etch/kernels/host/winograd_transforms.hpp>
-#include <etch/kernels/window.hpp>
+#include <etch/kernels/host/winograd_tiles.hpp>
 
 namespace etch::detail::host::winograd {
 
 struct FilterSize {
   float total;  // its absolute sum
-  float
-      repeated;  // the largest share, in any tap, of channels that repeat another's absolute weight
+  /// The largest share, in any tap, of channels that repeat another's absolute weight.
+  float repeated;
 };
 
-/// Measures each column of the packed weights, whose rows are [tap, channel].
-void measure_filters(const Panels<float>& weights, FilterSize* sizes);
+/// Some columns of packed weights. Each tap is [channel][`width`].
+struct FilterColumns {
+  const float* const* taps;
+  Index tap_count;
+  Index channels;
+  Index width;
+  Index first;
+  Index count;
+};
+
+void measure_filters(const FilterColumns& filters, FilterSize* sizes);
 
 /// What some weights ask of the inputs. An output's error scale is a weighted sum of its tile's
 /// absolute inputs, to which its error is proportional.
@@ -40,15 +47,34 @@ struct Verdict {
   OutputSet doubtful;  // by a plain sum
 };
 
-/// Judges the `wanted` outputs of a tile by its 6x6 `cells`, which have at least 4 channels.
-Verdict judge(const float* const* cells, Index channels, OutputSet wanted, const Limits& limits);
+class Judge {
+ public:
+  struct Tile;
+
+  explicit Judge(int scheme);
+
+  /// Judges the `wanted` outputs of a tile by its `cells`, which have at least 16 channels.
+  Verdict operator()(const float* const* cells, Index channels, OutputSet wanted,
+                     const Limits& limits) const;
+
+ private:
+  void (*kernel_)(const Tile& tile);
+};
 
 /// The largest norm of any channel of a tile, from their sums of squares.
 float largest_norm(const float* squares, Index channels);
 
-/// Adds a tile's share to each filter's error scale for the weight gradient. That is the largest
-/// norm of its inputs times the norm of its output gradients, whose sums of `squares` are given.
-void add_error_scales(float input_norm, const float* squares, Index filters, float* error_scales);
+struct TileNorms {
+  const float* inputs;  // the largest norm of each tile's
+  Index tiles;
+  const float* squares;  // each filter's sum of them, over a tile's output gradients
+  Index stride;          // between those of the tiles
+  Index filters;         // at most 16, though that many squares may be read
+};
+
+/// Adds some tiles' shares to each filter's error scale for the weight gradient. A share is the
+/// largest norm of the tile's inputs times the norm of its output gradients.
+void add_error_scales(const TileNorms& norms, float* error_scales);
 
 /// Whether the weight gradient whose filters have these error scales is within the bound.
 bool gradient_is_accurate(const Window& window, const float* input, const float* output_gradient,

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <etch/kernels/host/product.hpp>
-#include <etch/kernels/host/winograd_transforms.hpp>
+#include <etch/kernels/host/winograd_products.hpp>
 
 namespace etch::detail::host::winograd {
 
@@ -11,20 +11,14 @@ namespace etch::detail::host::winograd {
 inline constexpr Index channels_per_transform = 32;
 
 /// One pass over some channels, for one panel of filters.
-struct FewTiles {
-  Index tiles;
-  Planes inputs;  // from the pass's first channel
-  Index input_row;
-  Panels<float> weights;  // as packed for plain sums
-  Index channel;
-  Index depth;
-  Planes products;  // which it adds to, unless the channel is the first
-  Index product_row;
-  float* scratch;  // as large as the transformed weights would be
+struct FewTiles : ForwardProducts {
+  Panels<float> plain;  // the weights, as packed for plain sums
+  Index channel;        // the pass's first
+  float* scratch;       // as large as the transformed weights would be
 };
 
-/// It needs 32 registers of 16 floats.
-bool suits_few_tiles(Index tiles);
+/// It needs 32 registers of 16 floats, and 3x3 taps of stride 1.
+bool suits_few_tiles(int scheme, Index tiles);
 
 void multiply_few_tiles(const FewTiles& pass);
 

@@ -1,83 +1,108 @@
-#include <etch/kernels/host/winograd.hpp>
+#include <etch/kernels/host/product.hpp>
 #include <etch/kernels/host/winograd_accuracy.hpp>
-#include <etch/kernels/host/winograd_tiles.hpp>
+#include <etch/kernels/host/winograd_gradient.hpp>
 
 namespace etch::detail::host::winograd {
 namespace {
 
+/// The tiles of one product, and how many such products are added before they are transformed back.
+/// winograd_gradient_accuracy.cpp allows for these.
+constexpr Index tiles_per_product = 32;
+constexpr Index products_per_sum = 8;
+
 // These keep a thread's blocks in the second-level cache.
-constexpr Index gradient_tiles = 32;
-constexpr Index gradient_channels = 12;
+constexpr Index most_sums = Index{36} * 64 * 64;
+constexpr Index most_inputs = Index{36} * 64 * 32;
+
+const PlaneTerms& terms_of(const Window& window) {
+  return PlaneTerms::of(scheme_for(window, Direction::forward).value_or(0));
+}
+
+Planes take_planes(Scratch& scratch, Index planes, Index rows, Index channels, Index copies = 1) {
+  Planes all = Planes::of(nullptr, planes, rows);
+  all.data = scratch.take<float>(copies * all.size(channels));
+  return all;
+}
 
 }  // namespace
 
+Index GradientSums::most_channels(const Window& window) {
+  return std::min(round_up(window.channels, line), widest_panel);
+}
+
+Index GradientSums::most_filters(const Window& window) {
+  return std::max(most_sums / terms_of(window).weights / most_channels(window) / line, Index{1}) *
+         line;
+}
+
 GradientSums::GradientSums(Scratch& scratch, const Window& window)
-    : window_(window),
-      zeros_(scratch.take<float>(std::max(window.channels, chunk))),
-      inputs_(scratch.take<float>(points * spaced(gradient_tiles * spaced(window.channels)))),
-      outputs_(scratch.take<float>(points * spaced(gradient_tiles * chunk))),
-      products_(scratch.take<float>(points * spaced(gradient_channels * chunk))),
-      squares_(scratch.take<float>(std::max(window.channels, chunk))),
-      tables_(scratch.take<Index>(2 * gradient_channels + gradient_tiles)) {}
+    : tiles_(window, Direction::forward),
+      terms_(terms_of(window)),
+      transforms_(Transforms::of(tiles_.number)),
+      most_tiles_(
+          std::clamp(most_inputs / terms_.inputs / most_channels(window), line, tiles_per_product)),
+      inputs_(take_planes(scratch, terms_.inputs, most_tiles_, most_channels(window))),
+      outputs_(take_planes(scratch, terms_.sums, most_tiles_, line)),
+      sums_(take_planes(scratch, terms_.weights, line, most_channels(window),
+                        most_filters(window) / line)),
+      zeros_(scratch.take<float>(std::max(window.channels, window.filters))),
+      output_cells_(scratch.take<float*>(most_tiles_ * tiles_.outputs())),
+      input_norms_(scratch.take<float>(most_tiles_)),
+      squares_(scratch.take<float>(std::max(2 * most_tiles_ * line, line + widest_panel))) {}
 
-void GradientSums::add(const float* input, const float* output_gradient, Index filters, Index part,
-                       Index parts, float* sums, Index stride, float* error_scales) {
-  const Index channels = window_.channels;
-  const Index width = std::min(round_up(filters, 16), chunk);
-  const Planes inputs{inputs_, spaced(gradient_tiles * spaced(channels))};
-  const Planes outputs{outputs_, spaced(gradient_tiles * width)};
-  const Planes products{products_, spaced(gradient_channels * width)};
-  Index* const input_rows = tables_;
-  Index* const product_rows = tables_ + gradient_channels;
-  Index* const steps = tables_ + 2 * gradient_channels;
-  fill_multiples(input_rows, gradient_channels, 1);
-  fill_multiples(product_rows, gradient_channels, width);
-  fill_multiples(steps, gradient_tiles, spaced(channels));
-  std::fill_n(zeros_, std::max(channels, chunk), 0.0F);
+void GradientSums::transform_inputs(const GradientTask<float>& task, Index first, Index count) {
+  Corner corner = tiles_.corner(first);
+  for (Index k = 0; k < count; ++k, tiles_.advance(corner)) {
+    float* cells[most_side * most_side];
+    tiles_.list_inputs(corner, task.input, zeros_, cells);
+    tiles_.list_outputs(corner, task.output_gradient, zeros_, output_cells_ + k * tiles_.outputs());
+    transforms_.from_inputs_with_squares(
+        {{cells, task.channels.first, task.channels.count}, inputs_.from(k), squares_ + line});
+    input_norms_[k] = largest_norm(squares_ + line, task.channels.count);
+  }
+}
 
-  const Multiplier<float> kernel = multiplier<float>();
-  const Tiles tiles(window_);
-  const Index all = tiles.bands() * tiles.per_band();
-  const Index end = all * (part + 1) / parts;
-  const Index step = even_block(end - all * part / parts, gradient_tiles);
-  for (Index first = all * part / parts; first < end; first += step) {
+void GradientSums::transform_outputs(const GradientTask<float>& task, Index count, Index filter,
+                                     Index filters) {
+  for (Index k = 0; k < count; ++k) {
+    const Cells cells{output_cells_ + k * tiles_.outputs(), task.filters.first + filter, filters};
+    transforms_.from_outputs_with_squares({cells, outputs_.from(k), squares_ + (2 * k + 1) * line});
+  }
+  add_error_scales({input_norms_, count, squares_ + line, 2 * line, filters},
+                   task.error_scales + filter);
+}
+
+void GradientSums::run(const GradientTask<float>& task) {
+  const Index begin = tiles_.count() * task.part / task.parts;
+  const Index end = tiles_.count() * (task.part + 1) / task.parts;
+  const Index channels = task.channels.count;
+  const Index taps = Index{tiles_.scheme.taps()} * tiles_.scheme.taps();
+  for (Index f = 0; begin == end && f < task.filters.count; ++f)
+    std::fill_n(task.sums + f * task.stride, channels * taps, 0.0F);
+  std::fill_n(zeros_, std::max(tiles_.channels, tiles_.filters), 0.0F);
+  const Index step = even_block(end - begin, most_tiles_);
+  // Several terms may add to one sum.
+  const Index per_sum = terms_.count == terms_.weights ? products_per_sum : products_per_sum / 4;
+  for (Index first = begin, number = 0; first < end; first += step, ++number) {
     const Index count = std::min(step, end - first);
-    Corner corners[gradient_tiles];
-    float input_norms[gradient_tiles];
-    for (Index k = 0; k < count; ++k) {
-      corners[k] = tiles.corner(first + k);
-      from_inputs(tiles.inputs(corners[k], input, zeros_).data(), channels,
-                  {inputs.data + k * spaced(channels), inputs.stride}, squares_);
-      input_norms[k] = largest_norm(squares_, channels);
-    }
-    const Index turns = points * ceil_div(filters, chunk) * ceil_div(channels, gradient_channels);
-    Lookahead ahead[] = {tiles.rows_ahead(input, true, first + count, count, turns),
-                         tiles.rows_ahead(output_gradient, false, first + count,
-                                          filters == window_.filters ? count : 0, turns)};
-    for (Index column = 0; column < filters; column += chunk) {
-      const Index columns = std::min(chunk, filters - column);
-      for (Index k = 0; k < count; ++k) {
-        from_outputs(
-            tiles.outputs<const float>(corners[k], output_gradient + column, zeros_).data(),
-            columns, {outputs.data + k * width, outputs.stride}, squares_);
-        add_error_scales(input_norms[k], squares_, columns, error_scales + column);
+    transform_inputs(task, first, count);
+    GradientProducts products{
+        &terms_, count, channels, line, inputs_, outputs_, sums_, number % per_sum > 0, &ahead_};
+    ahead_.clear();
+    const Index next = std::min(step, end - first - count);
+    if (channels == tiles_.channels) tiles_.look_at_inputs(ahead_, task.input, first + count, next);
+    if (task.filters.count == tiles_.filters)
+      tiles_.look_at_outputs(ahead_, task.output_gradient, first + count, next);
+    ahead_.spread_over(products.turns() * ceil_div(task.filters.count, line));
+    for (Index f = 0; f < task.filters.count; f += line) {
+      products.filters = std::min(line, task.filters.count - f);
+      transform_outputs(task, count, f, products.filters);
+      products.run();
+      if (next == 0 || (number + 1) % per_sum == 0) {
+        transforms_.to_taps({products.sums, products.filters, channels, task.sums + f * task.stride,
+                             task.stride, number >= per_sum});
       }
-      for (Index c = 0; c < channels; c += gradient_channels) {
-        const Index rows = std::min(gradient_channels, channels - c);
-        for (Index p = 0; p < points; ++p) {
-          for (Lookahead& memory : ahead) memory.fetch();
-          for (Index j = 0; j < columns; j += kernel.panel) {
-            const Panels<float> panel{outputs.data + p * outputs.stride + j, count,
-                                      std::min(kernel.panel, columns - j), width};
-            kernel.multiply({rows, inputs.data + p * inputs.stride + c, input_rows, steps, panel,
-                             products.data + p * products.stride + j, product_rows, false});
-          }
-        }
-        for (Index r = 0; r < rows; ++r) {
-          add_to_weights({products.data + r * width, products.stride}, columns,
-                         sums + (c + r) * 9 * stride + column, stride);
-        }
-      }
+      if (step < end - begin) products.sums.data += sums_.size(channels);
     }
   }
 }

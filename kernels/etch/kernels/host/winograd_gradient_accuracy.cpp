@@ -6,7 +6,8 @@
 // search then found up to 50 times the scale from cells that no window joins, and about 150 times
 // the sum of |input x output gradient| from those that one does. The bound is 1678 times the
 // largest such sum, so a scale may be 16 times that sum, with room to spare. Networks in training
-// reach 2 to 8.
+// reach 2 to 8. The search's sums had 32 additions between the transforms, and the kernel's 40 add
+// at most a quarter. It was of 3x3 taps of stride 1, whose scheme magnifies rounding the most.
 #include <bit>
 #include <cmath>
 #include <etch/kernels/host/winograd_accuracy.hpp>
@@ -36,33 +37,36 @@ struct LargestNorm {
   template <int Bytes>
   ETCH_INLINE static void run(const LargestNorm& job) {
     Sizes<4> most{};
-    for (Index c = 0; c < job.channels; c += 4) {
+    Index c = 0;
+    for (; c + 4 <= job.channels; c += 4) {
       Sizes<4> next;
-      load_sizes(next, job.squares + std::min(c, job.channels - 4));
+      load_sizes(next, job.squares + c);
       raise_to(most, next);
     }
-    const std::int32_t largest = std::max({most[0], most[1], most[2], most[3]});
+    std::int32_t largest = std::max({most[0], most[1], most[2], most[3]});
+    for (; c < job.channels; ++c)
+      largest = std::max(largest, std::bit_cast<std::int32_t>(job.squares[c]) & 0x7fffffff);
     job.norm = std::sqrt(std::bit_cast<float>(largest) + least_squares);
   }
 };
 
-struct ErrorScales {
-  float input_norm;
-  const float* squares;
-  Index filters;
+struct ErrorScales : TileNorms {
   float* scales;
 
   template <int Bytes>
-  ETCH_INLINE static void run(const ErrorScales& given) {
-    const ErrorScales job = given;  // which no store can change
+  ETCH_INLINE static void run(const ErrorScales& job) {
     using L = math::Lanes<Bytes / 4, Bytes>;
-    Index f = 0;
-    for (; f + L::count <= job.filters; f += L::count) {
-      const auto norms = math::sqrt(math::load<L>(job.squares + f) + least_squares);
-      math::store(job.scales + f, math::load<L>(job.scales + f) + norms * job.input_norm);
+    for (Index f = 0; f < job.filters; f += L::count) {
+      math::Pack<float, L> sum = 0.0F;
+      for (Index k = 0; k < job.tiles; ++k) {
+        const auto squares = math::load<L>(job.squares + k * job.stride + f);
+        sum = sum + math::sqrt(squares + least_squares) * job.inputs[k];
+      }
+      float lanes[L::count];
+      math::store(lanes, sum);
+      for (Index k = f; k < std::min<Index>(f + L::count, job.filters); ++k)
+        job.scales[k] += lanes[k - f];
     }
-    for (; f < job.filters; ++f)
-      job.scales[f] += std::sqrt(job.squares[f] + least_squares) * job.input_norm;
   }
 };
 
@@ -77,12 +81,13 @@ struct AbsoluteProducts {
 
   template <int Bytes>
   ETCH_INLINE static void run(const AbsoluteProducts& job) {
+    const Index step = job.window.axes[2].stride * job.window.channels;
     for_each_vector<Bytes / 4>(job.channels, [&]<int Lanes>(Index c) ETCH_LAMBDA {
       Vector<float, Lanes> sum;
       load_vector(sum, job.sums + c);
       for (Index p = 0; p < job.positions; ++p) {
         Vector<float, Lanes> inputs;
-        load_absolute(inputs, job.input + p * job.window.channels + c);
+        load_absolute(inputs, job.input + p * step + c);
         sum += inputs * std::abs(job.output_gradient[p * job.window.filters]);
       }
       store_vector(job.sums + c, sum);
@@ -95,13 +100,14 @@ struct AbsoluteProducts {
 bool products_reach(const Window& window, const float* input, const float* output_gradient,
                     Index channels, float wanted) {
   const auto& [d, h, w] = window.axes;
-  const Index left = std::max<Index>(0, -w.source(0, 1));
-  const Index positions = std::min(w.output, w.input - w.source(0, 1)) - left;
+  const Index tap = w.kernel / 2;
+  const Index left = ceil_div(std::max<Index>(0, -w.source(0, tap)), w.stride);
+  const Index positions = std::min(w.output, ceil_div(w.input - w.source(0, tap), w.stride)) - left;
   float sums[probed_channels] = {};
   for (Index image = 0; positions > 0 && image < window.batch; ++image) {
     for (Index y = 0; y < h.output; ++y) {
-      if (!h.holds(h.source(y, 1))) continue;
-      const Index cell = (image * h.input + h.source(y, 1)) * w.input + w.source(left, 1);
+      if (!h.holds(h.source(y, tap))) continue;
+      const Index cell = (image * h.input + h.source(y, tap)) * w.input + w.source(left, tap);
       const Index position = (image * h.output + y) * w.output + left;
       clones<AbsoluteProducts, AbsoluteProducts>.active()(
           {window, input + cell * window.channels, output_gradient + position * window.filters,
@@ -121,8 +127,8 @@ float largest_norm(const float* squares, Index channels) {
   return norm;
 }
 
-void add_error_scales(float input_norm, const float* squares, Index filters, float* error_scales) {
-  clones<ErrorScales, ErrorScales>.active()({input_norm, squares, filters, error_scales});
+void add_error_scales(const TileNorms& norms, float* error_scales) {
+  clones<ErrorScales, ErrorScales>.active()({norms, error_scales});
 }
 
 bool gradient_is_accurate(const Window& window, const float* input, const float* output_gradient,

@@ -1,137 +1,91 @@
-// How Winograd's kernels cut a batch of images into tiles, and lay out their buffers.
+// How Winograd's kernels cut a batch of images into tiles.
 #pragma once
 
-#include <array>
-#include <etch/kernels/host/product.hpp>
-#include <etch/kernels/host/winograd_transforms.hpp>
-#include <etch/kernels/window.hpp>
+#include <etch/kernels/host/convolution.hpp>
+#include <etch/kernels/host/lookahead.hpp>
+#include <etch/kernels/host/winograd_scheme.hpp>
+#include <optional>
 
 namespace etch::detail::host::winograd {
 
-/// The filters that are made at once, so that a thread's blocks stay in the second-level cache.
-inline constexpr Index chunk = widest_panel;
+/// Some of a tile's outputs, with a bit for each in row-major order.
+using OutputSet = std::uint64_t;
 
-/// An odd number of cache lines, so that the planes or rows do not fall into the same sets.
-constexpr Index spaced(Index elements) { return (ceil_div(elements, 16) | 1) * 16; }
+/// The number of the scheme for a window, if there is one.
+std::optional<int> scheme_for(const Window& window, Direction direction);
 
-/// Memory that will be needed next. Fetching a share between products hides the wait for it.
-class Lookahead {
- public:
-  Lookahead() = default;
-  Lookahead(const float* begin, const float* end, Index turns)
-      : next_(begin), end_(end), share_(ceil_div(end - begin, turns)) {}
-
-  void fetch() {
-    const Index count = std::min(share_, end_ - next_);
-    for (Index k = 0; k < count; k += 16) __builtin_prefetch(next_ + k, 0, 2);
-    next_ += count;
-  }
-
- private:
-  const float* next_ = nullptr;
-  const float* end_ = nullptr;
-  Index share_ = 0;
-};
-
-/// A tile's first cell of the output.
+/// A tile's place. Along each axis, `lattice` is its first cell's remainder by the dilation.
 struct Corner {
+  struct Axis {
+    Index tile;
+    Index lattice;
+  };
+
   Index image;
-  Index top;
-  Index left;
+  Axis y;
+  Axis x;
 };
 
 /// The tiles of a batch. They are numbered by bands, each of which makes whole rows of the output.
+/// Inputs and outputs are what a direction reads and writes.
 class Tiles {
  public:
-  explicit Tiles(const Window& window)
-      : window_(window),
-        h_(window.axes[1]),
-        w_(window.axes[2]),
-        bands_per_image_(ceil_div(h_.output, side * h_.dilation)),
-        per_row_(ceil_div(w_.output, side * w_.dilation) * w_.dilation) {}
+  /// The window has a scheme.
+  Tiles(const Window& window, Direction direction);
 
-  [[nodiscard]] Index bands() const { return window_.batch * bands_per_image_; }
-  [[nodiscard]] Index per_band() const { return per_row_ * h_.dilation; }
+  int number;  // of the scheme
+  const Scheme& scheme;
+  Index channels;
+  Index filters;
 
-  [[nodiscard]] Index first_position(Index band) const {
-    return (band / bands_per_image_ * h_.output + band % bands_per_image_ * side * h_.dilation) *
-           w_.output;
-  }
+  [[nodiscard]] Index bands() const { return batch_ * y_.tiles; }
+  [[nodiscard]] Index per_band() const { return x_.tiles * x_.dilation * y_.dilation; }
+  [[nodiscard]] Index count() const { return bands() * per_band(); }
+  [[nodiscard]] Index cells() const { return Index{scheme.cells()} * scheme.cells(); }
+  [[nodiscard]] Index outputs() const { return Index{scheme.outputs()} * scheme.outputs(); }
 
-  /// The rows of an image that some tiles lie on; nothing if they are only a part of a band.
-  Lookahead rows_ahead(const float* image, bool inputs, Index first, Index count,
-                       Index turns) const {
-    if (count < per_band()) return {};
-    const Index height = inputs ? h_.input : h_.output;
-    const Index row_size = inputs ? w_.input * window_.channels : w_.output * window_.filters;
-    const auto row = [&](Index tile) {
-      const Index band = std::min(bands(), ceil_div(tile, per_band()));
-      return image + (band / bands_per_image_ * height +
-                      std::min(height, band % bands_per_image_ * side * h_.dilation)) *
-                         row_size;
-    };
-    return {row(first), row(first + count), turns};
-  }
+  /// The share of the tiles' outputs that are not past the edge.
+  [[nodiscard]] double fill() const;
 
-  [[nodiscard]] Corner corner(Index tile) const {
-    const Index band = tile / per_band();
-    const Index column = tile % per_band() % per_row_;
-    return {band / bands_per_image_,
-            band % bands_per_image_ * side * h_.dilation + tile % per_band() / per_row_,
-            column / w_.dilation * side * w_.dilation + column % w_.dilation};
-  }
+  [[nodiscard]] Index first_position(Index band) const;
+  [[nodiscard]] Corner corner(Index tile) const;
+  void advance(Corner& corner) const;
 
-  /// A tile's cells of the input, with `zeros` for the padding.
-  std::array<const float*, points> inputs(Corner corner, const float* images,
-                                          const float* zeros) const {
-    corner.top -= h_.padding;
-    corner.left -= w_.padding;
-    return square<input_side>(corner, images, zeros, &WindowAxis::input, window_.channels);
-  }
+  /// Lists a tile's cells of the input, with `zeros` for the padding.
+  void list_inputs(const Corner& corner, const float* images, float* zeros, float** cells) const;
 
-  /// A tile's cells of the output, with `outside` for those past its edge.
-  template <class T>
-  std::array<T*, side * side> outputs(const Corner& corner, T* images, T* outside) const {
-    return square<side>(corner, images, outside, &WindowAxis::output, window_.filters);
-  }
+  /// Lists its cells of the output, with `outside` for those past the edge, and gives the others.
+  OutputSet list_outputs(const Corner& corner, const float* images, float* outside,
+                         float** cells) const;
 
-  /// Those of a tile's outputs that are not past the edge.
-  [[nodiscard]] OutputSet on_image(const Corner& corner) const {
-    OutputSet row = 0;
-    OutputSet all = 0;
-    for (Index j = 0; j < side && corner.left + j * w_.dilation < w_.output; ++j) row |= 1U << j;
-    for (Index i = 0; i < side && corner.top + i * h_.dilation < h_.output; ++i)
-      all |= row << (i * side);
-    return all;
-  }
+  /// Adds the rows that some tiles lie on; nothing if they are only a part of a band.
+  void look_at_inputs(Lookahead& ahead, const float* images, Index first, Index count) const;
+  void look_at_outputs(Lookahead& ahead, const float* images, Index first, Index count) const;
 
  private:
-  template <Index Side, class T>
-  std::array<T*, Side * Side> square(const Corner& corner, T* image, T* outside,
-                                     Index WindowAxis::* size, Index channels) const {
-    const Index height = h_.*size;
-    const Index width = w_.*size;
-    image += corner.image * height * width * channels;
-    std::array<T*, Side * Side> cells;
-    ETCH_UNROLL
-    for (Index i = 0; i < Side; ++i) {
-      const Index y = corner.top + i * h_.dilation;
-      const auto reach = static_cast<std::size_t>(y >= 0 && y < height ? width : 0);
-      ETCH_UNROLL
-      for (Index j = 0; j < Side; ++j) {
-        const Index x = corner.left + j * w_.dilation;
-        const bool inside = static_cast<std::size_t>(x) < reach;  // a negative one becomes huge
-        cells[i * Side + j] = inside ? image + (y * width + x) * channels : outside;
-      }
-    }
-    return cells;
-  }
+  /// Along one axis, for the inputs or for the outputs.
+  struct Side {
+    Index size;
+    Index origin;  // the first tile's first cell
+    Index step;    // between tiles
+  };
 
-  const Window& window_;
-  const WindowAxis& h_;
-  const WindowAxis& w_;
-  Index bands_per_image_;
-  Index per_row_;
+  struct Axis {
+    Side input;
+    Side output;
+    Index dilation;
+    Index tiles;  // on each lattice
+  };
+
+  [[nodiscard]] Axis axis_of(const WindowAxis& axis, Direction direction) const;
+  OutputSet list(const Corner& corner, Side Axis::* side, Index count, Index width,
+                 const float* images, float* outside, float** cells) const;
+  void look_at(Lookahead& ahead, Side Axis::* side, Index width, const float* images, Index first,
+               Index count) const;
+
+  Index batch_;
+  Axis y_;
+  Axis x_;
 };
 
 }  // namespace etch::detail::host::winograd

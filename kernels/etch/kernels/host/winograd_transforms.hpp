@@ -1,43 +1,80 @@
-// The transforms of Winograd's F(4x4, 3x3) (Lavin and Gray, 2016), on floats.
+// A scheme's transforms over both axes of a tile, on vectors of channels.
 //
-// A tile of 4x4 outputs is A' [(G g G') * (B' d B)] A, for weights g and 6x6 inputs d. The 36
-// elementwise products become matrix products over the channels. The weights' gradient is
-// G' [(A y A') * (B' d B)] G. Each transform here works on vectors of channels.
+// A tile's outputs are A' [(G g G') * (B' d B)] A. Summed over the channels, each elementwise
+// product becomes a matrix product. The weights' gradient is G' [(A y A') * (B' d B)] G.
 #pragma once
 
 #include <etch/kernels/config.hpp>
 
 namespace etch::detail::host::winograd {
 
-inline constexpr Index side = 4;  // of a tile's outputs
-inline constexpr Index input_side = side + 2;
-inline constexpr Index points = input_side * input_side;
+/// The channels that lie side by side in a plane: one cache line.
+inline constexpr Index line = 16;
 
-/// Some of a tile's outputs, with a bit for each in row-major order.
-using OutputSet = std::uint32_t;
-
-/// Where the 36 planes of transformed values are.
+/// Transformed values, as [channel / line][plane][row][channel % line]. A plane holds one element
+/// of the transform, and has a row for each tile.
 struct Planes {
-  float* data;
-  Index stride;
+  float* data = nullptr;
+  Index plane = 0;  // these two are strides
+  Index block = 0;
+
+  /// Planes lie an odd number of cache lines apart, so that they do not fall into the same sets.
+  static constexpr Planes of(float* data, Index planes, Index rows) {
+    return {data, (rows | 1) * line, (planes | 1) * (rows | 1) * line};
+  }
+
+  [[nodiscard]] constexpr Index size(Index channels) const {
+    return ceil_div(channels, line) * block;
+  }
+  [[nodiscard]] constexpr Planes from(Index row, Index channel = 0) const {
+    return {data + channel / line * block + row * line, plane, block};
+  }
 };
 
-/// B' d B. `cells` has the 6x6 inputs.
-void from_inputs(const float* const* cells, Index channels, Planes to);
+/// Some channels of a tile's cells, which have at least a `line` of them up to the last.
+struct Cells {
+  float* const* cells;  // in row-major order
+  Index first;
+  Index count;
+};
 
-/// The same, and each channel's sum of `squares` over the cells.
-void from_inputs(const float* const* cells, Index channels, Planes to, float* squares);
+/// The kernels for one scheme, and the instruction set in use.
+struct Transforms {
+  struct OfTile {
+    Cells tile;
+    Planes planes;
+    /// Where it is wanted, each channel's sum of squares over the cells. The `line` before it may
+    /// be overwritten.
+    float* squares = nullptr;
+  };
 
-/// A y A', and each channel's sum of `squares` over the cells. `cells` has the 4x4 gradients.
-void from_outputs(const float* const* cells, Index channels, Planes to, float* squares);
+  struct OfWeights {
+    const float* const* taps;
+    Index first;  // these two count elements from each tap, and are whole vectors
+    Index count;
+    float* planes;
+    Index stride;  // between the planes
+  };
 
-/// A' m A, into the 4x4 `cells`.
-void to_outputs(Planes from, Index channels, float* const* cells);
+  struct ToTaps {
+    Planes sums;  // with a row for each filter
+    Index filters;
+    Index channels;
+    float* gradient;  // [filter, channel, tap]
+    Index stride;     // between its filters
+    bool accumulates;
+  };
 
-/// G g G' for `count` elements. The 9 taps lie `tap_stride` apart.
-void from_weights(const float* taps, Index tap_stride, Index count, Planes to);
+  void (*from_inputs)(const OfTile&);      // B' d B
+  void (*to_outputs)(const OfTile&);       // A' m A
+  void (*from_weights)(const OfWeights&);  // G g G'
 
-/// Adds G' s G to the 9 taps.
-void add_to_weights(Planes from, Index count, float* taps, Index tap_stride);
+  // Only a forward scheme has these, which serve the weights' gradient.
+  void (*from_inputs_with_squares)(const OfTile&) = nullptr;
+  void (*from_outputs_with_squares)(const OfTile&) = nullptr;  // A y A'
+  void (*to_taps)(const ToTaps&) = nullptr;                    // G' s G
+
+  static Transforms of(int scheme);
+};
 
 }  // namespace etch::detail::host::winograd
