@@ -11,6 +11,16 @@ target_link_libraries(bench PRIVATE bench_main)
 target_precompile_headers(bench PRIVATE workload.hpp)
 set_target_properties(bench PROPERTIES EXCLUDE_FROM_ALL ON)
 
+# The models whose products can take bfloat16s on the host, under autocast.
+etch_program(bench_autocast workloads/mlp.cpp workloads/transformer.cpp)
+target_link_libraries(bench_autocast PRIVATE bench_main)
+target_compile_definitions(bench_autocast PRIVATE WITH_BFLOAT16)
+set_target_properties(bench_autocast PROPERTIES EXCLUDE_FROM_ALL ON EXPORT_COMPILE_COMMANDS OFF)
+
+# The machine's own peak and bandwidth.
+etch_program(limits limits.cpp)
+set_target_properties(limits PROPERTIES EXCLUDE_FROM_ALL ON)
+
 # Steps that costs.py compares with each other.
 file(GLOB variants CONFIGURE_DEPENDS variants/*.cpp)
 etch_program(variants ${variants})

@@ -143,6 +143,74 @@ def draw_cases(dice: random.Random) -> list[Case]:
             "F.scaled_dot_product_attention(x, y, z)",
         ),
     ]
+    rows, columns = near(1000, 1000)
+    pair = [[rows, columns]] * 2
+    singles += [
+        *(
+            unary(name, near(1000, 1000), f"{name}(x)", f"{torch}(x)")
+            for name, torch in (
+                ("mish", "F.mish"),
+                ("hardswish", "F.hardswish"),
+                ("expm1", "torch.expm1"),
+            )
+        ),
+        Case("atan2", pair, "atan2(x, y)", "torch.atan2(x, y)"),
+        Case("remainder", pair, "remainder(x, y)", "torch.remainder(x, y)"),
+        Case("huber_loss", pair, "huber_loss(x, y)", "F.huber_loss(x, y)"),
+        Case("l1_loss", pair, "l1_loss(x, y)", "F.l1_loss(x, y)"),
+        Case(
+            "kl_div",
+            pair,
+            "kl_div<LogTarget, ReduceBatchMean>(x, y)",
+            "F.kl_div(x, y, reduction='batchmean', log_target=True)",
+        ),
+        Case("prelu", [image(48), [48]], "prelu(x, y)", "F.prelu(x, y)"),
+        Case("rms_norm", [[rows, columns], [columns]], "rms_norm(x, y)", "F.rms_norm(x, y.shape, y)"),
+        norm(
+            "instance_norm",
+            image(48),
+            1,
+            "instance_norm(x, y, z)",
+            "F.instance_norm(x, weight=y, bias=z)",
+        ),
+        unary("normalize", near(2000, 384), "normalize<1>(x)", "F.normalize(x)"),
+        unary("prod_axis1", near(40000, 12), "prod<1>(x)", "x.prod(1)"),
+        unary("sort", near(200, 1000), "sort<1>(x).first", "x.sort(dim=1, stable=True)[0]"),
+        unary("topk", near(32, 30000), "topk<40, 1>(x).first", "x.topk(40)[0]"),
+        unary("roll", near(1000, 1000), "roll<1, 37>(x)", "x.roll(37, 1)"),
+        unary("tril", near(1000, 1000), "tril(x)", "x.tril()"),
+        unary("repeat", near(300, 500), "repeat<2, 3>(x)", "x.repeat(2, 3)"),
+        unary("pixel_shuffle", image(48), "pixel_shuffle<2>(x)", "F.pixel_shuffle(x, 2)"),
+        unary(
+            "bicubic",
+            image(24),
+            "interpolate<ScaleFactor<2>, BicubicMode>(x)",
+            "F.interpolate(x, scale_factor=2, mode='bicubic')",
+        ),
+        Case(
+            "grid_sample",
+            [[8, odd(16), *near(48, 48)], [8, *near(48, 48), 2]],
+            "grid_sample(x, y)",
+            "F.grid_sample(x, y, align_corners=False)",
+        ),
+        *(
+            Case(
+                name,
+                [[rows, columns], [rows, columns // 4]],
+                f"{name}<1>(x, cast<std::int64_t>(abs(tanh(y)) * {columns - 1}), y)",
+                f"x.{name}(1, (y.tanh().abs() * {columns - 1}).long(), y)",
+            )
+            for name in ("scatter", "scatter_add")
+        ),
+        Case(
+            "index_select",
+            [[rows, columns], [rows]],
+            f"index_select<0>(x, cast<std::int64_t>(abs(tanh(y)) * {rows - 1})) + unsqueeze<1>(y)",
+            f"x.index_select(0, (y.tanh().abs() * {rows - 1}).long()) + y[:, None]",
+        ),
+        conv("conv4x4_stride2", image(odd(48)), 96, 4, 2),
+        conv("depthwise7x7", image(80, 24), 80, 7, groups=80),
+    ]
     in_double = "conv3x3_odd", "matmul_square", "sum_axis1", "softmax_last"
     doubles = [
         replace(c, name=c.name + "_double", element="double")

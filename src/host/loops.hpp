@@ -31,6 +31,9 @@ LauncherPointer make_band_launcher(const Program& program, const std::vector<con
 
 LauncherPointer make_batch_launcher(const Program& program, const Step& step);
 
+/// Each piece of a kernel keeps its epilogue's totals for each column, so these must be few.
+inline constexpr Index most_reduced_columns = 4096;
+
 /// The works of a step that follow its kernel, if there are any.
 class EpilogueLoops {
  public:

@@ -47,8 +47,11 @@ Execution::Execution(const CompiledPlan& plan, const Backend& backend, bool is_b
     for (const Step& each : banded) {
       for (const Work& work : each.works) operands += work.operand_count();
     }
-    operands_.reserve(operands);
+    operands_.resize(std::max(operands_.size(), operands));
+    first_address_.push_back(addresses_.size());
+    for (const Work& work : step.works) addresses_.resize(addresses_.size() + work.operand_count());
   }
+  first_address_.push_back(addresses_.size());
 }
 
 bool Execution::bind(const Bindings& bindings, int threads) {
@@ -59,6 +62,7 @@ bool Execution::bind(const Bindings& bindings, int threads) {
   const Geometry geometry{program_, bindings_, layouts_, threads};
   check_sizes(geometry);
   bind_layouts();
+  bind_addresses();
   constants_.fill(bindings_, bytes_);
   for (std::size_t s = 0; s < launchers_.size(); ++s) {
     step_scratch_[s] = launchers_[s]->bind(geometry);
@@ -95,6 +99,19 @@ void Execution::bind_layouts() {
   }
 }
 
+void Execution::bind_addresses() {
+  auto address = addresses_.begin();
+  for (const Step& step : program_.steps) {
+    for (const Work& work : step.works) {
+      for (std::size_t k = 0; k < work.operand_count(); ++k) {
+        const ArrayId array = work.operand(k);
+        *address++ = {program_.owner(program_.arrays[array].buffer),
+                      layouts_[array].offset * size_of(program_.node_of(array).type)};
+      }
+    }
+  }
+}
+
 bool Execution::attach(const Memory& memory) {
   if (memory == memory_) return false;
   const bool moved = memory.arena != memory_.arena || memory.scratch != memory_.scratch;
@@ -118,17 +135,9 @@ void Execution::run_step(std::size_t step) {
 }
 
 void Execution::launch(const Launcher& launcher, std::size_t first_step, std::size_t steps) {
-  operands_.clear();
-  const auto add = [&](ArrayId array) {
-    operands_.push_back(base_of(program_.arrays[array].buffer) +
-                        layouts_[array].offset * size_of(program_.node_of(array).type));
-  };
-  for (const Step& step : std::span(program_.steps).subspan(first_step, steps)) {
-    for (const Work& work : step.works) {
-      std::ranges::for_each(work.inputs, add);
-      std::ranges::for_each(work.outputs, add);
-    }
-  }
+  const std::size_t first = first_address_[first_step];
+  for (std::size_t k = first; k < first_address_[first_step + steps]; ++k)
+    operands_[k - first] = bases_[addresses_[k].owner] + addresses_[k].offset;
   launcher.run({operands_.data()}, {threads_, scratch_for(first_step)});
 }
 

@@ -92,10 +92,17 @@ class Execution {
     bool infinity = false;
   };
 
+  /// Where an operand's first element is.
+  struct Address {
+    BufferId owner;
+    Index offset;  // in bytes
+  };
+
   [[nodiscard]] Geometry geometry() const { return {program_, bindings_, layouts_, threads_}; }
   [[nodiscard]] std::byte* base_of(BufferId buffer) const { return bases_[program_.owner(buffer)]; }
 
   void bind_layouts();
+  void bind_addresses();
   [[nodiscard]] std::byte* scratch_for(std::size_t step) const {
     return memory_.scratch + (scratch_layout_ ? scratch_layout_->offset(step) : 0);
   }
@@ -115,7 +122,9 @@ class Execution {
   std::vector<Layout> layouts_;
   std::vector<Index> bytes_;
   std::vector<std::byte*> bases_;
-  std::vector<std::byte*> operands_;  // of the step that is running
+  std::vector<Address> addresses_;          // of all the steps' operands
+  std::vector<std::size_t> first_address_;  // of each step, and one for the end
+  std::vector<std::byte*> operands_;        // of the step that is running
   Constants constants_;
   std::vector<Index> step_scratch_;
   std::optional<ArenaLayout> scratch_layout_;  // unless all steps take the same scratch

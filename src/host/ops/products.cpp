@@ -10,9 +10,6 @@
 namespace etch::detail::host_ops {
 namespace {
 
-/// Each piece of a product keeps a total for each column, so these must be few.
-constexpr Index most_reduced_columns = 4096;
-
 template <class T>
 class MatmulLauncher final : public Launcher {
  public:

@@ -3,6 +3,7 @@
 #include <etch/kernels/host/pool.hpp>
 #include <etch/kernels/host/unfold.hpp>
 
+#include "../loops.hpp"
 #include "families.hpp"
 
 namespace etch::detail::host_ops {
@@ -22,11 +23,34 @@ LauncherPointer pool_pick(const Program& program, const Step& step) {
                        });
 }
 
-LauncherPointer pool_place(const Program& program, const Step& step) {
-  return real_launcher(program, step, window_of<dsl::PoolPlace>,
-                       []<class T>(T, const Window& window, Operands x, const Workspace& w) {
-                         host::MaxPool<T>::place(window, x[0], x[1], x[2], w.threads);
-                       });
+template <class T>
+class PlaceLauncher final : public Launcher {
+ public:
+  PlaceLauncher(const Program& program, const Step& step)
+      : work_(step.works[0]), epilogue_(program, step) {}
+
+  Index bind(const Geometry& geometry) override {
+    window_ = window_of<dsl::PoolPlace>(geometry, work_);
+    return epilogue_.bind(geometry, 0);
+  }
+
+  void run(Operands x, const Workspace& workspace) const override {
+    epilogue_.run(x, workspace, [&](const Workspace& own, const host::Epilogue& epilogue) {
+      host::MaxPool<T>::place(window_, x[0], x[1], x[2], own.threads, epilogue);
+    });
+  }
+
+ private:
+  const Work& work_;
+  EpilogueLoops epilogue_;
+  Window window_;
+};
+
+Contract place_contract(const Program& program, const dsl::Node& node) {
+  Contract contract = pool_contract(program, node);
+  contract.takes_epilogue = true;
+  contract.most_reduced_columns = most_reduced_columns;
+  return contract;
 }
 
 LauncherPointer unfold(const Program& program, const Step& step) {
@@ -54,7 +78,7 @@ LauncherPointer map_axis(const Program& program, const Step& step) {
 constexpr Kernel entries[] = {
     {opcode<dsl::MaxPool>, RealTypes::has, pool_contract, max_pool},
     {opcode<dsl::PoolPick>, RealTypes::has, pool_contract, pool_pick},
-    {opcode<dsl::PoolPlace>, RealTypes::has, pool_contract, pool_place},
+    {opcode<dsl::PoolPlace>, RealTypes::has, place_contract, for_reals<PlaceLauncher>},
     {opcode<dsl::Unfold>, RealTypes::has, all_row_major, unfold},
     {opcode<dsl::Fold>, RealTypes::has, all_row_major, fold},
     {opcode<dsl::MapAxis>, RealTypes::has, map_contract, map_axis},

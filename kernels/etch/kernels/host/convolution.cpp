@@ -1,30 +1,9 @@
-#include <etch/kernels/host/depthwise.hpp>
 #include <etch/kernels/host/phases.hpp>
-#include <etch/kernels/host/product.hpp>
+#include <etch/kernels/host/plain_convolution.hpp>
 #include <etch/kernels/host/winograd.hpp>
 
 namespace etch::detail::host {
 namespace {
-
-constexpr Index column_block = 256;
-/// Up to this many weights stay in the second-level cache from one box to the next.
-constexpr Index cached_weights = Index{48} << 10;
-
-/// The packed weights of one group of a phase whose first group is at `data`.
-template <class T>
-Panels<T> panels_of(const Window& window, const T* data, Index group = 0) {
-  Panels<T> panels = multiplier<T>().panels(const_cast<T*>(data),
-                                            window.taps() * (window.channels / window.groups),
-                                            window.filters / window.groups);
-  if (data != nullptr) panels.data += group * panels.size();
-  return panels;
-}
-
-template <class T>
-Index packed_size_of(const Window& window, Method method) {
-  if (method == Method::depthwise) return window.weights();
-  return window.groups * panels_of<T>(window, nullptr).size();
-}
 
 /// A block of weights is transposed whole, which is fast, and its rows are then dealt to their
 /// places. Forward that turns [filter, channel and tap]; backward, each filter's [channel, tap].
@@ -109,6 +88,13 @@ void pack_depthwise(const Convolution<T>& convolution, const T* weights, T* pack
   const bool forward = convolution.direction == Direction::forward;
   const Index read = forward ? taps : group * taps;  // between a group's inputs
   const Index written = forward ? group * taps : taps;
+  if (group == 1 &&
+      phase_count(window, convolution.direction) == 1) {  // backward, it is upside down
+    const Index step = forward ? window.channels : -window.channels;
+    copy_matrix(forward ? packed : packed - (taps - 1) * step, {step, 1}, weights, {1, taps}, taps,
+                window.channels, sizeof(T));
+    return;
+  }
   for (Index p = 0; p < phase_count(window, convolution.direction); ++p) {
     const Phase phase = phase_of(window, convolution.direction, p);
     for (Index row = 0; row < phase.window.taps() * group; ++row, packed += window.channels) {
@@ -117,74 +103,6 @@ void pack_depthwise(const Convolution<T>& convolution, const T* weights, T* pack
                   sizeof(T));
     }
   }
-}
-
-template <class T>
-struct Buffers {
-  Patches<T> patches;
-  Index* result_rows;
-
-  Buffers(Scratch& scratch, const Window& window)
-      : patches(scratch, window), result_rows(scratch.take<Index>(Boxes::max_positions)) {}
-};
-
-/// The window that a method's patches are of. Depthwise, they have every channel.
-Window patch_window(Window window, Method method) {
-  if (method == Method::depthwise) window.groups = 1;
-  return window;
-}
-
-template <class T>
-void run_phase(const Phase& phase, Method method, bool planar, const T* from, const T* packed,
-               T* to, const Workspace& workspace, const Epilogue& epilogue) {
-  const bool depthwise = method == Method::depthwise;
-  const Window window = patch_window(phase.window, method);
-  const Index filters = window.filters / window.groups;
-  const Index each =
-      window.taps() * window.channels * (depthwise ? 4 : round_up(filters, column_multiple));
-  const int threads = threads_for_products(
-      workspace.threads,
-      static_cast<double>(window.batch * window.output_cells()) * static_cast<double>(each));
-  const Boxes boxes(window, threads == 1 ? 1 : Index{4} * threads);
-  const bool few_boxes = threads > 1 && boxes.count() * window.groups < Index{4} * threads;
-  const Index step =
-      depthwise ? filters
-                : even_block(filters, few_boxes ? widest_panel : column_block, widest_panel);
-  const Index blocks = ceil_div(filters, step);
-  const Multiplier<T> kernel = multiplier<T>();
-  const bool fetches = window.weights() > cached_weights;
-  using Table = typename Patches<T>::Table;
-  const Index channels = window.channels / window.groups;
-
-  parallel_for(threads, boxes.count() * window.groups * blocks, [&](Index begin, Index end, int w) {
-    auto [patches, result_rows] = layout_for<Buffers<T>>(w, workspace.scratch, window);
-    for (Index task = begin; task < end; ++task) {
-      const Box box = boxes[task / blocks / window.groups];
-      const Index group = task / blocks % window.groups;
-      const Index column = task % blocks * step;
-      const Index columns = std::min(step, filters - column);
-      if (task == begin || column == 0) {
-        patches.select(window, from, box, {group * channels, channels},
-                       depthwise ? Table::taps_only : Table::taps_and_channels, planar);
-        if (task == begin || group == 0) fill_offsets(result_rows, box.size, phase.strides);
-      }
-      T* result = to + phase.offset + group * filters + column;
-      for (int a = 0; a < box_axes; ++a) result += box.begin[a] * phase.strides[a];
-      if (depthwise) {
-        Depthwise<T>{
-            patches.data(), patches.positions(),          box.count, patches.taps(), window.taps(),
-            filters,        filters / phase.window.groups}
-            .convolve(packed, result, result_rows);
-      } else {
-        const Panels<T> weights = panels_of(window, packed, group).slice(column, columns);
-        const T* next =
-            (task + 1) % (blocks * window.groups) == 0 ? packed : weights.data + weights.size();
-        kernel.multiply({box.count, patches.data(), patches.positions(), patches.taps(), weights,
-                         result, result_rows, false, fetches ? next : nullptr});
-      }
-      epilogue(box.first, box.count, group * filters + column, columns);
-    }
-  });
 }
 
 }  // namespace
@@ -234,12 +152,7 @@ Index Convolution<T>::scratch_bytes(int threads) const {
   if constexpr (std::is_same_v<T, float>) {
     if (method == Method::winograd) return threads * winograd::scratch_bytes(*this);
   }
-  Index bytes = 0;
-  for (Index p = 0; p < phase_count(window, direction); ++p) {
-    const Window own = patch_window(phase_of(window, direction, p).window, method);
-    bytes = std::max(bytes, bytes_of<Buffers<T>>(own));
-  }
-  return threads * bytes;
+  return threads * PlainConvolution<T>::scratch_bytes(*this);
 }
 
 template <class T>
@@ -249,19 +162,7 @@ void Convolution<T>::run(const T* from, const T* packed, T* to, const Workspace&
     if (method == Method::winograd)
       return winograd::convolve(*this, from, packed, to, workspace, epilogue);
   }
-  const Index phases = phase_count(window, direction);
-  for (Index p = 0; p < phases; ++p) {
-    const Phase phase = phase_of(window, direction, p);
-    run_phase(phase, method, planar, from, packed, to, workspace,
-              phases == 1 ? epilogue : Epilogue{});
-    if (p + 1 < phases) packed += packed_size_of<T>(phase.window, method);
-  }
-  if (phases == 1 || epilogue.is_empty()) return;
-  // The phases interleave, so no block of the result was finished before now.
-  const Index cells = window.batch * window.input_cells();
-  parallel_for(
-      threads_for_elements(workspace.threads, cells * window.channels), cells,
-      [&](Index begin, Index end, int) { epilogue(begin, end - begin, 0, window.channels); });
+  PlainConvolution<T>::run(*this, from, packed, to, workspace, epilogue);
 }
 
 template struct Convolution<float>;

@@ -29,6 +29,7 @@ template <class T, int Group>
 struct Forward {
   Depthwise<T> shape;
   const T* weights;
+  Index stride;
   T* output;
   const Index* rows;
 
@@ -51,7 +52,7 @@ struct Forward {
           const Index at = s.taps[t] + c;
           for_each_member<Group>([&]<int Member>() ETCH_LAMBDA {
             Vector<T, Lanes> weight;
-            load_vector(weight, job.weights + (t * Group + Member) * s.channels + c);
+            load_vector(weight, job.weights + (t * Group + Member) * job.stride + c);
             ETCH_UNROLL
             for (int k = 0; k < chains; ++k) {
               Vector<T, Lanes> value;
@@ -137,8 +138,8 @@ void launch(const Depthwise<T>& shape, Rest... rest) {
 }  // namespace
 
 template <class T>
-void Depthwise<T>::convolve(const T* weights, T* output, const Index* rows) const {
-  launch<Forward>(*this, weights, output, rows);
+void Depthwise<T>::convolve(const T* weights, Index stride, T* output, const Index* rows) const {
+  launch<Forward>(*this, weights, stride, output, rows);
 }
 
 template <class T>

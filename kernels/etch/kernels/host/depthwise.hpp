@@ -17,8 +17,8 @@ struct Depthwise {
   Index channels;
   Index group;  // its channels
 
-  /// The weights are [tap, member of the group, filter]. Position `p` goes to `output + rows[p]`.
-  void convolve(const T* weights, T* output, const Index* rows) const;
+  /// The weights are [tap, member of the group, `stride`]. Position `p` goes to `output + rows[p]`.
+  void convolve(const T* weights, Index stride, T* output, const Index* rows) const;
 
   /// Adds to `sums`, which is [member, tap, filter]. The gradient's positions lie `stride` apart.
   void add_weight_gradient(const T* output_gradient, Index stride, T* sums) const;

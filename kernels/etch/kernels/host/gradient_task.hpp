@@ -4,6 +4,8 @@
 
 namespace etch::detail::host {
 
+inline constexpr Index gradient_probes = 16;
+
 /// A block of a convolution's weight gradient, summed over one of `parts` of the positions.
 template <class T>
 struct GradientTask {
@@ -16,7 +18,10 @@ struct GradientTask {
   ChannelRange filters;   // among all
   T* sums;                // [filter, channel, tap], which the task overwrites
   Index stride;           // between its filters
-  float* error_scales;    // of its filters, for Winograd's transforms
+
+  // Winograd's transforms add to these.
+  float* error_scales;  // of its filters
+  float* probes;        // the sums of |input x output gradient| of some weights
 };
 
 }  // namespace etch::detail::host

@@ -5,6 +5,7 @@
 // are to be reduced. So the function itself is one plain vector loop (tile.hpp).
 #pragma once
 
+#include <etch/kernels/host/lookahead.hpp>
 #include <etch/kernels/host/loop_limits.hpp>
 #include <etch/kernels/host/parallel.hpp>
 #include <etch/kernels/host/reduce.hpp>
@@ -43,6 +44,11 @@ class Loop {
   /// accumulator for each reduction and each column of the matrix.
   void run_block(std::byte* const* data, Index row, Index rows, Index column, Index columns,
                  Accumulator* totals) const;
+
+  /// Adds the operands that have these whole rows of the matrix in one run of memory, but for the
+  /// product's own `result`.
+  void look_at_rows(Lookahead& ahead, std::byte* const* data, Index row, Index rows,
+                    const void* result) const;
 
   [[nodiscard]] int reductions() const { return reductions_; }
   [[nodiscard]] Index columns() const { return axes_[rank_ - 1].size; }

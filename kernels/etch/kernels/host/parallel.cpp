@@ -34,7 +34,8 @@ class Job {
   /// Gives the milliseconds that sharing the pieces would have saved.
   double rehearse() {
     using Clock = std::chrono::steady_clock;
-    std::chrono::duration<double, std::milli> busy[max_queues] = {};
+    using Milliseconds = std::chrono::duration<double, std::milli>;
+    Milliseconds busy[max_queues] = {};
     const auto first = Clock::now();
     for (Index taken = 0; taken < pieces_; ++taken) {
       const auto free = static_cast<int>(std::min_element(busy, busy + runs_) - busy);
@@ -42,7 +43,7 @@ class Job {
       for (int run = free; !run_one(run % runs_, 0);) ++run;
       busy[free] += Clock::now() - start;
     }
-    return (Clock::now() - first - *std::max_element(busy, busy + runs_)).count();
+    return Milliseconds(Clock::now() - first - *std::max_element(busy, busy + runs_)).count();
   }
 
  private:

@@ -103,7 +103,7 @@ Index Boxes::input_budget(const Window& window) {
   return std::max(Index{96} * 1024, 2 * covered(window, {1, 1, 1, min_positions}));
 }
 
-Boxes::Boxes(const Window& window, Index wanted)
+Boxes::Boxes(const Window& window, Index wanted, Index cells_per_position)
     : sizes_{window.batch, window.axes[0].output, window.axes[1].output, window.axes[2].output} {
   const Index positions = window.batch * window.output_cells();
   if (positions == 0) {
@@ -111,8 +111,8 @@ Boxes::Boxes(const Window& window, Index wanted)
     return;
   }
   // Wide results need shorter boxes to stay in cache until the epilogue.
-  const Index in_cache =
-      Index{32} * 1024 / std::clamp<Index>(window.filters / window.groups, 1, 128);
+  const Index in_cache = Index{32} * 1024 / cells_per_position /
+                         std::clamp<Index>(window.filters / window.groups, 1, 128);
   const Index limit =
       std::clamp(std::min(ceil_div(positions, wanted), in_cache), min_positions, max_positions);
   const Index budget = input_budget(window);

@@ -32,8 +32,9 @@ class Boxes {
   /// The most input elements under one box. It does not depend on the batch or the input's size.
   static Index input_budget(const Window& window);
 
-  /// Makes at least `wanted` boxes, where that leaves them large enough to be efficient.
-  Boxes(const Window& window, Index wanted);
+  /// Makes at least `wanted` boxes, where that leaves them large enough to be efficient. Each
+  /// position stands for this many cells of the result.
+  Boxes(const Window& window, Index wanted, Index cells_per_position = 1);
 
   [[nodiscard]] Index count() const { return count_; }
   Box operator[](Index box) const;
@@ -58,6 +59,9 @@ class Patches {
   /// transposed as it is copied.
   void select(const Window& window, const T* input, const Box& box, ChannelRange range,
               Table table = Table::taps_and_channels, bool planar = false);
+
+  /// Before a `select` with another window, which is no larger than the constructor's.
+  void forget_tables() { table_channels_ = -1; }
 
   [[nodiscard]] const T* data() const { return data_; }
   [[nodiscard]] const Index* positions() const { return positions_; }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <etch/kernels/host/copy.hpp>
 #include <etch/kernels/host/highway_targets.hpp>
 #include <etch/kernels/host/isa.hpp>
 #include <etch/kernels/host/parallel.hpp>
@@ -190,29 +191,43 @@ void MaxPool<T>::pick(const Window& window, const T* input, const Choice* choice
   read_windows(PoolAction::pick, window, input, const_cast<Choice*>(choices), output, threads);
 }
 
-/// Windows may overlap, so threads share out images, and channels if those are too few.
+/// Where windows overlap, threads share out images, and channels if those are too few. Otherwise
+/// each line of windows has rows of its own, which stay in cache from their zeros to the epilogue.
 template <class T>
 void MaxPool<T>::place(const Window& window, const T* values, const Choice* choices, T* image,
-                       int threads) {
+                       int threads, const Epilogue& epilogue) {
   threads = threads_for(window, threads);
+  const auto& [depth, height, width] = window.axes;
   const Index channels = window.channels;
-  const Index step = window.batch >= threads ? channels : round_up(ceil_div(channels, threads), 16);
-  const Index blocks = channels == 0 ? 0 : ceil_div(channels, step);
   const Index lines = lines_per_image(window);
-  const Index cells = window.input_cells();
-  parallel_for(threads, window.batch * blocks, [&](Index begin, Index end, int) {
+  const bool by_lines = depth.input == 1 && depth.output == 1 && !height.adaptive && lines > 0 &&
+                        height.span(1) <= height.stride;
+  constexpr Index cached_elements = 4096;
+  const Index line_size = std::max<Index>(height.stride * width.input * channels, 1);
+  const Index parts = by_lines ? std::min(ceil_div(lines * line_size, cached_elements), lines) : 1;
+  const Index step =
+      window.batch * parts >= threads ? channels : round_up(ceil_div(channels, threads), 16);
+  const Index blocks = channels == 0 ? 0 : ceil_div(channels, step);
+  const auto first_cell = [&](Index n, Index part) {
+    if (part == 0 || part == parts) return (n + part / parts) * window.input_cells();
+    const Index row = std::clamp<Index>(height.source(lines * part / parts, 0), 0, height.input);
+    return (n * height.input + row) * width.input;
+  };
+  parallel_for(threads, window.batch * parts * blocks, [&](Index begin, Index end, int) {
     for (Index task = begin; task < end; ++task) {
-      const Index n = task / blocks;
+      const Index n = task / blocks / parts;
+      const Index part = task / blocks % parts;
       const Index first = task % blocks * step;
       const Index count = std::min(step, channels - first);
-      T* corner = image + n * cells * channels + first;
-      if (blocks == 1) std::fill_n(corner, cells * channels, T{});
-      for (Index cell = 0; blocks > 1 && cell < cells; ++cell) {
-        std::fill_n(corner + cell * channels, count, T{});
-      }
+      const Index cell = first_cell(n, part);
+      const Index cells = first_cell(n, part + 1) - cell;
+      const T zero{};
+      copy_matrix(image + cell * channels + first, {channels, 1}, &zero, {0, 0}, cells, count,
+                  sizeof(T));
       dispatch(PoolLines<T>{PoolAction::place, &window, image, const_cast<Choice*>(choices),
-                            const_cast<T*>(values), n * lines, (n + 1) * lines, first,
-                            first + count});
+                            const_cast<T*>(values), n * lines + lines * part / parts,
+                            n * lines + lines * (part + 1) / parts, first, first + count});
+      epilogue(cell, cells, first, count);
     }
   });
 }

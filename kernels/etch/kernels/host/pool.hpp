@@ -1,6 +1,7 @@
 // Max pooling on channels-last images, for float and double.
 #pragma once
 
+#include <etch/kernels/host/epilogue.hpp>
 #include <etch/kernels/window.hpp>
 
 namespace etch::detail::host {
@@ -16,7 +17,7 @@ struct MaxPool {
 
   /// The transpose of `pick`: adds each value to its window's chosen cell, in an image of zeros.
   static void place(const Window& window, const T* values, const Choice* choices, T* image,
-                    int threads);
+                    int threads, const Epilogue& epilogue = {});
 };
 
 }  // namespace etch::detail::host

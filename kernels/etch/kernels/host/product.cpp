@@ -2,6 +2,7 @@
 #include <etch/kernels/host/dots.hpp>
 #include <etch/kernels/host/highway_targets.hpp>
 #include <etch/kernels/host/isa.hpp>
+#include <etch/kernels/host/lookahead.hpp>
 #include <etch/kernels/host/product.hpp>
 
 #undef HWY_TARGET_INCLUDE
@@ -55,8 +56,7 @@ HWY_INLINE void add_steps(Pass<T>& pass, std::uintptr_t stride, Index width, con
   const T* b = pass.b;
   for (const Index *k = pass.a_depth, *end = k + pass.depth; k != end; ++k, b += width) {
     if constexpr (Fetches) {
-      // NOLINTNEXTLINE(performance-no-int-to-ptr)
-      __builtin_prefetch(reinterpret_cast<const void*>(pass.ahead), 0, 2);
+      fetch_ahead(pass.ahead);
       pass.ahead += stride;
     }
     V right[Vectors];

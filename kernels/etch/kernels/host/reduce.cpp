@@ -26,8 +26,8 @@ struct Folder {
     value_of(accumulator) = combine<R>(value_of(accumulator), value);
   }
 
-  template <int Bytes, int Count>
-  ETCH_INLINE static void add_each(Accumulator* accumulators, const T* values) {
+  template <int Bytes, int Count, class From>
+  ETCH_INLINE static void add_each(Accumulator* accumulators, const From* values) {
     using L = math::Lanes<Bytes / sizeof(Wide), Bytes>;
     for (int lane = 0; lane < Count; lane += L::count) {
       Wide* totals = &value_of(accumulators[lane]);
@@ -112,10 +112,27 @@ struct Folder {
     copy_matrix(values, {}, &value, {0, 0}, 1, count, sizeof(T));
   }
   static void start(Accumulator* accumulators, Index count) {
+#pragma omp simd
     for (Index i = 0; i < count; ++i) value_of(accumulators[i]) = Wide{identity()};
   }
+  struct Merge {
+    Accumulator* accumulators;
+    const Accumulator* others;
+    Index count;
+
+    template <int Bytes>
+    ETCH_INLINE static void run(const Merge& given) {
+      constexpr Index lanes = Bytes / sizeof(Wide);
+      const auto [accumulators, others, count] = given;
+      Index i = 0;
+      for (; i + lanes <= count; i += lanes)
+        add_each<Bytes, lanes>(accumulators + i, &value_of(others[i]));
+      for (; i < count; ++i) add(accumulators[i], value_of(others[i]));
+    }
+  };
+
   static void merge(Accumulator* accumulators, const Accumulator* others, Index count) {
-    for (Index i = 0; i < count; ++i) add(accumulators[i], value_of(others[i]));
+    clones<Merge, Merge>.active()({accumulators, others, count});
   }
   static void finish(void* to, Index stride, const Accumulator* accumulators, Index count) {
     for (Index i = 0; i < count; ++i) {

@@ -46,6 +46,7 @@ struct Split {
     if (threads > 1 && window.weights() <= Index{8} * 1024) {
       split.parts = ceil_div(Index{2} * threads, blocks);
     } else if (blocks < Index{4} * threads) {
+      split.parts = std::max<Index>(threads / blocks, 1);
       while (round_up(split.parts * blocks, threads) * 7 > split.parts * blocks * 8) ++split.parts;
     }
     return split;
@@ -106,11 +107,13 @@ struct Shared {
   Index stride;         // between the parts' sums
   T* sums;              // of the parts after the first
   float* error_scales;  // [part, block of channels, filter]
+  float* probes;        // [part, block, probe]
 
   Shared(Scratch& scratch, const Window& window, const Split& split)
       : stride(round_up(window.weights(), 16)),
         sums(scratch.take<T>((split.parts - 1) * stride)),
-        error_scales(scratch.take<float>(split.parts * split.channel_blocks() * window.filters)) {}
+        error_scales(scratch.take<float>(split.parts * split.channel_blocks() * window.filters)),
+        probes(scratch.take<float>(split.parts * split.blocks() * gradient_probes)) {}
 };
 
 /// Leaves in the first scales those of each filter's worst block of channels, over all parts.
@@ -133,10 +136,12 @@ bool sum_gradient(const Window& window, const T* input, const T* output_gradient
   Scratch front(workspace.scratch);
   const Shared<T> shared(front, window, split);
   constexpr bool is_judged = std::is_same_v<Sums, winograd::GradientSums>;
-  if constexpr (is_judged)
-    std::fill_n(shared.error_scales, split.parts * split.channel_blocks() * window.filters, 0.0F);
-
   const Index blocks = split.blocks();
+  if constexpr (is_judged) {
+    std::fill_n(shared.error_scales, split.parts * split.channel_blocks() * window.filters, 0.0F);
+    std::fill_n(shared.probes, split.parts * blocks * gradient_probes, 0.0F);
+  }
+
   parallel_for(workspace.threads, split.parts * blocks, [&](Index begin, Index end, int thread) {
     auto worker =
         layout_for<Worker<T, Sums>>(thread, workspace.scratch + front.bytes(), window, split);
@@ -159,13 +164,18 @@ bool sum_gradient(const Window& window, const T* input, const T* output_gradient
                   sums + (filter * split.channels + channel) * split.taps,
                   split.channels * split.taps,
                   shared.error_scales +
-                      (part * split.channel_blocks() + channel_block) * window.filters + filter},
+                      (part * split.channel_blocks() + channel_block) * window.filters + filter,
+                  shared.probes + task * gradient_probes},
                  rounds);
     }
   });
   if constexpr (is_judged) {
     merge_error_scales(shared.error_scales, split);
-    if (!winograd::gradient_is_accurate(window, input, output_gradient, shared.error_scales))
+    const Index probes = blocks * gradient_probes;
+    for (Index part = 1; part < split.parts; ++part)
+      add_to(shared.probes, shared.probes + part * probes, probes);
+    if (!winograd::gradient_is_accurate(window, input, output_gradient, shared.error_scales,
+                                        *std::max_element(shared.probes, shared.probes + probes)))
       return false;
   }
   if (split.parts == 1) return true;

@@ -35,6 +35,7 @@ struct Job {
   Weights weights;
   const float* input = nullptr;
   float* output = nullptr;
+  Epilogue epilogue = {};
   Limits limits = {};
 };
 
@@ -51,7 +52,7 @@ class Convolver {
         zeros_(scratch.take<float>(tiles_.channels)),
         outside_(scratch.take<float>(tiles_.filters)),
         block_(scratch.take<JudgedTile>(most_)),
-        outputs_(scratch.take<float*>(most_ * tiles_.outputs())),
+        outputs_(scratch.take<float*>(most_ * tiles_.outputs() + spare_cells)),
         window_rows_(scratch.take<Index>(most_ * tiles_.outputs())),
         output_rows_(scratch.take<Index>(most_ * tiles_.outputs())),
         taps_(scratch.take<Index>(job.weights.tap_count() * tiles_.channels)) {}
@@ -60,13 +61,7 @@ class Convolver {
   void run(Index first, Index count, Index first_filter, Index end_filter) {
     const std::span<JudgedTile> block(block_, count);
     const Index rows = judge_and_transform(first, block);
-    if (job_.weights.are_kept()) {
-      ahead_.clear();
-      tiles_.look_at_outputs(ahead_, job_.output, first, count);
-      tiles_.look_at_inputs(ahead_, job_.input, first + count, count);
-      const Index filters = end_filter - first_filter;
-      ahead_.spread_over(products(rows, 0, tiles_.channels, filters).turns());
-    }
+    if (job_.weights.are_kept()) look_at_images(first, count, first_filter, end_filter);
     for (Index filter = first_filter; rows > 0 && filter < end_filter; filter += chunk) {
       const Index filters = std::min(chunk, end_filter - filter);
       for (Index f = 0; f < filters; f += job_.weights.width())
@@ -102,11 +97,10 @@ class Convolver {
     Corner corner = tiles_.corner(first);
     Index rows = 0;
     for (JudgedTile& tile : block) {
-      float* cells[most_side * most_side];
+      float* cells[most_side * most_side + spare_cells];
       tiles_.list_inputs(corner, job_.input, zeros_, cells);
-      const OutputSet wanted =
-          tiles_.list_outputs(corner, job_.output, outside_, outputs_of(&tile - block_));
-      tile = {corner, judge_(cells, tiles_.channels, wanted, job_.limits)};
+      tiles_.list_outputs(corner, job_.output, outside_, outputs_of(&tile - block_));
+      tile = {corner, judge_(cells, tiles_.channels, tiles_.on_image(corner), job_.limits)};
       if (tile.verdict.trusted != 0)
         transforms_.from_inputs({{cells, 0, tiles_.channels}, inputs_.from(rows++)});
       tiles_.advance(corner);
@@ -152,6 +146,20 @@ class Convolver {
     }
   }
 
+  /// What these tiles write, and what the next ones read.
+  void look_at_images(Index first, Index count, Index first_filter, Index end_filter) {
+    const Index filters = end_filter - first_filter;
+    const Tiles::Pixels written = tiles_.output_pixels(first, count);
+    const Tiles::Pixels read = tiles_.input_pixels(first + count, count);
+    ahead_.clear();
+    ahead_.add_rows(job_.output + written.first * tiles_.filters + first_filter, written.count,
+                    tiles_.filters, filters);
+    if (filters == tiles_.filters)
+      job_.epilogue.look_at(ahead_, written.first, written.count, job_.output);
+    ahead_.add(job_.input + read.first * tiles_.channels, read.count * tiles_.channels);
+    ahead_.spread_over(products(count, 0, tiles_.channels, filters).turns());
+  }
+
   void look_at_next_pass(Index filter, Index channel, Index turns) {
     const Index width = job_.weights.width();
     if (channel >= tiles_.channels) filter += width, channel = 0;
@@ -173,7 +181,7 @@ class Convolver {
       for (OutputSet left = tile.verdict.zero; left != 0; left &= left - 1)
         std::fill_n(outputs_of(&tile - block_)[std::countr_zero(left)] + filter, filters, 0.0F);
       if (tile.verdict.doubtful == 0) continue;
-      float* cells[most_side * most_side];
+      float* cells[most_side * most_side + spare_cells];
       tiles_.list_inputs(tile.corner, job_.input, zeros_, cells);
       for (const float* cell : std::span(cells, tiles_.cells()))
         copy = std::copy_n(cell, tiles_.channels, copy);
@@ -242,14 +250,16 @@ bool suits(const Window& window) {
       std::min(window.channels, window.filters) < line)
     return false;
   // The time of one tile, in multiply-adds. Transforming a channel of a plane takes as long as
-  // about 20 of them, and a weight of a plane as 8. Plain sums run a little further below the peak.
+  // about 20 of them, and a weight of a plane as 16, or
+  // as 6 in registers. Plain sums run a little further below the peak.
   const Tiles tiles(window, Direction::forward);
   const PlaneTerms& terms = PlaneTerms::of(tiles.number);
   const Index pairs = window.channels * window.filters;
   Index cost =
       terms.count * pairs + 20 * (terms.inputs * window.channels + terms.sums * window.filters);
+  const Index sharing = std::clamp<Index>(tiles.count(), 1, tiles_per_transform);
   if (!Weights::are_kept(window))
-    cost += 8 * pairs * terms.weights / std::clamp<Index>(tiles.count(), 1, tiles_per_transform);
+    cost += (suits_few_tiles(tiles.number, sharing) ? 6 : 16) * pairs * terms.weights / sharing;
   return static_cast<double>(cost) <
          1.15 * tiles.fill() * static_cast<double>(tiles.outputs() * window.weights());
 }
@@ -281,6 +291,7 @@ void convolve(const Convolution<float>& convolution, const float* input, const f
   if (tiles.count() == 0) return;
   job.input = input;
   job.output = output;
+  job.epilogue = epilogue;
   job.limits = limits_for(job.weights.sizes(), tiles.filters, additions(tiles, job.weights));
   const int threads = threads_for_products(workspace.threads, multiply_adds(convolution.window));
   const Index bands = tiles.bands();

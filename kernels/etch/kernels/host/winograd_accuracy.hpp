@@ -76,8 +76,21 @@ struct TileNorms {
 /// largest norm of the tile's inputs times the norm of its output gradients.
 void add_error_scales(const TileNorms& norms, float* error_scales);
 
-/// Whether the weight gradient whose filters have these error scales is within the bound.
+/// A tile's cells that one tap joins, each with 16 channels or filters from its `first`.
+struct JoinedCells {
+  float* const* inputs;
+  Index first_channel;
+  float* const* outputs;
+  Index first_filter;
+  const Scheme& scheme;
+};
+
+/// Adds |input x output gradient| of the middle tap, for 16 pairs of a channel and a filter.
+void add_probes(const JoinedCells& cells, float* probes);
+
+/// Whether the weight gradient whose filters have these error scales is within the bound. Some
+/// weight's sum of |input x output gradient| is `known_sum`. If that is too small, it tries others.
 bool gradient_is_accurate(const Window& window, const float* input, const float* output_gradient,
-                          const float* error_scales);
+                          const float* error_scales, float known_sum);
 
 }  // namespace etch::detail::host::winograd

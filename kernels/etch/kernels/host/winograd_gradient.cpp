@@ -46,18 +46,22 @@ GradientSums::GradientSums(Scratch& scratch, const Window& window)
       sums_(take_planes(scratch, terms_.weights, line, most_channels(window),
                         most_filters(window) / line)),
       zeros_(scratch.take<float>(std::max(window.channels, window.filters))),
-      output_cells_(scratch.take<float*>(most_tiles_ * tiles_.outputs())),
+      output_cells_(scratch.take<float*>(most_tiles_ * tiles_.outputs() + spare_cells)),
       input_norms_(scratch.take<float>(most_tiles_)),
       squares_(scratch.take<float>(std::max(2 * most_tiles_ * line, line + widest_panel))) {}
 
 void GradientSums::transform_inputs(const GradientTask<float>& task, Index first, Index count) {
   Corner corner = tiles_.corner(first);
   for (Index k = 0; k < count; ++k, tiles_.advance(corner)) {
-    float* cells[most_side * most_side];
+    float* cells[most_side * most_side + spare_cells];
     tiles_.list_inputs(corner, task.input, zeros_, cells);
     tiles_.list_outputs(corner, task.output_gradient, zeros_, output_cells_ + k * tiles_.outputs());
     transforms_.from_inputs_with_squares(
         {{cells, task.channels.first, task.channels.count}, inputs_.from(k), squares_ + line});
+    add_probes({cells, std::min(task.channels.first, tiles_.channels - line),
+                output_cells_ + k * tiles_.outputs(),
+                std::min(task.filters.first, tiles_.filters - line), tiles_.scheme},
+               task.probes);
     input_norms_[k] = largest_norm(squares_ + line, task.channels.count);
   }
 }
@@ -70,6 +74,18 @@ void GradientSums::transform_outputs(const GradientTask<float>& task, Index coun
   }
   add_error_scales({input_norms_, count, squares_ + line, 2 * line, filters},
                    task.error_scales + filter);
+}
+
+/// Adds one of `shares` of the rows that some tiles lie on, with the task's channels or filters.
+void GradientSums::look_at_share(const GradientTask<float>& task, Index first, Index count,
+                                 Index share, Index shares) {
+  const auto add = [&](const float* image, Tiles::Pixels pixels, Index width, ChannelRange range) {
+    const Index begin = pixels.first + pixels.count * share / shares;
+    const Index end = pixels.first + pixels.count * (share + 1) / shares;
+    ahead_.add_rows(image + begin * width + range.first, end - begin, width, range.count);
+  };
+  add(task.input, tiles_.input_pixels(first, count), tiles_.channels, task.channels);
+  add(task.output_gradient, tiles_.output_pixels(first, count), tiles_.filters, task.filters);
 }
 
 void GradientSums::run(const GradientTask<float>& task) {
@@ -88,17 +104,20 @@ void GradientSums::run(const GradientTask<float>& task) {
     transform_inputs(task, first, count);
     GradientProducts products{
         &terms_, count, channels, line, inputs_, outputs_, sums_, number % per_sum > 0, &ahead_};
-    ahead_.clear();
     const Index next = std::min(step, end - first - count);
-    if (channels == tiles_.channels) tiles_.look_at_inputs(ahead_, task.input, first + count, next);
-    if (task.filters.count == tiles_.filters)
-      tiles_.look_at_outputs(ahead_, task.output_gradient, first + count, next);
-    ahead_.spread_over(products.turns() * ceil_div(task.filters.count, line));
+    const bool ends_sum = next == 0 || (number + 1) % per_sum == 0;
+    const Index lines = ceil_div(task.filters.count, line);
     for (Index f = 0; f < task.filters.count; f += line) {
       products.filters = std::min(line, task.filters.count - f);
       transform_outputs(task, count, f, products.filters);
+      ahead_.clear();
+      look_at_share(task, first + count, next, f / line, lines);
+      if (ends_sum)
+        ahead_.add_rows(task.sums + f * task.stride, products.filters, task.stride,
+                        channels * taps);
+      ahead_.spread_over(products.turns());
       products.run();
-      if (next == 0 || (number + 1) % per_sum == 0) {
+      if (ends_sum) {
         transforms_.to_taps({products.sums, products.filters, channels, task.sums + f * task.stride,
                              task.stride, number >= per_sum});
       }

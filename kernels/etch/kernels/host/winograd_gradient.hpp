@@ -22,6 +22,8 @@ class GradientSums {
  private:
   void transform_inputs(const GradientTask<float>& task, Index first, Index count);
   void transform_outputs(const GradientTask<float>& task, Index count, Index filter, Index filters);
+  void look_at_share(const GradientTask<float>& task, Index first, Index count, Index share,
+                     Index shares);
 
   Tiles tiles_;
   const PlaneTerms& terms_;

@@ -70,6 +70,36 @@ struct ErrorScales : TileNorms {
   }
 };
 
+struct Probes : JoinedCells {
+  float* sums;
+
+  template <int Bytes>
+  ETCH_INLINE static void run(const Probes& job) {
+    using V = Vector<float, Bytes / 4>;
+    const Scheme& scheme = job.scheme;
+    const Index side = scheme.outputs();
+    const Index stride = scheme.step / side;
+    const Index middle = Index{scheme.taps() / 2} * (scheme.cells() + 1);
+    for (Index lane = 0; lane < probed_channels; lane += Bytes / 4) {
+      V total;
+      load_vector(total, job.sums + lane);
+      for (Index i = 0; i < side; ++i) {
+        V row{};
+        for (Index j = 0; j < side; ++j) {
+          V x;
+          V y;
+          load_absolute(
+              x, job.inputs[middle + (i * scheme.cells() + j) * stride] + job.first_channel + lane);
+          load_absolute(y, job.outputs[i * side + j] + job.first_filter + lane);
+          row += x * y;
+        }
+        total += row;
+      }
+      store_vector(job.sums + lane, total);
+    }
+  }
+};
+
 /// Adds |input x output gradient| along part of a row, for some channels and one filter.
 struct AbsoluteProducts {
   const Window& window;
@@ -131,12 +161,17 @@ void add_error_scales(const TileNorms& norms, float* error_scales) {
   clones<ErrorScales, ErrorScales>.active()({norms, error_scales});
 }
 
+void add_probes(const JoinedCells& cells, float* probes) {
+  clones<Probes, Probes>.active()({cells, probes});
+}
+
 bool gradient_is_accurate(const Window& window, const float* input, const float* output_gradient,
-                          const float* error_scales) {
+                          const float* error_scales, float known_sum) {
   const std::span<const float> scales(error_scales, window.filters);
   if (!std::ranges::all_of(scales, [](float scale) { return scale <= most_scale; })) return false;
   const Index filter = std::ranges::max_element(scales) - scales.begin();
   const float wanted = scales[filter] / most_ratio;
+  if (known_sum >= wanted) return true;
   for (Index c = 0; c < window.channels; c += probed_channels) {
     if (products_reach(window, input + c, output_gradient + filter,
                        std::min(probed_channels, window.channels - c), wanted))

@@ -1,6 +1,57 @@
+#include <etch/kernels/host/vectors.hpp>
 #include <etch/kernels/host/winograd_tiles.hpp>
 
 namespace etch::detail::host::winograd {
+
+struct Tiles::Square {
+  struct Axis {
+    Index first;
+    Index step;
+    Index size;  // of the image
+  };
+
+  Axis y;
+  Axis x;
+  Index side;
+  Index cell_bytes;
+  const float* image;
+  const float* outside;
+  float** cells;
+
+  /// A vector is a row of addresses. What it writes past the row's end, a later store overwrites.
+  template <int Bytes>
+  ETCH_INLINE static void run(const Square& given) {
+    constexpr Index lanes = Bytes / sizeof(Index);
+    constexpr Index counts[] = {0, 1, 2, 3, 4, 5, 6, 7};
+    using V = Vector<Index, lanes>;
+    const auto all = [](V& vector, Index number)
+                         ETCH_LAMBDA { math::broadcast<Bytes>(vector, number); };
+    const auto [y, x, side, cell_bytes, image, outside, cells] = given;
+    V ramp;
+    V base;
+    V other;
+    load_vector(ramp, counts);
+    all(base, reinterpret_cast<Index>(outside));
+    for (Index first = (side - 1) / lanes * lanes; first >= 0; first -= lanes) {
+      V columns;
+      all(columns, x.first + first * x.step);
+      all(other, x.step);
+      columns += ramp * other;
+      all(other, x.size - 1);
+      const V inside = ~((columns | (other - columns)) >> 63);
+      all(other, cell_bytes);
+      const V offsets = columns * other - base;
+      for (Index i = 0, row = y.first; i < side; ++i, row += y.step) {
+        V addresses = base;
+        if (row >= 0 && row < y.size) {
+          all(other, reinterpret_cast<Index>(image) + row * x.size * cell_bytes);
+          addresses += (other + offsets) & inside;
+        }
+        store_vector(reinterpret_cast<Index*>(cells + i * side + first), addresses);
+      }
+    }
+  }
+};
 
 std::optional<int> scheme_for(const Window& window, Direction direction) {
   const auto& [d, h, w] = window.axes;
@@ -22,7 +73,8 @@ Tiles::Tiles(const Window& window, Direction direction)
       filters(direction == Direction::forward ? window.filters : window.channels),
       batch_(window.batch),
       y_(axis_of(window.axes[1], direction)),
-      x_(axis_of(window.axes[2], direction)) {}
+      x_(axis_of(window.axes[2], direction)),
+      lister_(clones<Square, Square>.active()) {}
 
 Tiles::Axis Tiles::axis_of(const WindowAxis& axis, Direction direction) const {
   const bool forward = direction == Direction::forward;
@@ -66,27 +118,17 @@ void Tiles::advance(Corner& corner) const {
     ++corner.image;
 }
 
-OutputSet Tiles::list(const Corner& corner, Side Axis::* side, Index count, Index width,
-                      const float* images, float* outside, float** cells) const {
+void Tiles::list(const Corner& corner, Side Axis::* side, Index count, Index width,
+                 const float* images, float* outside, float** cells) const {
   const Side& rows = y_.*side;
   const Side& columns = x_.*side;
-  const Index left = columns.origin + corner.x.tile * columns.step + corner.x.lattice;
-  Index begin = 0;
-  Index end = count;
-  while (begin < end && left + begin * x_.dilation < 0) ++begin;
-  while (begin < end && left + (end - 1) * x_.dilation >= columns.size) --end;
-  const Index step = x_.dilation * width;
-  OutputSet inside = 0;
-  Index y = rows.origin + corner.y.tile * rows.step + corner.y.lattice;
-  for (Index i = 0; i < count; ++i, y += y_.dilation, cells += count) {
-    const bool has_cells = y >= 0 && y < rows.size;
-    if (!has_cells || end - begin < count) std::fill_n(cells, count, outside);
-    if (!has_cells) continue;
-    Index at = ((corner.image * rows.size + y) * columns.size + left) * width + begin * step;
-    for (Index j = begin; j < end; ++j, at += step) cells[j] = const_cast<float*>(images + at);
-    if (side == &Axis::output) inside |= ((OutputSet{1} << end) - 1) << (i * count);
-  }
-  return inside;
+  lister_({{rows.first_cell(corner.y), y_.dilation, rows.size},
+           {columns.first_cell(corner.x), x_.dilation, columns.size},
+           count,
+           width * Index{sizeof(float)},
+           images + corner.image * rows.size * columns.size * width,
+           outside,
+           cells});
 }
 
 void Tiles::list_inputs(const Corner& corner, const float* images, float* zeros,
@@ -94,32 +136,34 @@ void Tiles::list_inputs(const Corner& corner, const float* images, float* zeros,
   list(corner, &Axis::input, scheme.cells(), channels, images, zeros, cells);
 }
 
-OutputSet Tiles::list_outputs(const Corner& corner, const float* images, float* outside,
-                              float** cells) const {
-  return list(corner, &Axis::output, scheme.outputs(), filters, images, outside, cells);
+void Tiles::list_outputs(const Corner& corner, const float* images, float* outside,
+                         float** cells) const {
+  list(corner, &Axis::output, scheme.outputs(), filters, images, outside, cells);
 }
 
-void Tiles::look_at(Lookahead& ahead, Side Axis::* side, Index width, const float* images,
-                    Index first, Index count) const {
-  if (count < per_band()) return;
+OutputSet Tiles::on_image(const Corner& corner) const {
+  const Index side = scheme.outputs();
+  const auto count = [&](const Axis& axis, const Corner::Axis& place) {
+    const Index left = axis.output.size - axis.output.first_cell(place);
+    return left >= axis.output.step ? side : ceil_div(std::max<Index>(left, 0), axis.dilation);
+  };
+  const OutputSet row = (OutputSet{1} << count(x_, corner.x)) - 1;
+  OutputSet all = 0;
+  for (Index i = count(y_, corner.y); i > 0; --i) all = all << side | row;
+  return all;
+}
+
+Tiles::Pixels Tiles::pixels(Side Axis::* side, Index first, Index count) const {
+  if (count < per_band()) return {};
   const Side& rows = y_.*side;
   // The rows that a band shares with the next one count as its own.
   const Index shared = side == &Axis::input ? (scheme.cells() - scheme.step) * y_.dilation : 0;
   const auto start = [&](Index tile) {
     const Index band = std::min(bands(), ceil_div(tile, per_band()));
     const Index row = band % y_.tiles == 0 ? 0 : band % y_.tiles * rows.step + rows.origin + shared;
-    return (band / y_.tiles * rows.size + std::clamp<Index>(row, 0, rows.size)) * (x_.*side).size *
-           width;
+    return (band / y_.tiles * rows.size + std::clamp<Index>(row, 0, rows.size)) * (x_.*side).size;
   };
-  ahead.add(images + start(first), start(first + count) - start(first));
-}
-
-void Tiles::look_at_inputs(Lookahead& ahead, const float* images, Index first, Index count) const {
-  look_at(ahead, &Axis::input, channels, images, first, count);
-}
-
-void Tiles::look_at_outputs(Lookahead& ahead, const float* images, Index first, Index count) const {
-  look_at(ahead, &Axis::output, filters, images, first, count);
+  return {start(first), start(first + count) - start(first)};
 }
 
 }  // namespace etch::detail::host::winograd

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <etch/kernels/host/convolution.hpp>
-#include <etch/kernels/host/lookahead.hpp>
 #include <etch/kernels/host/winograd_scheme.hpp>
 #include <optional>
 
@@ -13,6 +12,9 @@ using OutputSet = std::uint64_t;
 
 /// The number of the scheme for a window, if there is one.
 std::optional<int> scheme_for(const Window& window, Direction direction);
+
+/// A list of cells needs room for this many more.
+inline constexpr Index spare_cells = 8;
 
 /// A tile's place. Along each axis, `lattice` is its first cell's remainder by the dilation.
 struct Corner {
@@ -54,20 +56,38 @@ class Tiles {
   /// Lists a tile's cells of the input, with `zeros` for the padding.
   void list_inputs(const Corner& corner, const float* images, float* zeros, float** cells) const;
 
-  /// Lists its cells of the output, with `outside` for those past the edge, and gives the others.
-  OutputSet list_outputs(const Corner& corner, const float* images, float* outside,
-                         float** cells) const;
+  /// Lists its cells of the output, with `outside` for those past the edge.
+  void list_outputs(const Corner& corner, const float* images, float* outside, float** cells) const;
 
-  /// Adds the rows that some tiles lie on; nothing if they are only a part of a band.
-  void look_at_inputs(Lookahead& ahead, const float* images, Index first, Index count) const;
-  void look_at_outputs(Lookahead& ahead, const float* images, Index first, Index count) const;
+  /// Those of a tile's outputs that are not past the edge.
+  [[nodiscard]] OutputSet on_image(const Corner& corner) const;
+
+  /// A run of a batch's cells, in row-major order.
+  struct Pixels {
+    Index first;
+    Index count;
+  };
+
+  /// The rows that some tiles lie on; none if they are only a part of a band.
+  [[nodiscard]] Pixels input_pixels(Index first, Index count) const {
+    return pixels(&Axis::input, first, count);
+  }
+  [[nodiscard]] Pixels output_pixels(Index first, Index count) const {
+    return pixels(&Axis::output, first, count);
+  }
 
  private:
+  struct Square;
+
   /// Along one axis, for the inputs or for the outputs.
   struct Side {
     Index size;
     Index origin;  // the first tile's first cell
     Index step;    // between tiles
+
+    [[nodiscard]] Index first_cell(const Corner::Axis& place) const {
+      return origin + place.tile * step + place.lattice;
+    }
   };
 
   struct Axis {
@@ -78,14 +98,14 @@ class Tiles {
   };
 
   [[nodiscard]] Axis axis_of(const WindowAxis& axis, Direction direction) const;
-  OutputSet list(const Corner& corner, Side Axis::* side, Index count, Index width,
-                 const float* images, float* outside, float** cells) const;
-  void look_at(Lookahead& ahead, Side Axis::* side, Index width, const float* images, Index first,
-               Index count) const;
+  void list(const Corner& corner, Side Axis::* side, Index count, Index width, const float* images,
+            float* outside, float** cells) const;
+  [[nodiscard]] Pixels pixels(Side Axis::* side, Index first, Index count) const;
 
   Index batch_;
   Axis y_;
   Axis x_;
+  void (*lister_)(const Square& square);
 };
 
 }  // namespace etch::detail::host::winograd

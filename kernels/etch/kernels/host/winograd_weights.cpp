@@ -45,19 +45,21 @@ void Weights::list_taps(Index filter, const float** taps) const {
   }
 }
 
-/// A task is a line of one panel's filters to measure, and as large a share of its channels.
+/// A task transforms a share of one panel's channels, and measures a share of its filters.
 void Weights::transform(int threads) const {
   const Transforms transforms = Transforms::of(scheme_);
-  const Index shares = ceil_div(width(), line);
+  const Index at_once = threads * line > filters_ ? line / 4 : line;
+  const Index shares = ceil_div(width(), at_once);
   parallel_for(threads, ceil_div(filters_, width()) * shares, [&](Index begin, Index end, int) {
     for (Index task = begin; task < end; ++task) {
       const Index filter = task / shares * width();
       const Index share = task % shares;
       const float* taps[most_taps];
       list_taps(filter, taps);
-      const Index measured = std::min({line, width(), filters_ - filter - share * line});
-      measure_filters({taps, tap_count_, channels_, width(), share * line, measured},
-                      sizes() + filter + share * line);
+      const Index measured =
+          std::min({at_once, width() - share * at_once, filters_ - filter - share * at_once});
+      measure_filters({taps, tap_count_, channels_, width(), share * at_once, measured},
+                      sizes() + filter + share * at_once);
       if (!are_kept_) continue;
       const Index first = channels_ * share / shares * width();
       const Index count = channels_ * (share + 1) / shares * width() - first;
