@@ -12,7 +12,7 @@ namespace {
 
 template <class T>
 void check_all_three(const Window& window, Dice& dice, Method method = Method::direct) {
-  const auto threads = static_cast<int>(dice.between(1, 3));
+  const int threads = dice.pick({1, 1, 2, 2, 3, 16});
   const auto x = dice.reals<T>(window.batch * window.input_cells() * window.channels);
   const auto y = dice.reals<T>(window.batch * window.output_cells() * window.filters);
   const auto w = dice.reals<T>(window.weights());

@@ -92,6 +92,38 @@ FUNCTION(Tanh, math::tanh(x));
 FUNCTION(Sigmoid, math::sigmoid(math::maximum(x, V(-87))));  // it may give 0 for a subnormal
 FUNCTION(Erf, math::erf(x));
 FUNCTION(Pow, math::pow(x, y));
+FUNCTION(Atan2, math::atan2(x, y));
+FUNCTION(Remainder, math::remainder(x, y));
+FUNCTION(FloorDivide, math::floor_divide(x, y));
+
+/// The scalar function is the reference, down to the sign of a zero.
+template <class F, class T>
+void check_exact() {
+  for_each_seed(2, [&](Dice& dice) {
+    Arguments<T> arguments{samples<T>(dice, -1e4, 1e4), samples<T>(dice, -20, 20), nullptr};
+    auto& [x, y, results] = arguments;
+    for (std::size_t i = 20; i < 420; ++i) {  // each pair of edge cases
+      x[i] = x[i / 20 - 1];
+      y[i] = y[i % 20];
+    }
+    for (std::size_t i = 420; i < 4000; ++i) {  // multiples of the divisor, and their neighbours
+      const T multiple = y[i] * std::round(std::ldexp(x[i], static_cast<int>(i % 55) - 13));
+      x[i] = i % 3 == 0 ? multiple : std::nextafter(multiple, i % 3 == 1 ? 0 : 2 * multiple);
+    }
+    std::vector<T> got(x.size());
+    results = got.data();
+    host::clones<Map<F, T>, Arguments<T>>.active()(arguments);
+    int wrong = 0;
+    for (std::size_t i = 0; i < got.size(); ++i) {
+      const T want = F::apply(x[i], y[i]);
+      const bool same = std::isnan(want)
+                            ? std::isnan(got[i])
+                            : got[i] == want && std::signbit(got[i]) == std::signbit(want);
+      if (!same && ++wrong == 1) UNSCOPED_INFO(x[i] << " and " << y[i] << " give " << got[i]);
+    }
+    CHECK(wrong == 0);
+  });
+}
 
 }  // namespace
 
@@ -108,6 +140,12 @@ TEMPLATE_TEST_CASE("the vector maths is within 4 units in the last place", "", f
   check_accuracy<Sigmoid, T>("sigmoid", -87, 100);
   check_accuracy<Erf, T>("erf", -7, 7);
   check_accuracy<Pow, T>("pow", 0, 50);
+  check_accuracy<Atan2, T>("atan2", -20, 20);
+}
+
+TEMPLATE_TEST_CASE("vectors give the remainders and quotients that scalars do", "", float, double) {
+  check_exact<Remainder, TestType>();
+  check_exact<FloorDivide, TestType>();
 }
 
 TEST_CASE("Philox gives its authors' known answers") {

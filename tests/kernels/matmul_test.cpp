@@ -13,8 +13,10 @@ namespace {
 Index lay_out(MatmulShape::Operand& operand, const MatmulShape& shape, Index rows, Index columns,
               Dice& dice) {
   const auto step = dice.pick<Index>({1, 1, 1, 2});
-  const auto gap = dice.pick<Index>({0, 0, 3});
   const bool transposed = dice.one_in(2);
+  // The last gap makes a stride that the kernel copies.
+  const auto gap =
+      dice.pick<Index>({0, 0, 3, 1023 - (step * (transposed ? rows : columns) + 1023) % 1024});
   operand.row = transposed ? step : step * columns + gap;
   operand.column = transposed ? step * rows + gap : step;
   Index size = transposed ? columns * operand.column : rows * operand.row;
@@ -41,7 +43,7 @@ TEMPLATE_TEST_CASE("matmul matches its reference", "", float, double) {
     const auto a = dice.reals<T>(lay_out(shape.a, shape, shape.rows, shape.depth, dice));
     const auto b = dice.reals<T>(lay_out(shape.b, shape, shape.depth, shape.columns, dice));
 
-    const auto threads = static_cast<int>(dice.between(1, 3));
+    const auto threads = dice.pick({1, 2, 2, 3, 16});
     std::vector<T> got(shape.matrices() * shape.rows * shape.columns, NAN);
     std::vector<T> want(got.size());
     Scratch scratch(host::Matmul<T>::scratch_bytes(threads), threads);

@@ -32,6 +32,15 @@ constexpr Series<T, Terms> atanh_series() {
   return series;
 }
 
+/// atan(t) is t + t^3 times this series in t^2.
+template <class T, int Terms>
+constexpr Series<T, Terms> atan_series() {
+  Series<T, Terms> series{};
+  for (int k = 0; k < Terms; ++k)
+    series.terms[k] = static_cast<T>((k % 2 == 0 ? -1.0 : 1.0) / (2 * k + 3));
+  return series;
+}
+
 // Each series has the terms that bring its truncation below half a unit in the last place.
 // `ln2` and `half_pi` are split into parts with trailing zeros, whose products with a quotient
 // below `sine_limit` are exact. `erf_near` is a Chebyshev fit of erf(x) / x in x^2 on [0, 1], and
@@ -53,6 +62,7 @@ struct Constants<float> {
   static constexpr float half_pi[] = {0x1.92p+0F, 0x1.fb4p-12F, 0x1.444p-24F, 0x1.68c234p-39F};
   static constexpr auto exp = factorial_series<float, 6>(2, 1, 1);
   static constexpr auto log = atanh_series<float, 4>();
+  static constexpr auto atan = atan_series<float, 10>();
   static constexpr auto sine = factorial_series<float, 4>(3, 2, -1);
   static constexpr auto cosine = factorial_series<float, 5>(2, 2, -1);
   static constexpr Series<float, 10> tanh = {
@@ -79,6 +89,7 @@ struct Constants<double> {
                                        0x1.b839a252049c1p-104};
   static constexpr auto exp = factorial_series<double, 12>(2, 1, 1);
   static constexpr auto log = atanh_series<double, 10>();
+  static constexpr auto atan = atan_series<double, 24>();
   static constexpr auto sine = factorial_series<double, 8>(3, 2, -1);
   static constexpr auto cosine = factorial_series<double, 8>(2, 2, -1);
   static constexpr Series<double, 12> erf_near = {

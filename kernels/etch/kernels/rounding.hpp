@@ -67,19 +67,75 @@ ETCH_INLINE Pack<T, L> lane_by_lane(F function, const Pack<T, L>& a, const Pack<
   return except_where(Pack<bool, L>(true), a, function, a, b);
 }
 
+/// The angle of the smaller size over the larger is at most pi / 4, and the other octants mirror
+/// it.
 template <class T, class L>
 ETCH_INLINE Pack<T, L> atan2(const Pack<T, L>& y, const Pack<T, L>& x) {
-  return lane_by_lane([](T a, T b) { return math::atan2(a, b); }, y, x);
+  using P = Pack<T, L>;
+  constexpr T pi = std::numbers::pi_v<T>;
+  const auto steep = abs(x) < abs(y);
+  const P small = select(steep, abs(x), abs(y));
+  const P large = select(steep, abs(y), abs(x));
+  // From a ratio of 1/2 on, it is pi / 4 less a small angle, and the difference is exact.
+  const auto far = large < small + small;
+  const P t = select(far, small - large, small) / select(far, small + large, large);
+  const P square = t * t;
+  const P near = fma(polynomial(Constants<T>::atan, square) * square, t, t);
+  const P low = select(far, near + pi / 4, near);
+  const P right = select(steep, pi / 2 - low, low);
+  const auto ordinary =
+      (0 < large) & (large < std::numeric_limits<T>::max() / 2) & (small == small);
+  return except_where(
+      !ordinary, times_sign(select(x < 0, pi - right, right), y),
+      [](T a, T b) { return math::atan2(a, b); }, y, x);
 }
+
+/// C's `fmod`, where it `is_exact`. A fused multiply-add leaves the rest of a small quotient whole.
+template <class T, class L>
+struct Rest {
+#if defined(__x86_64__)
+  static constexpr bool can_be_exact = Real<T> && L::bytes >= 32;
+#else
+  static constexpr bool can_be_exact = Real<T>;
+#endif
+
+  Pack<T, L> value;
+  Pack<bool, L> is_exact;
+  Pack<bool, L> has_other_sign;  // than the divisor
+
+  ETCH_INLINE Rest(const Pack<T, L>& x, const Pack<T, L>& y) {
+    const Pack<T, L> quotient = abs(x / y);
+    const Pack<T, L> rest = fma(-round(quotient), abs(y), abs(x));
+    value = times_sign(select(rest < 0, rest + abs(y), abs(rest)), x);
+    is_exact = (quotient < 1 / std::numeric_limits<T>::epsilon()) & (abs(y) < infinity<T>);
+    has_other_sign = times_sign(value, y) < 0;
+  }
+};
 
 template <class T, class L>
 ETCH_INLINE Pack<T, L> remainder(const Pack<T, L>& x, const Pack<T, L>& y) {
-  return lane_by_lane([](T a, T b) { return math::remainder(a, b); }, x, y);
+  const auto scalar = [](T a, T b) { return math::remainder(a, b); };
+  if constexpr (Rest<T, L>::can_be_exact) {
+    const Rest<T, L> rest(x, y);
+    return except_where(!rest.is_exact, select(rest.has_other_sign, rest.value + y, rest.value),
+                        scalar, x, y);
+  } else {
+    return lane_by_lane(scalar, x, y);
+  }
 }
 
 template <class T, class L>
 ETCH_INLINE Pack<T, L> floor_divide(const Pack<T, L>& x, const Pack<T, L>& y) {
-  return lane_by_lane([](T a, T b) { return math::floor_divide(a, b); }, x, y);
+  using P = Pack<T, L>;
+  const auto scalar = [](T a, T b) { return math::floor_divide(a, b); };
+  if constexpr (Rest<T, L>::can_be_exact) {
+    const Rest<T, L> rest(x, y);
+    const P whole = round((x - rest.value) / y - select(rest.has_other_sign, P(1), P(0)));
+    return except_where(!rest.is_exact, select(whole == 0, times_sign(P(0), x / y), whole), scalar,
+                        x, y);
+  } else {
+    return lane_by_lane(scalar, x, y);
+  }
 }
 
 }  // namespace etch::detail::math

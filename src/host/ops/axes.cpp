@@ -57,8 +57,8 @@ LauncherPointer add_rows(const Program& program, const Step& step) {
 
 /// The schedule puts every check before the first write to an argument, so it can throw at once.
 LauncherPointer check_index(const Program& /*program*/, const Step& step) {
-  return launcher_of(step, index_check_of, [](const IndexCheck& c, Operands x, const Workspace&) {
-    const auto outside = host::clamp_indices(x[0], c.count, c.limit, x[1]);
+  return launcher_of(step, index_check_of, [](const IndexCheck& c, Operands x, const Workspace& w) {
+    const auto outside = host::clamp_indices(x[0], c.count, c.limit, x[1], w.threads);
     if (outside) throw_bad_index(*outside, c.limit, c.role);
   });
 }

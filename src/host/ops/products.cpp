@@ -54,7 +54,8 @@ class LinearLauncher final : public Launcher {
 
   void run(Operands x, const Workspace& workspace) const override {
     epilogue_.run(x, workspace, [&](const Workspace& own, const host::Epilogue& epilogue) {
-      if (inputs_ != DType::f32 || weights_ != DType::f32 || host::suits_linear(shape_)) {
+      if (inputs_ != DType::f32 || weights_ != DType::f32 ||
+          host::suits_linear(shape_, own.threads)) {
         host::linear(shape_, {x.data[0], inputs_}, {x.data[1], weights_}, x[2], own, epilogue);
       } else {
         host::Matmul<float>::run(shape_, x[0], x[1], x[2], own, epilogue);

@@ -39,14 +39,22 @@ constexpr Outcome repeat_rule(Algebra& algebra, const Shape& from, const Shape& 
   return result;
 }
 
+/// One copy serves as many axes as the largest rank has room for.
 constexpr Value repeat(Value x, const Shape& counts) {
   x = reshape(x, with_rank(x.shape(), counts.rank));
-  for (int axis = counts.rank - 1; axis >= 0; --axis) {
-    if (counts.dims[axis].is(1)) continue;
-    Shape copies = unsqueeze_rule(x.shape(), {1, {axis}}).shape;
-    x = reshape(x, copies);
-    copies.dims[axis] = counts.dims[axis];
-    x = join_axes(expand(x, copies), axis);
+  for (int end = counts.rank; end > 0;) {
+    Shape single = x.shape();
+    Shape copies = single;
+    Shape joined = single;
+    for (; end > 0 && single.rank < max_rank; --end) {
+      const int axis = end - 1;
+      if (counts.dims[axis].is(1)) continue;
+      single = unsqueeze_rule(single, {1, {axis}}).shape;
+      copies = unsqueeze_rule(copies, {1, {axis}}).shape;
+      copies.dims[axis] = counts.dims[axis];
+      joined.dims[axis] = x.graph->extents.multiply(counts.dims[axis], joined.dims[axis]);
+    }
+    x = reshape(expand(reshape(x, single), copies), joined);
   }
   return x;
 }

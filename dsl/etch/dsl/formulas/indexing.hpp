@@ -86,18 +86,27 @@ constexpr Value scatter_add(Value x, Value indices, Value source, const Numbers&
   return cast(cast(x, type) + widen_to(sums, x.shape()), x.type());
 }
 
-/// Each cell finds the last pick that names it, counting from 1, and gathers its value. So a value
-/// that is overwritten has no derivative.
+/// A cell takes the last pick that names it, so a value that is overwritten has no derivative.
 constexpr Value scatter(Value x, Value indices, Value source, const Numbers& axes) {
   const int axis = axis_of(x.rank(), axes.items[0]);
-  const Dim picks = indices.shape().dims[axis];
-  const Value numbers = along_axis(iota(x.graph, DType::i64, {1, {picks}}) + 1, axis, x.rank());
-  const Value last =
-      scatter_to<ScatterLast>(x.shape(), broadcast(numbers, indices.shape_id()), indices, axis);
-  const Value named = greater(widen_to(last, x.shape()), number(last, 0));
+  const Shape shape = x.shape();
+  const auto last_of = [&](Value values) {
+    return scatter_to<ScatterLast>(shape, broadcast(values, indices.shape_id()), indices, axis);
+  };
+  const Value marks = widen_to(last_of(constant(x.graph, DType::f32, 1)), shape);
+  const Value named = greater(marks, number(marks, 0));
   if (source.rank() == 0) return select(named, source, x);
-  const Value values = widen(scattered_part(source, indices), axis, fixed(1), picks + fixed(1));
-  return select(named, widen_to(emit<Gather>(last.shape_id(), axis, values, last), x.shape()), x);
+  const Value values = scattered_part(source, indices);
+  if (!is_floating(x.type()))
+    return select(named, cast(widen_to(last_of(cast(values, DType::i64)), shape), x.type()), x);
+  const Value numbers =
+      along_axis(iota(x.graph, DType::i64, {1, {indices.shape().dims[axis]}}), axis, x.rank());
+  const Value winners = emit<Gather>(indices.shape_id(), axis, last_of(numbers),
+                                     checked(indices, shape.dims[axis], IndexRole::scatter));
+  const Value sums =
+      scatter_to<ScatterAdd>(shape, only_where(equal(winners, numbers), values), indices, axis);
+  return select(named, widen_to(with_derivatives_of(sums, last_of(stop_gradient(values))), shape),
+                x);
 }
 
 }  // namespace etch::detail::dsl

@@ -86,14 +86,15 @@ constexpr Value resample_cubic(Value x, int axis, const Dim& size, const Setting
                           ? cell * (from - 1) / binary<Maximum>(to - 1, number(to, 1))
                           : (cell + 0.5) * (factor > 0 ? number(to, 1 / factor) : from / to) - 0.5;
   const Value whole = unary<Floor>(point);
+  const Value rows = move_axis(x, axis, 0);  // which are taken whole
   Value total{};
   for (int tap = -1; tap <= 2; ++tap) {
     const Value source = cast(within(whole + tap, from - 1), DType::i64);
     const Value weight = cast(cubic_weight(point - whole, tap), x.type());
-    const Value term = take_along(x, axis, source) * along_axis(weight, axis, x.rank());
+    const Value term = take_along(rows, 0, source) * along_axis(weight, 0, x.rank());
     total = tap == -1 ? term : total + term;
   }
-  return total;
+  return move_axis(total, 0, axis);
 }
 
 constexpr AxisMap::Rule resampling_rule(const Settings& settings) {

@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <atomic>
 #include <etch/kernels/host/axis.hpp>
+#include <etch/kernels/host/clones.hpp>
 #include <etch/kernels/host/parallel.hpp>
 #include <etch/kernels/reducer.hpp>
 
@@ -28,6 +30,40 @@ void for_each_bundle(DType type, const AxisShape& shape, int threads, const Body
 Index locate(const AxisShape& shape, Index size, Index outer, Index step, Index first) {
   return (outer * size + step) * shape.inner + first;
 }
+
+/// Calls `f(place among the picks, distance from the bundle's first cell)` for a bundle's picks.
+template <class F>
+void for_each_pick(AxisShape shape, Index picks, Index outer, Index first, Index count,
+                   const std::int64_t* indices, F f) {
+  if (shape.inner == 1) {
+    for (Index at = outer * picks, end = at + picks; at < end; ++at) f(at, indices[at]);
+    return;
+  }
+  for (Index pick = 0; pick < picks; ++pick) {
+    const Index at = locate(shape, picks, outer, pick, first);
+    for (Index i = 0; i < count; ++i) f(at + i, indices[at + i] * shape.inner + i);
+  }
+}
+
+/// Says whether any of some indices is below 0 or above `last`.
+struct RangeCheck {
+  const std::int64_t* indices;
+  Index count;
+  Index last;
+  std::atomic<bool>& fails;
+
+  template <int Bytes>
+  ETCH_INLINE static void run(const RangeCheck& job) {
+    const auto last = static_cast<std::uint64_t>(job.last);
+    std::uint64_t signs = 0;
+#pragma omp simd reduction(| : signs)
+    for (Index i = 0; i < job.count; ++i) {
+      const auto index = static_cast<std::uint64_t>(job.indices[i]);
+      signs |= index | (last - index);
+    }
+    if (signs >> 63 != 0) job.fails = true;
+  }
+};
 
 }  // namespace
 
@@ -82,12 +118,9 @@ void gather(DType type, const AxisShape& shape, Index picks, const void* input,
   for_each_bundle<AllTypes>(
       type, work, threads, [&]<class T>(T, Index o, Index first, Index count) {
         const T* values = static_cast<const T*>(input) + locate(shape, shape.size, o, 0, first);
-        for (Index pick = 0; pick < picks; ++pick) {
-          const Index at = locate(shape, picks, o, pick, first);
-          for (Index i = 0; i < count; ++i) {
-            static_cast<T*>(output)[at + i] = values[indices[at + i] * shape.inner + i];
-          }
-        }
+        T* const picked = static_cast<T*>(output);
+        for_each_pick(shape, picks, o, first, count, indices,
+                      [=](Index at, Index cell) { picked[at] = values[cell]; });
       });
 }
 
@@ -101,14 +134,10 @@ void scatter(DType type, const AxisShape& shape, Index picks, const void* values
       for (Index step = 0; count < shape.inner && step < shape.size; ++step) {
         std::fill_n(cells + step * shape.inner, count, T{});
       }
-      for (Index pick = 0; pick < picks; ++pick) {
-        const Index at = locate(shape, picks, o, pick, first);
-        for (Index i = 0; i < count; ++i) {
-          T& cell = cells[indices[at + i] * shape.inner + i];
-          const T value = static_cast<const T*>(values)[at + i];
-          cell = Adds ? combine<Reducer::sum>(cell, value) : value;
-        }
-      }
+      const T* const picked = static_cast<const T*>(values);
+      for_each_pick(shape, picks, o, first, count, indices, [=](Index at, Index cell) {
+        cells[cell] = Adds ? combine<Reducer::sum>(cells[cell], picked[at]) : picked[at];
+      });
     }
   });
 }
@@ -119,9 +148,14 @@ template void scatter<false>(DType, const AxisShape&, Index, const void*, const 
                              void*, int);
 
 std::optional<Index> clamp_indices(const std::int64_t* indices, Index count, Index limit,
-                                   std::int64_t* output) {
+                                   std::int64_t* output, int threads) {
+  std::atomic<bool> fails = false;
+  parallel_for(threads_for_elements(threads, count), count, [&](Index begin, Index end, int) {
+    clones<RangeCheck, RangeCheck>.active()({indices + begin, end - begin, limit - 1, fails});
+    if (output != indices) std::copy(indices + begin, indices + end, output + begin);
+  });
   std::optional<Index> outside;
-  for (Index i = count - 1; i >= 0; --i) {
+  for (Index i = count - 1; fails && i >= 0; --i) {
     const bool inside = indices[i] >= 0 && indices[i] < limit;
     if (!inside) outside = indices[i];
     output[i] = inside ? indices[i] : 0;

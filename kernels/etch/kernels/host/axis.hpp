@@ -27,6 +27,6 @@ void scatter(DType type, const AxisShape& shape, Index picks, const void* values
 
 /// Copies the indices, clamped to [0, limit), and gives the first that was outside.
 std::optional<Index> clamp_indices(const std::int64_t* indices, Index count, Index limit,
-                                   std::int64_t* output);
+                                   std::int64_t* output, int threads);
 
 }  // namespace etch::detail::host

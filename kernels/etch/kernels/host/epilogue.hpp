@@ -27,9 +27,10 @@ class Epilogue {
                      reduces_ ? totals(column, columns) : nullptr);
   }
 
-  /// Adds what it will read and write for these whole rows, besides the product's `result`.
-  void look_at(Lookahead& ahead, Index row, Index rows, const void* result) const {
-    if (loop_ != nullptr) loop_->look_at_rows(ahead, data_, row, rows, result);
+  /// Adds what it will read and write for a block, besides the product's `result`.
+  void look_at(Lookahead& ahead, Index row, Index rows, Index column, Index columns,
+               const void* result) const {
+    if (loop_ != nullptr) loop_->look_at_block(ahead, data_, row, rows, column, columns, result);
   }
 
   /// After the last block: writes the reduced outputs.

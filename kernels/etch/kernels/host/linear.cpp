@@ -1,5 +1,6 @@
 #include <etch/kernels/host/linear.hpp>
 #include <etch/kernels/host/linear_tiles.hpp>
+#include <etch/kernels/host/pairs.hpp>
 #include <etch/kernels/host/product.hpp>
 #include <etch/kernels/host/scratch.hpp>
 #include <etch/kernels/host/widen.hpp>
@@ -22,6 +23,8 @@ constexpr Index most_depth = 2 * depth_block;
 constexpr Index cached_weights = Index{128} << 10;
 /// The columns that share one conversion of the inputs.
 constexpr Index converting_columns = 192;
+/// The rows that share one packing of pairs.
+constexpr Index pair_rows = 288;
 constexpr Index widest = panel_columns(64);
 
 struct Buffers {
@@ -32,7 +35,7 @@ struct Buffers {
   explicit Buffers(Scratch& scratch)
       : panel(scratch.take<float>(most_depth * widest)),
         inputs(scratch.take<float>(block_inputs)),
-        weight_pairs(scratch.take<float>(depth_block * widest)) {}
+        weight_pairs(scratch.take<float>(depth_block * (converting_columns + 2 * widest))) {}
 };
 
 /// A block of the result.
@@ -42,14 +45,6 @@ struct Task {
   Index first;  // these two count the columns
   Index end;
 };
-
-/// Copies `count` runs of `depth` bfloat16s so that each is whole pairs, and gives their number.
-Index copy_as_pairs(float* to, const void* from, Strides strides, Index count, Index depth) {
-  const Index pairs = ceil_div(depth, 2);
-  for (Index run = 0; depth % 2 == 1 && run < count; ++run) to[run * pairs + pairs - 1] = 0;
-  copy_matrix(to, {2 * pairs, 1}, from, strides, count, depth, sizeof(bfloat16));
-  return pairs;
-}
 
 template <class Stored>
 class Linear {
@@ -74,7 +69,7 @@ class Linear {
     }
     const bool in_pairs =
         pairs.multiply != nullptr && std::is_same_v<Stored, bfloat16> && input_.type == DType::bf16;
-    const Index row_step = even_block(shape_.rows, row_block, 24);
+    const Index row_step = even_block(shape_.rows, in_pairs ? pair_rows : row_block, 24);
     const Index row_tasks = ceil_div(shape_.rows, row_step);
     // The threads get equal shares of the columns, in small tasks so that one can help another.
     const Index column_block = input_is_ready() ? widest : converting_columns;
@@ -163,23 +158,38 @@ class Linear {
   }
 
   void multiply_in_pairs(const Task& task, const Buffers& buffers, const PairKernel& kernel) const {
-    const Index depth_step = even_block(shape_.depth, 2 * depth_block, 32);
+    const Index columns = task.end - task.first;
+    const Index depth_step = even_block(shape_.depth, depth_block + depth_block / 3, 32);
     for (Index k = 0; k == 0 || k < shape_.depth; k += depth_step) {
       const Index depth = std::min(depth_step, shape_.depth - k);
-      const Index pairs = copy_as_pairs(buffers.inputs, inputs_at(task.row, k),
-                                        {shape_.a.row, shape_.a.column}, task.rows, depth);
-      for (Index column = task.first; column < task.end; column += kernel.columns) {
-        const Index columns = std::min(kernel.columns, task.end - column);
-        copy_as_pairs(buffers.weight_pairs, weights_at(k, column), {shape_.b.column, shape_.b.row},
-                      columns, depth);
-        kernel.multiply({{buffers.inputs, pairs, task.rows, buffers.weight_pairs, pairs, columns,
-                          pairs, output_ + task.row * shape_.columns + column, shape_.columns},
-                         1,
+      const Pairs inputs = as_pairs(buffers.inputs, inputs_at(task.row, k),
+                                    {shape_.a.row, shape_.a.column}, task.rows, depth);
+      const Pairs weights = as_pairs(buffers.weight_pairs, weights_at(k, task.first),
+                                     {shape_.b.column, shape_.b.row}, columns, depth);
+      Lookahead ahead;
+      look_past(ahead, task, k + depth, std::min(depth_step, shape_.depth - k - depth));
+      ahead.spread_over(ceil_div(columns, kernel.columns) * (task.rows / 8));
+      for (Index c = 0; c < columns; c += kernel.columns) {
+        kernel.multiply({{inputs.data, inputs.run, task.rows, weights.data + c * weights.run,
+                          weights.run, std::min(kernel.columns, columns - c), ceil_div(depth, 2),
+                          output_ + task.row * shape_.columns + task.first + c, shape_.columns},
+                         weights.step,
                          buffers.panel,
                          k > 0,
-                         upcoming(task, k, depth, column, kernel.columns)});
+                         upcoming(task, k, depth, task.first + c, kernel.columns),
+                         inputs.step,
+                         &ahead});
       }
     }
+  }
+
+  /// Adds what comes after a pass and `upcoming` does not fetch: the weights from depth `k` on if
+  /// they are transposed, and at the end what the epilogue needs.
+  void look_past(Lookahead& ahead, const Task& task, Index k, Index depth) const {
+    const Index columns = task.end - task.first;
+    if (depth > 0 && shape_.b.column == 1)
+      ahead.add_rows(weights_at(k, task.first), depth, shape_.b.row, columns);
+    if (depth <= 0) epilogue_.look_at(ahead, task.row, task.rows, task.first, columns, output_);
   }
 
   const MatmulShape& shape_;
@@ -215,7 +225,10 @@ PairKernel pair_kernel() {
   return {};
 }
 
-bool suits_linear(const MatmulShape& shape) {
+bool suits_linear(const MatmulShape& shape, int threads) {
+  // Its tasks are whole panels.
+  const Index tasks = ceil_div(shape.rows, row_block) * ceil_div(shape.columns, widest);
+  if (shape.rows > most_dot_rows<float> && 4 * round_up(tasks, threads) > 5 * tasks) return false;
   // With many rows and a small matrix, `Matmul` gains by packing it only once.
   return (shape.rows <= row_block || shape.depth * shape.columns > cached_weights) &&
          shape.b.row == 1 && shape.a.column == 1 && shape.depth >= 64 &&

@@ -12,7 +12,7 @@
 namespace etch::detail::host {
 
 /// Whether `linear` is faster than `Matmul` for operands of floats.
-bool suits_linear(const MatmulShape& shape);
+bool suits_linear(const MatmulShape& shape, int threads);
 
 Index linear_scratch_bytes(int threads);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <etch/kernels/host/lookahead.hpp>
 #include <etch/kernels/host/vectors.hpp>
 #include <etch/kernels/pack_real16.hpp>
 
@@ -147,6 +148,8 @@ struct PanelTiles : LinearBlock<Stored> {
   float* panel;
   bool accumulates;
   Upcoming upcoming;
+  Index input_step = 1;        // along the depth
+  Lookahead* other = nullptr;  // if there is one, each tile fetches a share of it
 
   template <int Bytes, class Arithmetic = MultiplyAdd>
   ETCH_INLINE static void run(const PanelTiles& given) {
@@ -210,13 +213,14 @@ struct PanelTiles : LinearBlock<Stored> {
       inputs[r] = this->inputs + (row + own) * this->input_stride;
       __builtin_prefetch(corner + own * this->output_stride);
     }
+    if (other != nullptr) other->fetch();
     V sums[Rows][2] = {};
     const float* weights = panel;
-    for (Index k = 0; k < this->depth;) {
+    for (Index k = 0, at = 0; k < this->depth;) {
       std::uintptr_t ahead = upcoming.next;
       if (--upcoming.count > 0) upcoming.next += static_cast<std::uintptr_t>(upcoming.stride);
       for (const Index end = std::min(k + run_depth, this->depth); k < end;
-           ++k, ahead += step, weights += 2 * L::count) {
+           ++k, at += input_step, ahead += step, weights += 2 * L::count) {
         prefetch(ahead);
         V w[2];
         load_vector(w[0], weights);
@@ -224,7 +228,7 @@ struct PanelTiles : LinearBlock<Stored> {
         ETCH_UNROLL
         for (int r = 0; r < Rows; ++r) {
           V x;
-          math::broadcast<L::bytes>(x, inputs[r][k]);
+          math::broadcast<L::bytes>(x, inputs[r][at]);
           Arithmetic::add(sums[r][0], x, w[0]);
           Arithmetic::add(sums[r][1], x, w[1]);
         }

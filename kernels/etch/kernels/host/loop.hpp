@@ -45,10 +45,9 @@ class Loop {
   void run_block(std::byte* const* data, Index row, Index rows, Index column, Index columns,
                  Accumulator* totals) const;
 
-  /// Adds the operands that have these whole rows of the matrix in one run of memory, but for the
-  /// product's own `result`.
-  void look_at_rows(Lookahead& ahead, std::byte* const* data, Index row, Index rows,
-                    const void* result) const;
+  /// Adds a block of each operand that lies as the matrix does, but for the product's own `result`.
+  void look_at_block(Lookahead& ahead, std::byte* const* data, Index row, Index rows, Index column,
+                     Index columns, const void* result) const;
 
   [[nodiscard]] int reductions() const { return reductions_; }
   [[nodiscard]] Index columns() const { return axes_[rank_ - 1].size; }

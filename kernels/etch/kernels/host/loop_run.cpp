@@ -303,15 +303,16 @@ void Loop::run_block(std::byte* const* data, Index row, Index rows, Index column
   }
 }
 
-void Loop::look_at_rows(Lookahead& ahead, std::byte* const* data, Index row, Index rows,
-                        const void* result) const {
+void Loop::look_at_block(Lookahead& ahead, std::byte* const* data, Index row, Index rows,
+                         Index column, Index columns, const void* result) const {
+  const Index width = this->columns();
   for (std::size_t k = 0; rank_ == 2 && k < operands_.size(); ++k) {
     const Operand& operand = operands_[k];
-    if (operand.reducer != Reducer::none || stride(operand, 0) != columns() || data[k] == result ||
+    if (operand.reducer != Reducer::none || stride(operand, 0) != width || data[k] == result ||
         std::find(data, data + k, data[k]) != data + k)
       continue;
-    const Index row_bytes = columns() * operand.size;
-    ahead.add(data[k] + row * row_bytes, rows * row_bytes);
+    ahead.add_rows(data[k] + (row * width + column) * operand.size, rows, width * operand.size,
+                   columns * operand.size);
   }
 }
 

@@ -1,16 +1,17 @@
+#include <etch/kernels/host/add.hpp>
 #include <etch/kernels/host/matmul.hpp>
+#include <etch/kernels/host/matmul_tasks.hpp>
 #include <etch/kernels/host/product.hpp>
 #include <etch/kernels/host/scratch.hpp>
 
 namespace etch::detail::host {
 namespace {
 
-constexpr Index row_block = 96;      // of the left matrix, kept in the second-level cache
-constexpr Index column_block = 256;  // of the right matrix, packed into that cache
-constexpr Index task_rows = 1536;    // that share one packing
-constexpr Index few = 8;             // rows or columns, which do not repay packing the other matrix
-constexpr Index row_multiple = 24;   // every tile's height divides it
-constexpr Index small_result = Index{16} * 1024;  // that is split along its depth instead
+constexpr Index row_block = 96;     // of the left matrix, kept in the second-level cache
+constexpr Index few = 8;            // rows or columns, which do not repay packing the other matrix
+constexpr Index row_multiple = 24;  // every tile's height divides it
+constexpr Index column_block = MatmulTasks::most_columns;
+constexpr Index task_rows = MatmulTasks::most_rows;
 
 template <class T>
 struct Buffers {
@@ -29,7 +30,7 @@ struct Buffers {
         a(scratch.take<T>((row_block + 16) * depth_block)),
         b(scratch.take<T>(depth_block * column_block)),
         c(scratch.take<T>(few * task_rows)),
-        part(scratch.take<T>(small_result)) {}
+        part(scratch.take<T>(MatmulTasks::most_deep_result)) {}
 };
 
 /// A block of one result.
@@ -55,16 +56,31 @@ MatmulShape with_batch_in_rows(MatmulShape shape) {
   return shape;
 }
 
+/// Whether rows that lie this far apart would push each other out of the first-level cache, so that
+/// a matrix which `uses` rows or columns of the other one meet is better copied.
+bool repays_copy(Index stride, Index uses) {
+  return stride % 1024 == 0 ? uses > 48 : stride % 128 == 0 && uses > 192;
+}
+
 /// Calls `finished(row, rows)` as soon as those rows of the result are.
 template <class T>
-void multiply_packed(const MatmulShape& shape, const T* a, const T* b, T* c, Index c_stride,
+void multiply_blocks(const MatmulShape& shape, const T* a, const T* b, T* c, Index c_stride,
                      const Buffers<T>& buffers, const auto& finished) {
   const Multiplier<T> kernel = multiplier<T>();
-  // A transposed left matrix has one cache line per step of depth, and these may all share a set.
-  const bool copies_a = shape.a.column > 16 && shape.columns > kernel.panel;
+  // A transposed left matrix has one cache line for each step of depth.
+  const bool a_is_turned = shape.a.column > 16;
+  const bool copies_a = a_is_turned && repays_copy(shape.a.column, shape.columns);
+  const bool packs_b =
+      shape.b.column != 1 || shape.b.row < shape.columns || repays_copy(shape.b.row, shape.rows);
+  // The first columns are read where they lie, as far as they are whole vectors.
+  const Index in_place = packs_b ? 0
+                         : shape.columns % kernel.lanes == 0
+                             ? shape.columns
+                             : shape.columns / kernel.panel * kernel.panel;
   const Strides a_strides{shape.a.row, shape.a.column};
   const Strides read = copies_a ? Strides{1, row_block + 16} : a_strides;
-  const Index depth_step = even_block(shape.depth, depth_block);
+  const bool is_scattered = in_place > 0 || (a_is_turned && !copies_a);
+  const Index depth_step = even_block(shape.depth, is_scattered ? depth_block / 2 : depth_block);
   const Index row_step = even_block(
       shape.rows, shape.columns <= few && !copies_a ? task_rows : row_block, row_multiple);
   fill_multiples(buffers.a_rows, std::min(row_step, shape.rows), read.row);
@@ -73,14 +89,20 @@ void multiply_packed(const MatmulShape& shape, const T* a, const T* b, T* c, Ind
 
   for (Index k = 0; k == 0 || k < shape.depth; k += depth_step) {
     const Index depth = std::min(depth_step, shape.depth - k);
-    const Panels<T> panels = kernel.panels(buffers.b, depth, shape.columns);
-    panels.pack(0, depth, b + k * shape.b.row, {shape.b.row, shape.b.column});
+    T* const right = const_cast<T*>(b) + k * shape.b.row;
+    const Panels<T> packed = kernel.panels(buffers.b, depth, shape.columns - in_place);
+    packed.pack(0, depth, right + in_place, {shape.b.row, shape.b.column});
     for (Index row = 0; row < shape.rows; row += row_step) {
       const Index rows = std::min(row_step, shape.rows - row);
       const T* block = a + row * shape.a.row + k * shape.a.column;
       if (copies_a) copy_matrix(buffers.a, read, block, a_strides, rows, depth, sizeof(T));
-      kernel.multiply({rows, copies_a ? buffers.a : block, buffers.a_rows, buffers.a_depth, panels,
-                       c + row * c_stride, buffers.c_rows, k > 0});
+      const auto multiply = [&](const Panels<T>& panels, Index column) {
+        kernel.multiply({rows, copies_a ? buffers.a : block, buffers.a_rows, buffers.a_depth,
+                         panels, c + row * c_stride + column, buffers.c_rows, k > 0});
+      };
+      for (Index j = 0; j < in_place; j += kernel.panel)
+        multiply({right + j, depth, std::min(kernel.panel, in_place - j), shape.b.row}, j);
+      if (packed.columns > 0) multiply(packed, in_place);
       if (k + depth == shape.depth) finished(row, rows);
     }
   }
@@ -132,7 +154,7 @@ void multiply_block(const MatmulShape& shape, const T* a, const T* b, T* c, Inde
     stream_rows(shape, a, b, c, c_stride, buffers);
     finished(0, shape.rows);
   } else {
-    multiply_packed(shape, a, b, c, c_stride, buffers, finished);
+    multiply_blocks(shape, a, b, c, c_stride, buffers, finished);
   }
 }
 
@@ -163,36 +185,36 @@ void run_task(MatmulShape shape, const Task& task, const T* a, const T* b, T* c,
   finished(0, task.rows);
 }
 
-/// Whether the threads share a product better by its depth, so that each reads and packs only its
-/// own part of both matrices.
-bool is_deep(const MatmulShape& shape, int threads) {
-  const Index side = std::max(shape.rows, shape.columns);
-  return threads > 1 && shape.matrices() == 1 && side <= column_block &&
-         shape.rows * shape.columns <= small_result &&
-         shape.depth >= threads * std::max(depth_block, 4 * side);
-}
-
+/// Each thread takes one part of the depth, and then they add up those sums.
 template <class T>
-void run_deep(const MatmulShape& shape, const T* a, const T* b, T* c, const Workspace& workspace) {
+void run_deep(const MatmulShape& shape, const T* a, const T* b, T* c, const Workspace& workspace,
+              const Epilogue& epilogue) {
   const auto sums_of = [&](Index part) {
     return part == 0 ? c : layout_for<Buffers<T>>(static_cast<int>(part), workspace.scratch).part;
   };
   const int parts = workspace.threads;
+  const Index step = even_block(shape.columns, column_block, widest_panel);
   parallel_for(parts, parts, [&](Index begin, Index end, int worker) {
     for (Index part = begin; part < end; ++part) {
       const Index first = shape.depth * part / parts;
       MatmulShape own = shape;
       own.depth = shape.depth * (part + 1) / parts - first;
-      run_task(own, {0, 0, shape.rows, 0, shape.columns}, a + first * shape.a.column,
-               b + first * shape.b.row, sums_of(part),
-               layout_for<Buffers<T>>(worker, workspace.scratch), {});
+      for (Index column = 0; column < shape.columns; column += step) {
+        run_task(own, {0, 0, shape.rows, column, std::min(step, shape.columns - column)},
+                 a + first * shape.a.column, b + first * shape.b.row, sums_of(part),
+                 layout_for<Buffers<T>>(worker, workspace.scratch), {});
+      }
     }
   });
-  for (int part = 1; part < parts; ++part) {
-    const T* sums = sums_of(part);
-#pragma omp simd
-    for (Index i = 0; i < shape.rows * shape.columns; ++i) c[i] += sums[i];
-  }
+  const int adding = threads_for_elements(parts, parts * shape.rows * shape.columns);
+  const Index shares = std::min<Index>(adding, shape.rows);
+  parallel_for(adding, shares, [&](Index begin, Index end, int) {
+    const Index row = shape.rows * begin / shares;
+    const Index rows = shape.rows * end / shares - row;
+    for (int part = 1; part < parts; ++part)
+      add_to(c + row * shape.columns, sums_of(part) + row * shape.columns, rows * shape.columns);
+    epilogue(row, rows, 0, shape.columns);
+  });
 }
 
 }  // namespace
@@ -213,42 +235,26 @@ void Matmul<T>::run(const MatmulShape& given, const T* a, const T* b, T* c,
                              static_cast<double>(std::max(shape.depth, few)) *
                              static_cast<double>(round_up(shape.columns, column_multiple)));
 
-  if (is_deep(shape, threads)) {
-    run_deep(shape, a, b, c, {threads, workspace.scratch});
-    epilogue(0, shape.rows, 0, shape.columns);
-    return;
-  }
-
-  // Halve the longer side of a task until the threads have equal shares, or enough small ones.
-  Index row_step = even_block(shape.rows, task_rows, row_multiple);
   const bool packs_little = shape.rows <= few && (is_better_mirrored(shape) || streams_rows(shape));
-  Index column_step =
-      even_block(shape.columns, packs_little ? task_rows : column_block, widest_panel);
-  const auto tasks = [&] {
-    return matrices * ceil_div(shape.rows, row_step) * ceil_div(shape.columns, column_step);
-  };
-  while (tasks() % threads != 0 && tasks() < Index{6} * threads) {
-    if (column_step > widest_panel && (column_step >= row_step || row_step == row_multiple)) {
-      column_step = round_up(column_step / 2, widest_panel);
-    } else if (row_step > row_multiple) {
-      row_step = round_up(row_step / 2, row_multiple);
-    } else {
-      break;
-    }
-  }
+  const MatmulTasks tasks =
+      MatmulTasks::of(shape, threads, packs_little ? task_rows : column_block);
+  if (tasks.are_deep) return run_deep(shape, a, b, c, {threads, workspace.scratch}, epilogue);
 
+  const Index row_step = tasks.rows;
+  const Index column_step = tasks.columns;
   const Index row_tasks = ceil_div(shape.rows, row_step);
   const Index column_tasks = ceil_div(shape.columns, column_step);
-  parallel_for(threads, tasks(), [&](Index begin, Index end, int worker) {
-    const auto buffers = layout_for<Buffers<T>>(worker, workspace.scratch);
-    for (Index t = begin; t < end; ++t) {
-      const Index row = t / column_tasks % row_tasks * row_step;
-      const Index column = t % column_tasks * column_step;
-      const Task task{t / column_tasks / row_tasks, row, std::min(row_step, shape.rows - row),
-                      column, std::min(column_step, shape.columns - column)};
-      run_task(shape, task, a, b, c, buffers, epilogue);
-    }
-  });
+  parallel_for(
+      threads, matrices * row_tasks * column_tasks, [&](Index begin, Index end, int worker) {
+        const auto buffers = layout_for<Buffers<T>>(worker, workspace.scratch);
+        for (Index t = begin; t < end; ++t) {
+          const Index row = t / column_tasks % row_tasks * row_step;
+          const Index column = t % column_tasks * column_step;
+          const Task task{t / column_tasks / row_tasks, row, std::min(row_step, shape.rows - row),
+                          column, std::min(column_step, shape.columns - column)};
+          run_task(shape, task, a, b, c, buffers, epilogue);
+        }
+      });
 }
 
 template struct Matmul<float>;

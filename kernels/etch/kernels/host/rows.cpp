@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <etch/kernels/host/add.hpp>
 #include <etch/kernels/host/parallel.hpp>
 #include <etch/kernels/host/rows.hpp>
 
@@ -15,21 +16,24 @@ void take_rows(const RowLookup& shape, const std::byte* table, const std::int64_
                });
 }
 
-/// Threads share out the table's rows, so each row is summed in the order of the picks.
+/// Threads share out the table's rows, so each row is summed in the order of the picks. Each share
+/// looks at all of those.
 template <class T>
 void add_rows(const RowLookup& shape, const T* values, const std::int64_t* indices, T* table,
               int threads) {
   const Index width = shape.width;
-  parallel_for(threads_for_elements(threads, (shape.picks + shape.rows) * width), shape.rows,
-               [&](Index begin, Index end, int) {
-                 std::fill(table + begin * width, table + end * width, T{});
-                 for (Index p = 0; p < shape.picks; ++p) {
-                   if (indices[p] < begin || indices[p] >= end) continue;
-                   T* row = table + indices[p] * width;
-#pragma omp simd
-                   for (Index i = 0; i < width; ++i) row[i] += values[p * width + i];
-                 }
-               });
+  threads = threads_for_elements(threads, (shape.picks + shape.rows) * width);
+  const Index shares = std::min(shape.rows, threads * std::clamp<Index>(width / 64, 1, 8));
+  parallel_for(threads, shares, [&](Index first, Index last, int) {
+    const Index begin = shape.rows * first / shares;
+    const Index end = shape.rows * last / shares;
+    std::fill(table + begin * width, table + end * width, T{});
+    const auto add = clones<Addition<T>, Addition<T>>.active();
+    for (Index p = 0; p < shape.picks; ++p) {
+      if (indices[p] >= begin && indices[p] < end)
+        add({table + indices[p] * width, values + p * width, width});
+    }
+  });
 }
 
 template void add_rows(const RowLookup&, const float*, const std::int64_t*, float*, int);

@@ -9,8 +9,8 @@ namespace {
 using NarrowItem = std::uint64_t;
 using WideItem = __uint128_t;
 
-/// A heap of the items so far is the quickest way to a share of the line that is less than this.
-constexpr Index heap_share = 64;
+/// Keeping the best items so far is the quickest way to a share of the line that is less than this.
+constexpr Index small_share = 16;
 
 int threads_for(const SortShape& shape, int threads) {
   const Index lines = shape.lines.outer * shape.lines.inner;
@@ -19,14 +19,31 @@ int threads_for(const SortShape& shape, int threads) {
                     : threads_for_elements(threads, lines * shape.lines.size * cost_of_an_element);
 }
 
-template <class Item>
-void order_first(Item* items, Index kept, Index size) {
-  if (kept * heap_share < size) {
-    std::partial_sort(items, items + kept, items + size);
-  } else {
-    std::nth_element(items, items + kept, items + size);
-    std::sort(items, items + kept);
+/// Lists the items of a line that may be among the first `kept`, and counts them. Once there are
+/// twice that many, it keeps the better half, and passes over all values that are worse than those.
+template <class Item, class T>
+Index list_items(const SortShape& shape, const T* from, Item* items) {
+  constexpr int half = 4 * sizeof(Item);
+  const Index size = shape.lines.size;
+  const Index inner = shape.lines.inner;
+  const Index room = shape.kept * small_share < size ? 2 * shape.kept + 32 : size + 1;
+  const bool descending = shape.descending;
+  Index count = 0;
+  const auto add = [&](Index k) {
+    items[count++] = Item{sort_key(from[k * inner], descending)} << half | static_cast<Item>(k);
+  };
+  Index k = 0;
+  while (k < std::min(size, room)) add(k++);
+  while (k < size) {
+    std::nth_element(items, items + shape.kept - 1, items + count);
+    count = shape.kept;
+    const T worst = from[static_cast<Index>(items[count - 1] << half >> half) * inner];
+    for (; k < size && count < room; ++k) {
+      const T value = from[k * inner];
+      if (!(descending ? value <= worst : value >= worst)) add(k);  // a NaN is added
+    }
   }
+  return count;
 }
 
 template <class Item, class T>
@@ -40,9 +57,9 @@ void sort_lines(const SortShape& shape, const T* input, std::int64_t* positions,
     for (Index line = begin; line < end; ++line) {
       const T* from = input + line / inner * size * inner + line % inner;
       std::int64_t* to = positions + line / inner * shape.kept * inner + line % inner;
-      for (Index k = 0; k < size; ++k)
-        items[k] = Item{sort_key(from[k * inner], shape.descending)} << half | static_cast<Item>(k);
-      order_first(items, shape.kept, size);
+      const Index count = list_items(shape, from, items);
+      std::nth_element(items, items + shape.kept, items + count);
+      std::sort(items, items + shape.kept);
       for (Index k = 0; k < shape.kept; ++k)
         to[k * inner] = static_cast<std::int64_t>(items[k] << half >> half);
     }

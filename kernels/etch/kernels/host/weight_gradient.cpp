@@ -2,6 +2,7 @@
 // over all positions. Threads share out blocks of the weights, and then the positions if there are
 // too few of those.
 #include <cmath>
+#include <etch/kernels/host/add.hpp>
 #include <etch/kernels/host/convolution.hpp>
 #include <etch/kernels/host/gradient_sums.hpp>
 #include <etch/kernels/host/product.hpp>
@@ -56,12 +57,6 @@ struct Split {
   [[nodiscard]] Index filter_blocks() const { return ceil_div(filters, filter_step); }
   [[nodiscard]] Index blocks() const { return groups * filter_blocks() * channel_blocks(); }
 };
-
-template <class T>
-void add_to(T* total, const T* sums, Index count) {
-#pragma omp simd
-  for (Index i = 0; i < count; ++i) total[i] += sums[i];
-}
 
 template <class T, class Sums>
 class Worker {

@@ -154,8 +154,7 @@ class Convolver {
     ahead_.clear();
     ahead_.add_rows(job_.output + written.first * tiles_.filters + first_filter, written.count,
                     tiles_.filters, filters);
-    if (filters == tiles_.filters)
-      job_.epilogue.look_at(ahead_, written.first, written.count, job_.output);
+    job_.epilogue.look_at(ahead_, written.first, written.count, first_filter, filters, job_.output);
     ahead_.add(job_.input + read.first * tiles_.channels, read.count * tiles_.channels);
     ahead_.spread_over(products(count, 0, tiles_.channels, filters).turns());
   }
