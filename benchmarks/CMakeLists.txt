@@ -60,6 +60,8 @@ target_link_libraries(bench_large PRIVATE bench_main)
 set_target_properties(bench_large PROPERTIES EXCLUDE_FROM_ALL ON)
 
 if(ETCH_CUDA)
+  # scripts/gpu-check has little time to build, and no peer for these two.
+  list(FILTER workloads EXCLUDE REGEX "/(convnext|diffusion).cpp$")
   # Each program has a twin whose models run under autocast, with those workloads that have one.
   set(models ${workloads})
   list(FILTER models INCLUDE REGEX "/(cnn|mlp|mobilenet|resnet18_[a-z]+|transformer|unet).cpp$")

@@ -2,8 +2,9 @@
 """Estimates how much faster than on one thread a step would be on many, without those cores.
 
 Each kernel cuts its work for that many threads. One thread runs and times the pieces, and each goes
-to the thread that would have been free first. It knows nothing of the memory's bandwidth, or of
-what passes between the cores' caches.
+to the thread that would have been free first. The first figure counts only how evenly that spreads a
+kernel. The second also counts the work that smaller pieces add, and a time for each shared loop.
+Neither knows of the memory's bandwidth, or of what passes between the cores' caches.
 """
 
 import argparse
@@ -21,7 +22,7 @@ WORKLOADS = [*(f"{name}_train" for name in NETWORKS.split()), "resnet18_infer"]
 
 def fastest(rounds: list[list[list[Kernel]]]) -> list[Kernel]:
     return [
-        min((line for lines in kernel for line in lines), key=lambda line: line.ms)
+        min((line for lines in kernel for line in lines), key=lambda line: line.shared_ms)
         for kernel in zip(*rounds, strict=True)
     ]
 
@@ -32,11 +33,12 @@ def report(workload: str, threads: int, rounds: int, listed: int) -> None:
         for _ in range(rounds)
     ]
     alone, shared = (fastest(list(side)) for side in zip(*runs, strict=True))
-    times = [kernel.ms + LOOP_MS * kernel.loops for kernel in shared]
     total = sum(kernel.ms for kernel in alone)
+    spread = sum(one.ms * many.shared_ms / many.ms for one, many in zip(alone, shared, strict=True) if many.ms)
+    times = [kernel.shared_ms + LOOP_MS * kernel.loops for kernel in shared]
     print(
-        f"{workload}: {total:.4g} ms on one thread; an estimated {total / sum(times):.1f} times",
-        f"as fast on {threads}",
+        f"{workload}: on {threads} threads, an estimated {total / spread:.1f} times as fast by its",
+        f"pieces, and {total / sum(times):.1f} with their overheads",
         flush=True,
     )
     lost: Counter[str] = Counter()

@@ -45,7 +45,7 @@ class Group:
 
 
 def groups_of(wanted: list[str]) -> list[Group]:
-    """The most important come first: those that etch's aims are set on."""
+    """The most important come first, in case the time runs out."""
     large = [[name] for name in LARGE]
     order = [(large, "bfloat16"), (MODELS, "float"), (MODELS, "bfloat16"), (MODELS, "tf32")]
     order += [([ONLY_IN_FLOAT + WITHOUT_PEER], "float"), *((large, p) for p in PRECISIONS[1:])]

@@ -17,7 +17,8 @@ LINE = re.compile(
 @dataclass(frozen=True)
 class Kernel:
     text: str
-    ms: float  # of a rehearsal, the estimate
+    ms: float
+    shared_ms: float  # of a rehearsal: its time if the threads had shared the pieces
     multiply_adds: int
     outside_bytes: int
     pieces: int
@@ -25,7 +26,7 @@ class Kernel:
 
 
 def kernels_of(workload: str, trace: str = "1", threads: int = 0) -> list[list[Kernel]]:
-    """For each kernel of the last call in a step, its lines in some steps."""
+    """For each kernel of a step, its lines in some steps."""
     variables = {"ETCH_TRACE": trace} | ({"OMP_NUM_THREADS": str(threads)} if threads else {})
     command = [os.fspath(BENCH), workload, "--unchecked", "--seconds=0.5"]
     run = subprocess.run(
@@ -36,7 +37,8 @@ def kernels_of(workload: str, trace: str = "1", threads: int = 0) -> list[list[K
         if line["number"] == "0":
             calls.append([])
         counts = (int(line[name]) for name in ("products", "bytes", "pieces", "loops"))
-        calls[-1].append(Kernel(line["text"], float(line["shared"] or line["ms"]), *counts))
+        times = float(line["ms"]), float(line["shared"] or line["ms"])
+        calls[-1].append(Kernel(line["text"], *times, *counts))
     texts = [kernel.text for kernel in calls[-1]]
     alike = (call for call in calls if [kernel.text for kernel in call] == texts)
     return [list(lines) for lines in zip(*alike, strict=True)]

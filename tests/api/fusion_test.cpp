@@ -96,6 +96,46 @@ TEST_CASE("an epilogue has several readers, and gathers statistics of the column
   }
 }
 
+TEST_CASE("a strided transposed convolution and a pool's gradient finish their epilogues") {
+  using data::height;
+  using data::width;
+  using Images = Tensor<float, batch, 20, height, width>;
+  using Filters = Tensor<float, 20, 24, 3, 2>;
+  const auto grow = [](const Images& x, const Filters& w) {
+    return conv_transpose2d<Stride<2, 3>>(x, w);
+  };
+  const auto after_conv = [grow](const Images& x, const Filters& w) {
+    const Tensor y = grow(x, w) + 1;
+    return std::tuple{eval(sum<0, 2, 3>(y * y)), eval(amax<0, 2, 3>(y))};
+  };
+  const auto pooled = [](const Images& x, const Tensor<float, 20, 1, 1>& shift) {
+    return sum(square(max_pool2d<2, Stride<3>, Padding<1>>(tanh(x + shift))));
+  };
+  const auto w = drawn<Filters>();
+  const auto shift = drawn<Tensor<float, 20, 1, 1>>();
+  // Boxes are cut along the batch, the rows, and one row.
+  for (const auto& [images, rows, columns] : {std::array{40, 3, 4}, {2, 37, 30}, {1, 3, 700}}) {
+    const auto x = drawn<Images>({batch = images, height = rows, width = columns});
+    const Tensor y = eval(grow(x, w)) + 1;
+    const auto [squares, peaks] = jit(after_conv, Host{.threads = 3})(x, w);
+    CHECK(distance(squares / eval(sum<0, 2, 3>(y * y)), ones<Bias>()) < 1e-5);
+    CHECK(distance(peaks, amax<0, 2, 3>(y)) < 1e-5);
+
+    const auto of_shift = [pooled](const Images& at, const Tensor<float, 20, 1, 1>& given) {
+      return grad([&](const Tensor<float, 20, 1, 1>& s) { return pooled(at, s); })(given);
+    };
+    const Tensor active = tanh(x + shift);
+    const Tensor placed = grad([](const Images& at) {
+      return sum(square(max_pool2d<2, Stride<3>, Padding<1>>(at)));
+    })(active);
+    const Tensor want = reshape<20, 1, 1>(sum<0, 2, 3>(placed * (1 - active * active)));
+    CHECK(distance(jit(of_shift, Host{.threads = 3})(x, shift), want) < 1e-4);
+    CHECK(std::ranges::any_of(jit(of_shift).plan(x, shift).kernels, [](const std::string& kernel) {
+      return kernel.starts_with("pool_place") && kernel.find(" + ") != std::string::npos;
+    }));
+  }
+}
+
 TEST_CASE("slices that split a tensor give it a gradient without padding") {
   using Rows = Tensor<float, batch, 6>;
   const auto f = [](const Rows& x) {

@@ -23,7 +23,9 @@ constexpr auto features = [](const Images& x, const Weight& w) {
 struct Switch {
   const char* name;
 
-  explicit Switch(const char* variable) : name(variable) { setenv(name, "1", 1); }
+  explicit Switch(const char* variable, const char* value = "1") : name(variable) {
+    setenv(name, value, 1);
+  }
   Switch(const Switch&) = delete;
   Switch& operator=(const Switch&) = delete;
   ~Switch() { unsetenv(name); }
@@ -68,6 +70,30 @@ TEST_CASE("ETCH_TRACE prints a line for each kernel") {
   const Plan plan = jit(features).plan(x, Weight{});
   CHECK(std::ranges::count(lines, '\n') == std::ssize(plan.kernels));
   CHECK_THAT(lines, Contains(" ms  kernel 0: " + plan.kernels[0]));
+}
+
+TEST_CASE("ETCH_TRACE counts a kernel's products, bytes and pieces for any number of threads") {
+  using Left = Tensor<float, 1200, 100>;
+  using Right = Tensor<float, 100, 256>;
+  Rng rng{0};
+  const auto a = normal<Left>(rng);
+  const auto b = normal<Right>(rng);
+  Tensor<float, 1200, 256> y;
+  const auto line_on = [&](int threads) {
+    const auto product = [](const Left& x, const Right& w) { return matmul(x, w); };
+    return standard_error_of([&] { y = jit(product, Host{.threads = threads})(a, b); });
+  };
+  line_on(24);
+  const auto shared = y;
+
+  const Switch trace("ETCH_TRACE", "pieces");
+  CHECK_THAT(line_on(1), Contains("| 30720000 multiply-adds, 1811200 bytes, 0 pieces in 0 loops"));
+  const std::string line = line_on(24);
+  const std::size_t bytes = line.find("bytes, ");
+  REQUIRE(bytes != std::string::npos);
+  CHECK(std::stoi(line.substr(bytes + 7)) >= 20);
+  CHECK_THAT(line, Contains("pieces in 1 loops, about ") && Contains(" ms on 24 threads"));
+  CHECK(elements(y) == elements(shared));
 }
 
 TEST_CASE("ETCH_CHECK_FINITE names the first kernel that makes a NaN or an infinity") {

@@ -15,6 +15,8 @@ MOST_KERNELS = {
     **{f"minilm{w}_{size}": 59 for w in ("", "_q8") for size in ("1x12", "1x128", "32x64")},
     "cnn_sample_norms": 40,
     "cnn_train": 37,
+    "convnext_train": 248,
+    "diffusion_train": 508,
     "fused_reduce": 1,
     "lstm_infer": 3,
     "lstm_infer_single": 3,
@@ -27,7 +29,7 @@ MOST_KERNELS = {
     "resnet18_train": 201,
     "tcn_infer": 5,
     "transformer_train": 157,
-    "unet_train": 63,
+    "unet_train": 61,
 }
 
 

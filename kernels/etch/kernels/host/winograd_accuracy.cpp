@@ -189,33 +189,35 @@ struct Judgement {
 struct FilterSums : FilterColumns {
   FilterSize* sizes;
 
-  /// g++ would make scalar code of these comparisons on vectors of 64 bytes (see pack.hpp).
+  /// The panels are padded to whole vectors.
   template <int Bytes>
   ETCH_INLINE static void run(const FilterSums& job) {
-    for_each_vector<std::min(Bytes, 32) / 4>(
-        job.count, [&]<int Lanes>(Index column) ETCH_LAMBDA { job.measure<Lanes>(column); });
+    for (Index column = 0; column < job.count; column += Bytes / 4)
+      job.measure<math::Lanes<Bytes / 4, Bytes>>(column);
   }
 
   /// A repeat equals the weight of the channel before, or the largest so far, and is not 0.
-  template <int Lanes>
+  template <class L>
   ETCH_INLINE void measure(Index column) const {
+    using Bits = math::Pack<std::int32_t, L>;
     constexpr int at_once = 3;
-    Vector<float, Lanes> total{};
-    Sizes<Lanes> most_repeats{};
+    Vector<float, L::count> total{};
+    Sizes<L::count> most_repeats{};
     for (Index tap = 0; tap < tap_count; tap += at_once) {
-      Vector<float, Lanes> sums[at_once] = {};
-      Sizes<Lanes> repeats[at_once] = {};
-      Sizes<Lanes> before[at_once] = {};
-      Sizes<Lanes> largest[at_once] = {};
+      Vector<float, L::count> sums[at_once] = {};
+      Sizes<L::count> repeats[at_once] = {};
+      Sizes<L::count> before[at_once] = {};
+      Sizes<L::count> largest[at_once] = {};
       for (Index c = 0; c < channels; ++c) {
         ETCH_UNROLL
         for (int k = 0; k < at_once; ++k) {
-          Sizes<Lanes> size;
-          load_sizes(size, taps[std::min(tap + k, tap_count - 1)] + c * width + first + column);
-          sums[k] += reinterpret_cast<Vector<float, Lanes>>(size);
-          repeats[k] -= ((size == before[k]) | (size == largest[k])) & (size > 0);
-          before[k] = size;
-          raise_to(largest[k], size);
+          Bits size;
+          load_sizes(size.raw, taps[std::min(tap + k, tap_count - 1)] + c * width + first + column);
+          sums[k] += math::bits_as<float>(size).raw;
+          const auto is_known = (size == Bits::of(before[k])) | (size == Bits::of(largest[k]));
+          repeats[k] -= (is_known & (0 < size)).raw;
+          before[k] = size.raw;
+          raise_to(largest[k], size.raw);
         }
       }
       ETCH_UNROLL
@@ -224,7 +226,7 @@ struct FilterSums : FilterColumns {
         raise_to(most_repeats, repeats[k]);
       }
     }
-    for (int k = 0; k < Lanes; ++k)
+    for (Index k = 0; k < std::min<Index>(L::count, count - column); ++k)
       sizes[column + k] = {total[k],
                            static_cast<float>(most_repeats[k]) / static_cast<float>(channels)};
   }

@@ -45,21 +45,23 @@ void Weights::list_taps(Index filter, const float** taps) const {
   }
 }
 
-/// A task transforms a share of one panel's channels, and measures a share of its filters.
+/// A task transforms a share of one panel's channels. The first ones each measure a line of
+/// filters.
 void Weights::transform(int threads) const {
   const Transforms transforms = Transforms::of(scheme_);
-  const Index at_once = threads * line > filters_ ? line / 4 : line;
-  const Index shares = ceil_div(width(), at_once);
-  parallel_for(threads, ceil_div(filters_, width()) * shares, [&](Index begin, Index end, int) {
+  const Index panels = ceil_div(filters_, width());
+  const Index shares = std::max(ceil_div(width(), line), are_kept_ ? ceil_div(threads, panels) : 1);
+  parallel_for(threads, panels * shares, [&](Index begin, Index end, int) {
     for (Index task = begin; task < end; ++task) {
       const Index filter = task / shares * width();
       const Index share = task % shares;
       const float* taps[most_taps];
       list_taps(filter, taps);
-      const Index measured =
-          std::min({at_once, width() - share * at_once, filters_ - filter - share * at_once});
-      measure_filters({taps, tap_count_, channels_, width(), share * at_once, measured},
-                      sizes() + filter + share * at_once);
+      const Index column = share * line;
+      const Index measured = std::min({line, width() - column, filters_ - filter - column});
+      if (measured > 0)
+        measure_filters({taps, tap_count_, channels_, width(), column, measured},
+                        sizes() + filter + column);
       if (!are_kept_) continue;
       const Index first = channels_ * share / shares * width();
       const Index count = channels_ * (share + 1) / shares * width() - first;
