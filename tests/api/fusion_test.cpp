@@ -101,14 +101,14 @@ TEST_CASE("a strided transposed convolution and a pool's gradient finish their e
   using data::width;
   using Images = Tensor<float, batch, 20, height, width>;
   using Filters = Tensor<float, 20, 24, 3, 2>;
-  const auto grow = [](const Images& x, const Filters& w) {
+  static constexpr auto grow = [](const Images& x, const Filters& w) {
     return conv_transpose2d<Stride<2, 3>>(x, w);
   };
-  const auto after_conv = [grow](const Images& x, const Filters& w) {
+  const auto after_conv = [](const Images& x, const Filters& w) {
     const Tensor y = grow(x, w) + 1;
     return std::tuple{eval(sum<0, 2, 3>(y * y)), eval(amax<0, 2, 3>(y))};
   };
-  const auto pooled = [](const Images& x, const Tensor<float, 20, 1, 1>& shift) {
+  static constexpr auto pooled = [](const Images& x, const Tensor<float, 20, 1, 1>& shift) {
     return sum(square(max_pool2d<2, Stride<3>, Padding<1>>(tanh(x + shift))));
   };
   const auto w = drawn<Filters>();
@@ -121,7 +121,7 @@ TEST_CASE("a strided transposed convolution and a pool's gradient finish their e
     CHECK(distance(squares / eval(sum<0, 2, 3>(y * y)), ones<Bias>()) < 1e-5);
     CHECK(distance(peaks, amax<0, 2, 3>(y)) < 1e-5);
 
-    const auto of_shift = [pooled](const Images& at, const Tensor<float, 20, 1, 1>& given) {
+    const auto of_shift = [](const Images& at, const Tensor<float, 20, 1, 1>& given) {
       return grad([&](const Tensor<float, 20, 1, 1>& s) { return pooled(at, s); })(given);
     };
     const Tensor active = tanh(x + shift);

@@ -93,7 +93,8 @@ constexpr Value scatter(Value x, Value indices, Value source, const Numbers& axe
   const auto last_of = [&](Value values) {
     return scatter_to<ScatterLast>(shape, broadcast(values, indices.shape_id()), indices, axis);
   };
-  const Value marks = widen_to(last_of(constant(x.graph, DType::f32, 1)), shape);
+  const Value marks =
+      widen_to(last_of(constant(x.graph, DType::f32, constant_bits(DType::f32, 1))), shape);
   const Value named = greater(marks, number(marks, 0));
   if (source.rank() == 0) return select(named, source, x);
   const Value values = scattered_part(source, indices);
