@@ -2,8 +2,8 @@
 """Estimates how much faster than on one thread a step would be on many, without those cores.
 
 Each kernel cuts its work for that many threads. One thread runs and times the pieces, and each goes
-to the thread that would have been free first. The first figure counts only how evenly that spreads a
-kernel. The second also counts the work that smaller pieces add, and a time for each shared loop.
+to the thread that would have been free first. The first figure counts only how evenly that spreads
+a kernel. The second also counts the work that smaller pieces add, and a time for each shared loop.
 Neither knows of the memory's bandwidth, or of what passes between the cores' caches.
 """
 
@@ -34,7 +34,11 @@ def report(workload: str, threads: int, rounds: int, listed: int) -> None:
     ]
     alone, shared = (fastest(list(side)) for side in zip(*runs, strict=True))
     total = sum(kernel.ms for kernel in alone)
-    spread = sum(one.ms * many.shared_ms / many.ms for one, many in zip(alone, shared, strict=True) if many.ms)
+    spread = sum(
+        one.ms * many.shared_ms / many.ms
+        for one, many in zip(alone, shared, strict=True)
+        if many.ms
+    )
     times = [kernel.shared_ms + LOOP_MS * kernel.loops for kernel in shared]
     print(
         f"{workload}: on {threads} threads, an estimated {total / spread:.1f} times as fast by its",

@@ -165,7 +165,9 @@ def draw_cases(dice: random.Random) -> list[Case]:
             "F.kl_div(x, y, reduction='batchmean', log_target=True)",
         ),
         Case("prelu", [image(48), [48]], "prelu(x, y)", "F.prelu(x, y)"),
-        Case("rms_norm", [[rows, columns], [columns]], "rms_norm(x, y)", "F.rms_norm(x, y.shape, y)"),
+        Case(
+            "rms_norm", [[rows, columns], [columns]], "rms_norm(x, y)", "F.rms_norm(x, y.shape, y)"
+        ),
         norm(
             "instance_norm",
             image(48),

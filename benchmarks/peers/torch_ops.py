@@ -12,7 +12,9 @@ from timing import median_ms, report
 def time_case(case: dict[str, Any], seconds: float) -> None:
     dtype = torch.float64 if case["element"] == "double" else torch.float32
     inputs = [torch.randn(shape, dtype=dtype, requires_grad=True) for shape in case["shapes"]]
-    op = eval(f"lambda {', '.join('xyz'[: len(inputs)])}: {case['torch']}", {"F": F, "torch": torch})
+    op = eval(
+        f"lambda {', '.join('xyz'[: len(inputs)])}: {case['torch']}", {"F": F, "torch": torch}
+    )
     with torch.no_grad():
         cotangent = torch.randn_like(op(*inputs))
         report(case["name"], "torch-eager", median_ms(lambda: op(*inputs), seconds))

@@ -10,7 +10,8 @@ using Times = Tensor<float, batch, 64>;  // the sines and cosines of each pictur
 using Embedded = Tensor<float, batch, 256>;
 
 template <int In, int Out>
-using NormConv = nn::Sequential<nn::GroupNorm<32, In>, nn::SiLU, nn::Conv2d<In, Out, 3, Padding<1>>>;
+using NormConv =
+    nn::Sequential<nn::GroupNorm<32, In>, nn::SiLU, nn::Conv2d<In, Out, 3, Padding<1>>>;
 
 template <int In, int Out>
 struct Residual {

@@ -20,7 +20,7 @@ void list_arrays(AttentionGeometry& result, const dsl::AttentionForm& form) {
   add_if(form.continues, {&Call::past});
   add_if(true, {&Call::output, &Call::statistics});
   add_if(result.is_gradient, {&Call::output_gradient, &Call::query_gradient, &Call::key_gradient,
-                       &Call::value_gradient});
+                              &Call::value_gradient});
 }
 
 }  // namespace

@@ -123,7 +123,7 @@ TEST_CASE("Winograd's method is chosen for wide layers of each scheme, and not f
 TEST_CASE("a pointwise convolution matches its references, whichever side is the wider") {
   for_each_seed(16, [](Dice& dice) {
     const Index side = dice.between(1, 25);
-    const Index groups = dice.pick<Index>({1, 1, 3});
+    const auto groups = dice.pick<Index>({1, 1, 3});
     const auto width = [&] { return groups * dice.pick<Index>({3, 16, 24, 128, 290}); };
     check_all_three<float>(
         {dice.between(1, 3), width(), width(), groups, {{}, {}, {side * 9, side * 9}}}, dice);

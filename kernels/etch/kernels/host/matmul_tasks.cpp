@@ -46,8 +46,8 @@ MatmulTasks MatmulTasks::of(const MatmulShape& shape, int threads, Index widest)
     if (columns <= widest_panel) break;
   }
   best.are_deep = matrices == 1 && shape.rows <= most_rows &&
-                  shape.rows * shape.columns <= most_deep_result && shape.depth >= 64 * threads &&
-                  deep_time(shape, threads) < best_time;
+                  shape.rows * shape.columns <= most_deep_result &&
+                  shape.depth >= Index{64} * threads && deep_time(shape, threads) < best_time;
   return best;
 }
 

@@ -97,7 +97,7 @@ class Convolver {
     Corner corner = tiles_.corner(first);
     Index rows = 0;
     for (JudgedTile& tile : block) {
-      float* cells[most_side * most_side + spare_cells];
+      float* cells[most_listed_cells];
       tiles_.list_inputs(corner, job_.input, zeros_, cells);
       tiles_.list_outputs(corner, job_.output, outside_, outputs_of(&tile - block_));
       tile = {corner, judge_(cells, tiles_.channels, tiles_.on_image(corner), job_.limits)};
@@ -180,7 +180,7 @@ class Convolver {
       for (OutputSet left = tile.verdict.zero; left != 0; left &= left - 1)
         std::fill_n(outputs_of(&tile - block_)[std::countr_zero(left)] + filter, filters, 0.0F);
       if (tile.verdict.doubtful == 0) continue;
-      float* cells[most_side * most_side + spare_cells];
+      float* cells[most_listed_cells];
       tiles_.list_inputs(tile.corner, job_.input, zeros_, cells);
       for (const float* cell : std::span(cells, tiles_.cells()))
         copy = std::copy_n(cell, tiles_.channels, copy);

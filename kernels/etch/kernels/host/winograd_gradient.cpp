@@ -53,7 +53,7 @@ GradientSums::GradientSums(Scratch& scratch, const Window& window)
 void GradientSums::transform_inputs(const GradientTask<float>& task, Index first, Index count) {
   Corner corner = tiles_.corner(first);
   for (Index k = 0; k < count; ++k, tiles_.advance(corner)) {
-    float* cells[most_side * most_side + spare_cells];
+    float* cells[most_listed_cells];
     tiles_.list_inputs(corner, task.input, zeros_, cells);
     tiles_.list_outputs(corner, task.output_gradient, zeros_, output_cells_ + k * tiles_.outputs());
     transforms_.from_inputs_with_squares(

@@ -92,7 +92,7 @@ struct Multiply {
     constexpr int most = registers.most_rows(Vectors);
     // The last two tiles share their rows, so that neither has too few sums to hide the latency.
     for (Index left = strip.rows; left > 0;) {
-      const Index rows = left >= 2 * most ? most : left > most ? (left + 1) / 2 : left;
+      const Index rows = left >= Index{2} * most ? most : left > most ? (left + 1) / 2 : left;
       tile<most, Vectors>(strip, rows);
       strip.left += rows * (IsGradient ? 1 : line);
       strip.sums += rows * line;

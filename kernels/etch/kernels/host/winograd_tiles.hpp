@@ -15,6 +15,7 @@ std::optional<int> scheme_for(const Window& window, Direction direction);
 
 /// A list of cells needs room for this many more.
 inline constexpr Index spare_cells = 8;
+inline constexpr Index most_listed_cells = Index{most_side} * most_side + spare_cells;
 
 /// A tile's place. Along each axis, `lattice` is its first cell's remainder by the dilation.
 struct Corner {
