@@ -8,8 +8,8 @@ struct Host {
   /// and its container's CPU quota allow. If fewer threads can be started, the results are the
   /// same.
   int threads = 0;
-  /// Keeps to plain sums of products. Otherwise a 3x3 convolution may use Winograd's transforms,
-  /// which are faster and round differently.
+  /// Keeps to plain sums of products. Otherwise a convolution of 3x3 to 5x5 taps may use Winograd's
+  /// transforms, which are faster and round differently.
   bool direct_convolution = false;
 };
 

@@ -148,8 +148,10 @@ struct PanelTiles : LinearBlock<Stored> {
   float* panel;
   bool accumulates;
   Upcoming upcoming;
+
+  // Only products of pairs use these.
   Index input_step = 1;        // along the depth
-  Lookahead* other = nullptr;  // if there is one, each tile fetches a share of it
+  Lookahead* other = nullptr;  // of which each tile fetches a share
 
   template <int Bytes, class Arithmetic = MultiplyAdd>
   ETCH_INLINE static void run(const PanelTiles& given) {
@@ -213,7 +215,8 @@ struct PanelTiles : LinearBlock<Stored> {
       inputs[r] = this->inputs + (row + own) * this->input_stride;
       __builtin_prefetch(corner + own * this->output_stride);
     }
-    if (other != nullptr) other->fetch();
+    constexpr bool in_pairs = !std::is_same_v<Arithmetic, MultiplyAdd>;
+    if constexpr (in_pairs) other->fetch();
     V sums[Rows][2] = {};
     const float* weights = panel;
     for (Index k = 0, at = 0; k < this->depth;) {
@@ -228,7 +231,7 @@ struct PanelTiles : LinearBlock<Stored> {
         ETCH_UNROLL
         for (int r = 0; r < Rows; ++r) {
           V x;
-          math::broadcast<L::bytes>(x, inputs[r][at]);
+          math::broadcast<L::bytes>(x, inputs[r][in_pairs ? at : k]);
           Arithmetic::add(sums[r][0], x, w[0]);
           Arithmetic::add(sums[r][1], x, w[1]);
         }
