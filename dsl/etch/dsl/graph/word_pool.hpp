@@ -49,6 +49,7 @@ class WordPool {
   }
 
   constexpr ListId intern(const Shape& shape) {
+    if (shape.rank <= 0) return empty_list;  // or g++ for Arm warns that `items` is not set
     Index items[3 * max_rank];
     Index* item = items;
     for (int axis = 0; axis < shape.rank; ++axis) {
