@@ -93,3 +93,23 @@ TEST_CASE(
     CHECK(finite == std::vector{false, false, false, true, true, false});
   });
 }
+
+TEST_CASE("an input's product with its factor is rounded before it becomes an integer") {
+  // A fused multiply-add would settle these ties by the digits that the product's rounding drops.
+  constexpr Index size = 2 * group_size - 1;  // a whole group and a ragged one
+  std::vector<float> identity(size * size);
+  for (Index k = 0; k < size; ++k) identity[k * size + k] = 1;
+  const Matrix matrix({DType::q4, size, size}, identity);
+  for_each_seed(10, [&](Dice& dice) {
+    const auto largest = static_cast<float>(dice.real(1, 2));
+    const float scale = largest / 127;
+    std::vector<float> input(size, largest);
+    for (Index k = 0; k < size; ++k) {
+      if (k % group_size != 0)
+        input[k] = (static_cast<float>(dice.between(-127, 126)) + 0.5F) * scale;
+    }
+    std::vector<float> want;
+    for (const float x : input) want.push_back(std::rint(x * (1 / scale)) * scale);
+    CHECK(matrix.times(input, 1, 1) == want);
+  });
+}

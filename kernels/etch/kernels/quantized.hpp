@@ -13,6 +13,7 @@
 #include <cstddef>
 #include <etch/kernels/config.hpp>
 #include <etch/kernels/dtype.hpp>
+#include <etch/kernels/pack.hpp>
 #include <span>
 
 namespace etch::detail {
@@ -102,8 +103,7 @@ constexpr float set_scale(InputGroup& group, std::int32_t largest) {
 }
 
 /// The first `count` elements are given, and the rest are zeros.
-constexpr InputGroup rounded_group(const float* elements, Index count,
-                                   const QuantizedShape& matrix) {
+inline InputGroup rounded_group(const float* elements, Index count, const QuantizedShape& matrix) {
   InputGroup group{};
   std::int32_t largest = 0;
   const auto note = [&](float x) {
@@ -116,7 +116,9 @@ constexpr InputGroup rounded_group(const float* elements, Index count,
   }
   const float factor = set_scale(group, largest);
   for (Index k = 0; k < count; ++k) {
-    const float shifted = elements[k] * factor + rounding_shift;
+    float product = elements[k] * factor;
+    ETCH_HIDE(product);  // contracted with the sum, it would round to another integer at a tie
+    const float shifted = product + rounding_shift;
     group.integers[k] = static_cast<std::int8_t>(__builtin_bit_cast(std::int32_t, shifted));
     group.correction -= matrix.offset() * group.integers[k];
   }
