@@ -32,6 +32,8 @@ bool spin_until(const Condition& holds) {
     if (holds()) return true;
 #if defined(__x86_64__)
     __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    asm volatile("isb");  // `yield` takes no time on a core that runs one thread
 #endif
   }
   return false;
