@@ -276,7 +276,7 @@ void multiply(const Product<T>& product) {
 template <class T>
 Multiplier<T> describe() {
   const auto lanes = static_cast<Index>(hn::Lanes(hn::ScalableTag<T>()));
-  return {lanes, lanes * panel_vectors, multiply<T>};
+  return {lanes, lanes * panel_vectors, multiply<T>, hwy::TargetName(HWY_TARGET)};
 }
 
 void float_multiplier(Multiplier<float>* result) { *result = describe<float>(); }

@@ -66,6 +66,7 @@ struct Multiplier {
   Index lanes;
   Index panel;
   void (*multiply)(const Product<T>& product);
+  const char* target;  // Highway's name for the instruction set
 
   [[nodiscard]] Panels<T> panels(T* data, Index depth, Index columns) const {
     return {data, depth, columns, std::clamp(round_up(columns, lanes), lanes, panel)};
