@@ -18,3 +18,16 @@ TEST_CASE("the product has the vectors and the panel of the instruction set in u
     CHECK(multiplier<double>().panel == vectors * bytes / 8);
   });
 }
+
+TEST_CASE("Highway dispatches to the processor's vectors, and not to its scalar or emulated ones") {
+  test::for_each_isa([] {
+#if defined(__x86_64__)
+    const char* const targets[] = {"SSSE3", "AVX2", "AVX3"};
+    const auto wanted = Catch::Equals(targets[static_cast<int>(active_isa())]);
+#else
+    const auto wanted = Catch::StartsWith("NEON");  // later releases have several kinds
+#endif
+    CHECK_THAT(multiplier<float>().target, wanted);
+    CHECK_THAT(multiplier<double>().target, wanted);
+  });
+}
