@@ -130,6 +130,8 @@ TEST_CASE("a statement works in the destructor of a thread-local object") {
 
 TEST_CASE("a training step runs on a stack of 128 KB, with room to spare") {
   const auto train = [](void* loss) -> void* {
+    char spare[32 * 1024];  // taken here, since Arm allows no smaller stack
+    asm volatile("" : : "r"(spare) : "memory");
     using Small = SmallNet<float>;
     Rng rng{1};
     auto net = nn::init<Small::Net>(rng);
@@ -141,7 +143,7 @@ TEST_CASE("a training step runs on a stack of 128 KB, with room to spare") {
   };
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
-  REQUIRE(pthread_attr_setstacksize(&attributes, std::size_t{96} * 1024) == 0);
+  REQUIRE(pthread_attr_setstacksize(&attributes, std::size_t{128} * 1024) == 0);
   pthread_t thread{};
   float loss = 0;
   REQUIRE(pthread_create(&thread, &attributes, train, &loss) == 0);
