@@ -23,7 +23,7 @@ endfunction()
 
 # A group's tests have its name as a label. scripts/test builds the target GROUP_tests, and runs
 # `ctest -C GROUP -L GROUP`. A plain `ctest` runs the quick ones.
-foreach(group quick slow highway sanitize sanitize_long cuda long)
+foreach(group quick slow highway sanitize sanitize_long cuda arm long)
   add_custom_target(${group}_tests)
 endforeach()
 add_dependencies(quick_tests host_examples)
@@ -113,6 +113,14 @@ add_dependencies(sanitize_long_tests ops_test)
 
 native_test(quickstart sanitize_long quickstart)
 add_subdirectory(threads)
+
+# These run under CMAKE_CROSSCOMPILING_EMULATOR.
+if(CMAKE_CROSSCOMPILING)
+  foreach(name kernels program api ops real16)
+    group_test(arm_${name} arm ${name}_test)
+    add_dependencies(arm_tests ${name}_test)
+  endforeach()
+endif()
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_FLAGS MATCHES "sanitize=address")
   add_subdirectory(fuzz)
