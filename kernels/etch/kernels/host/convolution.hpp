@@ -23,6 +23,12 @@ enum class Method : std::uint8_t {
 /// The fastest for a window.
 Method choose_method(const Window& window, bool allows_winograd);
 
+/// The window that a method's patches are of. Depthwise, they may have any of the channels.
+constexpr Window patch_window(Window window, Method method) {
+  if (method == Method::depthwise) window.groups = 1;
+  return window;
+}
+
 /// About as many as the method's products take, in any of the three directions.
 double multiply_adds(const Window& window, Method method);
 

@@ -1,3 +1,4 @@
+#include <etch/kernels/host/convolution.hpp>
 #include <etch/kernels/host/depthwise.hpp>
 #include <etch/kernels/host/gradient_sums.hpp>
 #include <etch/kernels/host/product.hpp>
@@ -18,11 +19,6 @@ bool is_pointwise(const Window& window) {
   return std::ranges::all_of(window.axes, [](const WindowAxis& axis) {
     return axis.kernel == 1 && axis.stride == 1 && axis.padding == 0 && axis.input == axis.output;
   });
-}
-
-Window with_one_group(Window window) {
-  window.groups = 1;
-  return window;
 }
 
 }  // namespace
@@ -125,7 +121,7 @@ void DirectSums<T>::run(const GradientTask<T>& task) {
 
 template <class T>
 DepthwiseSums<T>::DepthwiseSums(Scratch& scratch, const Window& window)
-    : window_(with_one_group(window)),
+    : window_(patch_window(window, Method::depthwise)),
       patches_(scratch, window_),
       sums_(scratch.take<T>(window.weights() / window.filters * most_filters(window))) {}
 

@@ -11,12 +11,6 @@ constexpr Index cached_weights = Index{48} << 10;
 /// So that one thread can help another.
 constexpr Index tasks_per_thread = 8;
 
-/// The window that patches are of. Depthwise, they may have any of the channels.
-Window patch_window(Window window, Method method) {
-  if (method == Method::depthwise) window.groups = 1;
-  return window;
-}
-
 /// A window whose patches are as large as those of any phase. The first has the most positions.
 template <class T>
 Window widest_window(const Convolution<T>& all, const Phase& first) {

@@ -46,8 +46,8 @@ class Convolver {
         tiles_(job.tiles),
         terms_(PlaneTerms::of(tiles_.number)),
         most_(most_tiles(tiles_, job.weights)),
-        inputs_(planes(scratch, terms_.inputs, tiles_.channels)),
-        sums_(planes(scratch, terms_.sums, std::min(tiles_.filters, chunk))),
+        inputs_(take_planes(scratch, terms_.inputs, most_, tiles_.channels)),
+        sums_(take_planes(scratch, terms_.sums, most_, std::min(tiles_.filters, chunk))),
         weights_(scratch.take<float>(job.weights.are_kept() ? 0 : terms_.weights * weight_plane())),
         zeros_(scratch.take<float>(tiles_.channels)),
         outside_(scratch.take<float>(tiles_.filters)),
@@ -79,12 +79,6 @@ class Convolver {
     Corner corner;
     Verdict verdict;
   };
-
-  Planes planes(Scratch& scratch, Index count, Index channels) const {
-    Planes all = Planes::of(nullptr, count, most_);
-    all.data = scratch.take<float>(all.size(channels));
-    return all;
-  }
 
   [[nodiscard]] Index weight_plane() const {
     return channels_per_transform * job_.weights.width() + line;
@@ -161,7 +155,10 @@ class Convolver {
 
   void look_at_next_pass(Index filter, Index channel, Index turns) {
     const Index width = job_.weights.width();
-    if (channel >= tiles_.channels) filter += width, channel = 0;
+    if (channel >= tiles_.channels) {
+      filter += width;
+      channel = 0;
+    }
     ahead_.clear();
     if (filter >= tiles_.filters) return;
     const Index count = std::min(channels_per_transform, tiles_.channels - channel);
@@ -249,8 +246,8 @@ bool suits(const Window& window) {
       std::min(window.channels, window.filters) < line)
     return false;
   // The time of one tile, in multiply-adds. Transforming a channel of a plane takes as long as
-  // about 20 of them, and a weight of a plane as 16, or
-  // as 6 in registers. Plain sums run a little further below the peak.
+  // about 20 of them, and a weight of a plane as 16, or as 6 in registers. Plain sums run a little
+  // further below the peak.
   const Tiles tiles(window, Direction::forward);
   const PlaneTerms& terms = PlaneTerms::of(tiles.number);
   const Index pairs = window.channels * window.filters;

@@ -18,12 +18,6 @@ const PlaneTerms& terms_of(const Window& window) {
   return PlaneTerms::of(scheme_for(window, Direction::forward).value_or(0));
 }
 
-Planes take_planes(Scratch& scratch, Index planes, Index rows, Index channels, Index copies = 1) {
-  Planes all = Planes::of(nullptr, planes, rows);
-  all.data = scratch.take<float>(copies * all.size(channels));
-  return all;
-}
-
 }  // namespace
 
 Index GradientSums::most_channels(const Window& window) {

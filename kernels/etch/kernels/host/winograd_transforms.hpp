@@ -4,7 +4,7 @@
 // product becomes a matrix product. The weights' gradient is G' [(A y A') * (B' d B)] G.
 #pragma once
 
-#include <etch/kernels/config.hpp>
+#include <etch/kernels/host/scratch.hpp>
 
 namespace etch::detail::host::winograd {
 
@@ -30,6 +30,13 @@ struct Planes {
     return {data + channel / line * block + row * line, plane, block};
   }
 };
+
+inline Planes take_planes(Scratch& scratch, Index planes, Index rows, Index channels,
+                          Index copies = 1) {
+  Planes all = Planes::of(nullptr, planes, rows);
+  all.data = scratch.take<float>(copies * all.size(channels));
+  return all;
+}
 
 /// Some channels of a tile's cells, which have at least a `line` of them up to the last.
 struct Cells {
