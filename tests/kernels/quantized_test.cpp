@@ -108,8 +108,8 @@ TEST_CASE("an input's product with its factor is rounded before it becomes an in
       if (k % group_size != 0)
         input[k] = (static_cast<float>(dice.between(-127, 126)) + 0.5F) * scale;
     }
-    std::vector<float> want;
-    for (const float x : input) want.push_back(std::rint(x * (1 / scale)) * scale);
+    std::vector<float> want = input;
+    for (float& x : want) x = std::rint(x * (1 / scale)) * scale;
     CHECK(matrix.times(input, 1, 1) == want);
   });
 }
