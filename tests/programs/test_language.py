@@ -128,7 +128,10 @@ class Chat(Program):
         tuned = self.folder / "tuned"
         options = ["--text", text, "--out", tuned, "--steps", "12", "--rate", "0.0003"]
         _, progress = self.output("examples/finetune", self.model, *options)
-        self.assertRegex(progress, re.compile(r"loss 0\.\d+.*\Z", re.DOTALL))
+        # Each figure is the mean so far. The way down varies with the rounding of 16-bit reals.
+        first, _, third, last = map(float, re.findall(r"loss ([\d.]+)", progress))
+        last_quarter = 4 * last - 3 * third
+        self.assertLess(last_quarter, first / 5)
         answer, _ = self.output("examples/chat", tuned, "--prompt", QUESTION, "--temperature", "0")
         self.assertIn("Purple otters", answer)
 
