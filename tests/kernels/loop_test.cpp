@@ -17,19 +17,33 @@ struct Function {
   static constexpr int widest = sizeof(T);
 
   template <class Position>
-  using Registers = typename Position::template Value<T>;
+  struct Registers {
+    typename Position::template Value<T> c;
+    typename Position::template Partials<T> sums;
+    typename Position::template Partials<T> maxima;
+  };
 
-  template <class Position>
-  ETCH_INLINE static void load_uniforms(const Position& at, Registers<Position>& c) {
-    c = at.template uniform<T>(2);
+  ETCH_INLINE static void load_uniforms(const auto& at, auto& r) {
+    r.c = at.template uniform<T>(2);
   }
 
-  template <class Position>
-  ETCH_INLINE static void apply(const Position& at, const Registers<Position>& c) {
-    const auto value = at.template load<T>(0) * at.template load<T>(1) + c;
-    at.template store<Reducer::none, T>(3, value);
-    at.template store<Reducer::sum, T>(4, value);
-    at.template store<Reducer::max, T>(5, value);
+  ETCH_INLINE static void look_ahead(const auto& at) { at.template prefetch<T, true>(0); }
+
+  ETCH_INLINE static void begin_row(const auto& at, auto& r) {
+    at.template begin_row<Reducer::sum, T>(r.sums);
+    at.template begin_row<Reducer::max, T>(r.maxima);
+  }
+
+  ETCH_INLINE static void apply(const auto& at, auto& r) {
+    const auto value = at.template load<T>(0) * at.template load<T>(1) + r.c;
+    at.template store<T>(3, value);
+    at.template reduce<Reducer::sum, T>(4, value, r.sums);
+    at.template reduce<Reducer::max, T>(5, value, r.maxima);
+  }
+
+  ETCH_INLINE static void end_row(const auto& at, const auto& r) {
+    at.template end_row<T>(4, r.sums);
+    at.template end_row<T>(5, r.maxima);
   }
 };
 

@@ -48,6 +48,12 @@ template <Relation R, class Raw, class Mask>
   if constexpr (R == Relation::equal) mask = __builtin_convertvector(a == b, Mask);
 }
 
+// Spelled with `and` and `or`, a choice would take three instructions.
+template <class Raw, class Mask>
+[[ETCH_AVX512]] inline void choose_wide(const Mask& mask, const Raw& a, const Raw& b, Raw& chosen) {
+  chosen = mask != 0 ? a : b;
+}
+
 // Likewise, it builds a vector that is too wide for the spelling function one lane at a time.
 // Subtracting zero broadcasts a number and, unlike adding it, keeps the sign of -0.
 template <class Raw, class Lane>
@@ -162,6 +168,10 @@ ETCH_INLINE Pack<To, L> bits_as(const Pack<From, L>& x) {
   return Pack<To, L>::of(reinterpret_cast<typename Pack<To, L>::Raw>(x.raw));
 }
 
+template <class A, class B>
+inline constexpr bool is_byte_and_word =
+    std::is_same_v<A, std::uint8_t> && std::is_same_v<B, std::int32_t>;
+
 /// Each lane, converted as `static_cast` would.
 template <class To, class From, class L>
   requires(!Real16<To> && !Real16<From>)
@@ -173,6 +183,19 @@ ETCH_INLINE Pack<To, L> convert(const Pack<From, L>& x) {
     return x;
   } else if constexpr (std::is_same_v<From, bool>) {
     return convert<To>(bits_as<typename L::Mask>(x) & 1);
+#if defined(__x86_64__)
+  } else if constexpr (std::is_floating_point_v<From> && std::is_floating_point_v<To> &&
+                       L::bytes >= 32 && L::bytes == L::count * sizeof(double)) {
+    Result result;
+    if constexpr (L::bytes == 64) x86::convert_reals(result.raw, x.raw);
+    if constexpr (L::bytes == 32) x86::convert_reals_avx2(result.raw, x.raw);
+    return result;
+  } else if constexpr (L::bytes == 64 && L::count == 16 &&
+                       (is_byte_and_word<From, To> || is_byte_and_word<To, From>)) {
+    Result result;
+    x86::convert_bytes(result.raw, x.raw);
+    return result;
+#endif
   } else if constexpr ((from_byte && sizeof(To) != 2) || (to_byte && sizeof(From) > 2)) {
     // g++ vectorises an integer conversion only if it doubles or halves the width.
     return convert<To>(convert<std::int16_t>(x));
@@ -213,6 +236,11 @@ ETCH_INLINE void store(T* to, const Pack<T, L>& x) {
 template <class T, class L>
 ETCH_INLINE Pack<T, L> select(const Pack<bool, L>& mask, const Pack<T, L>& a, const Pack<T, L>& b) {
   constexpr int size = sizeof(typename Pack<T, L>::Lane);
+  if constexpr (size * L::count == 64) {
+    Pack<T, L> result;
+    choose_wide(mask.raw, a.raw, b.raw, result.raw);
+    return result;
+  }
   using Bits = std::conditional_t<size == 8, std::int64_t,
                                   std::conditional_t<size == 4, std::int32_t, std::uint8_t>>;
   using Raw = typename Pack<Bits, L>::Raw;

@@ -118,6 +118,33 @@ ETCH_CONVERSIONS(ETCH_AVX2, _avx2)
 ETCH_CONVERSIONS(ETCH_AVX512, )
 
 #undef ETCH_CONVERSIONS
+
+// Between a register of doubles and one half as wide of floats. g++ 12 would convert each half
+// apart, and join them.
+#define ETCH_CONVERSIONS(target, suffix)                                           \
+  template <class To, class From>                                                  \
+  [[target]] inline void convert_reals##suffix(To& to, const From& from) {         \
+    if constexpr (sizeof(To) > sizeof(From)) {                                     \
+      asm("vcvtps2pd {%1, %0|%0, %1}" : "=v"(to) : ETCH_REGISTER_OR_MEMORY(from)); \
+    } else {                                                                       \
+      asm("vcvtpd2ps {%1, %0|%0, %1}" : "=v"(to) : "v"(from));                     \
+    }                                                                              \
+  }
+
+ETCH_CONVERSIONS(ETCH_AVX2, _avx2)
+ETCH_CONVERSIONS(ETCH_AVX512, )
+
+/// Between sixteen bytes and as many lanes of 32 bits.
+template <class To, class From>
+[[ETCH_AVX512]] inline void convert_bytes(To& to, const From& from) {
+  if constexpr (sizeof(To) > sizeof(From)) {
+    asm("vpmovzxbd {%1, %0|%0, %1}" : "=v"(to) : ETCH_REGISTER_OR_MEMORY(from));
+  } else {
+    asm("vpmovdb {%1, %0|%0, %1}" : "=v"(to) : "v"(from));
+  }
+}
+
+#undef ETCH_CONVERSIONS
 #undef ETCH_INSTRUCTION
 #undef ETCH_REGISTER_OR_MEMORY
 

@@ -27,6 +27,8 @@ struct Instruction {
   static constexpr int b = parts.arity > 1 ? parts.b : a;
   static constexpr int c = parts.arity > 2 ? parts.c : a;
   using Element = TypeOf<parts.type>;
+  static constexpr Reducer reducer =
+      parts.action == dsl::Action::store ? dsl::PrimitiveOf<parts.op>::reducer : Reducer::none;
 
   template <class Position, class Result>
   ETCH_KERNEL static void load_uniform(const Position& at, Result& result) {
@@ -42,8 +44,10 @@ struct Instruction {
     using Op = dsl::PrimitiveOf<parts.op>;
     if constexpr (parts.action == dsl::Action::load) {
       result = at.template load<Element>(operand);
+    } else if constexpr (reducer != Reducer::none) {
+      at.template reduce<reducer, Element>(operand, x, result);
     } else if constexpr (parts.action == dsl::Action::store) {
-      at.template store<Op::reducer, Element>(operand, x);
+      at.template store<Element>(operand, x);
     } else if constexpr (parts.arity == 1) {
       result = math::convert<Element>(Op::apply(x));
     } else if constexpr (parts.arity == 2) {
@@ -53,14 +57,28 @@ struct Instruction {
     }
   }
 
-  static constexpr Reducer reducer =
-      parts.action == dsl::Action::store ? dsl::PrimitiveOf<parts.op>::reducer : Reducer::none;
-
-  template <class Visitor>
-  ETCH_KERNEL static void visit_reduction(Visitor& visitor) {
-    constexpr int operand = parts.a;
-    if constexpr (reducer != Reducer::none) visitor.template visit<reducer, Element>(operand);
+  template <class Position>
+  ETCH_INLINE static void look_ahead(const Position& at) {
+    constexpr bool loads = parts.action == dsl::Action::load;
+    if constexpr (loads || (parts.action == dsl::Action::store && reducer == Reducer::none))
+      at.template prefetch<Element, loads>(parts.a);
   }
+
+  template <class Position, class Result>
+  ETCH_INLINE static void begin_row(const Position& at, Result& result) {
+    if constexpr (reducer != Reducer::none) at.template begin_row<reducer, Element>(result);
+  }
+
+  template <class Position, class Result>
+  ETCH_INLINE static void end_row(const Position& at, const Result& result) {
+    if constexpr (reducer != Reducer::none) at.template end_row<Element>(parts.a, result);
+  }
+
+  /// What its register holds.
+  template <class Position>
+  using Value =
+      std::conditional_t<reducer == Reducer::none, typename Position::template Value<Element>,
+                         typename Position::template Partials<Element>>;
 };
 
 template <class Numbers, Index... Codes>
@@ -75,16 +93,8 @@ struct FusedFunction<std::integer_sequence<int, Numbers...>, Codes...> {
 
   static constexpr bool reduces = ((Instruction<Codes>::reducer != Reducer::none) || ...);
 
-  /// Calls `visitor.visit<reducer, element>(operand)` for each output that is reduced.
-  template <class Visitor>
-  ETCH_KERNEL static void each_reduction(Visitor&& visitor) {
-    (Instruction<Codes>::visit_reduction(visitor), ...);
-  }
-
   template <class Position>
-  struct Registers
-      : Register<Numbers,
-                 typename Position::template Value<typename Instruction<Codes>::Element>>... {};
+  struct Registers : Register<Numbers, typename Instruction<Codes>::template Value<Position>>... {};
 
   /// The compiler cannot move these loads out of a loop itself, since any store might change them.
   template <class Position>
@@ -100,12 +110,19 @@ struct FusedFunction<std::integer_sequence<int, Numbers...>, Codes...> {
      ...);
   }
 
-  /// Loads the uniforms and then applies the function, as each thread of a device does.
   template <class Position>
-  ETCH_KERNEL static void apply(const Position& at) {
-    Registers<Position> r;
-    load_uniforms(at, r);
-    apply(at, r);
+  ETCH_INLINE static void look_ahead(const Position& at) {
+    (Instruction<Codes>::look_ahead(at), ...);
+  }
+
+  template <class Position>
+  ETCH_INLINE static void begin_row(const Position& at, Registers<Position>& r) {
+    if constexpr (reduces) (Instruction<Codes>::begin_row(at, register_at<Numbers>(r)), ...);
+  }
+
+  template <class Position>
+  ETCH_INLINE static void end_row(const Position& at, Registers<Position>& r) {
+    if constexpr (reduces) (Instruction<Codes>::end_row(at, register_at<Numbers>(r)), ...);
   }
 };
 

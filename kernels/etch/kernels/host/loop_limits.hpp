@@ -13,9 +13,6 @@ inline constexpr Index buffer_bytes = Index{48} * 1024;
 inline constexpr Index streaming_elements = Index{1} << 21;
 inline constexpr Index streaming_lookahead = 4096;
 
-/// The partial results that the function keeps for a long row: enough to hide a store's latency.
-inline constexpr Index partials_per_row = 64;
-
 /// The most accumulators that one reduction has in one tile.
 inline constexpr Index max_kept = 1024;
 

@@ -154,11 +154,11 @@ class Loop::Worker {
     // Where it can, the function reduces as it goes, to this many rows and columns.
     const Kept kept = accumulators == nullptr ? Kept::rows : loop_.kept();
     const bool folds = accumulators != nullptr && !joined &&
-                       (kept == Kept::columns ? rows_ > 1 : columns > partials_per_row);
-    const Index partial_rows = folds && kept != Kept::rows ? 1 : rows_;
-    const Index partial_columns = folds && kept != Kept::columns ? partials_per_row : columns;
+                       (kept == Kept::columns ? rows_ > 1 : columns > column_multiple);
+    const Index partial_rows = folds && kept == Kept::columns ? 1 : rows_;
+    const Index partial_columns = folds && kept != Kept::columns ? column_multiple : columns;
     Tile tile;
-    tile.fold_mask = !folds ? 0 : kept == Kept::columns ? ~Index{0} : partials_per_row - 1;
+    tile.fold_mask = !folds ? 0 : kept == Kept::columns ? ~Index{0} : fold_each_row;
     tile.lookahead = loop_.lookahead_;
     tile.rows = joined ? 1 : rows_;
     tile.columns = joined ? round_up(rows_ * columns, column_multiple) : columns;

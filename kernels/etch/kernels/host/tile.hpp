@@ -11,11 +11,14 @@ namespace etch::detail::host {
 /// The most lanes that any instruction set takes at once.
 inline constexpr Index column_multiple = 16;
 
+/// The `fold_mask` that reduces each row to `column_multiple` partial results.
+inline constexpr Index fold_each_row = column_multiple - 1;
+
 /// Operand `k` has row `r` at `data[k] + r * row_bytes[k]`. A uniform operand is one element.
 struct Tile {
   Index rows;
   Index columns;    // a multiple of `column_multiple`
-  Index lookahead;  // how many bytes beyond each load to prefetch
+  Index lookahead;  // if not 0, how many bytes ahead to prefetch each operand
   /// If not 0, an output that is to be reduced combines column `c` with what is at `c & fold_mask`.
   Index fold_mask;
   const void* context;  // of the `TileFunction`
@@ -39,11 +42,23 @@ struct TilePosition {
   template <class T>
   using Value = math::Pack<T, L>;
 
+  /// A row's partial results, while they are in registers. The next to be added to is the first.
+  template <class T>
+  struct Partials {
+    static constexpr int count = column_multiple / L::count;
+    Value<T> packs[count];
+  };
+
   std::byte* rows[max_operands];
   const std::byte* inputs[max_operands];  // at the current column
   Index column;
   Index lookahead;
   Index fold_mask;
+
+  /// Narrow registers would be too many.
+  [[nodiscard]] ETCH_INLINE bool holds_partials() const {
+    return L::bytes >= 32 && fold_mask == fold_each_row;
+  }
 
   template <class T>
   [[nodiscard]] ETCH_INLINE Value<T> uniform(int operand) const {
@@ -51,34 +66,56 @@ struct TilePosition {
   }
   template <class T>
   [[nodiscard]] ETCH_INLINE Value<T> load(int operand) const {
-    const T* element = reinterpret_cast<const T*>(inputs[operand]);
-    prefetch(element);
-    return math::load<L>(element);
+    return math::load<L>(reinterpret_cast<const T*>(inputs[operand]));
   }
-  template <Reducer R, class T>
+  template <class T>
   ETCH_INLINE void store(int operand, const Value<T>& value) const {
-    T* row = reinterpret_cast<T*>(rows[operand]);
-    if constexpr (R != Reducer::none) {
-      if (fold_mask != 0) {
-        T* partial = row + (column & fold_mask);
-        math::store(partial, combine<R>(math::load<L>(partial), value));
-        return;
-      }
-    }
-    if constexpr (R == Reducer::none) prefetch(row + column);
-    math::store(row + column, value);
+    math::store(reinterpret_cast<T*>(rows[operand]) + column, value);
   }
 
-  ETCH_INLINE void prefetch(const void* element) const {
+  template <class T, bool IsInput>
+  ETCH_INLINE void prefetch(int operand) const {
+    const std::byte* place = IsInput ? inputs[operand] : rows[operand] + column * Index{sizeof(T)};
     // As an integer, since the address may lie beyond the array.
     const auto ahead =
-        reinterpret_cast<std::uintptr_t>(element) + static_cast<std::uintptr_t>(lookahead);
+        reinterpret_cast<std::uintptr_t>(place) + static_cast<std::uintptr_t>(lookahead);
     __builtin_prefetch(reinterpret_cast<const void*>(ahead));  // NOLINT(performance-no-int-to-ptr)
+  }
+
+  template <Reducer R, class T>
+  ETCH_INLINE void reduce(int operand, const Value<T>& value, Partials<T>& partials) const {
+    constexpr int last = Partials<T>::count - 1;
+    if (holds_partials()) {
+      const Value<T> combined = combine<R>(partials.packs[0], value);
+      ETCH_UNROLL
+      for (int k = 0; k < last; ++k) partials.packs[k].raw = partials.packs[k + 1].raw;
+      partials.packs[last].raw = combined.raw;
+    } else if (fold_mask != 0) {
+      T* partial = reinterpret_cast<T*>(rows[operand]) + (column & fold_mask);
+      math::store(partial, combine<R>(math::load<L>(partial), value));
+    } else {
+      math::store(reinterpret_cast<T*>(rows[operand]) + column, value);
+    }
+  }
+
+  template <Reducer R, class T>
+  ETCH_INLINE void begin_row(Partials<T>& partials) const {
+    ETCH_UNROLL
+    for (int k = 0; k < Partials<T>::count; ++k)
+      partials.packs[k].raw = Value<T>(identity_of<R, T>()).raw;
+  }
+
+  template <class T>
+  ETCH_INLINE void end_row(int operand, const Partials<T>& partials) const {
+    if (!holds_partials()) return;
+    ETCH_UNROLL
+    for (int k = 0; k < Partials<T>::count; ++k)
+      math::store(reinterpret_cast<T*>(rows[operand]) + k * L::count, partials.packs[k]);
   }
 };
 
 /// `Function` gives its number of `operands`, the size of its `widest` type, its `Registers`, and
-/// `load_uniforms` and `apply`, which take a position and those.
+/// the functions that are called here.
 template <class Function>
 struct TileLoop {
   template <int Bytes>
@@ -101,11 +138,14 @@ struct TileLoop {
       ETCH_UNROLL
       for (int k = 0; k < Function::operands; ++k) at.inputs[k] = at.rows[k];
       at.column = 0;
+      Function::begin_row(at, registers);
       do {  // since this always runs, constants are loaded once for all the rows
+        if (at.lookahead != 0) Function::look_ahead(at);
         Function::apply(at, registers);
         ETCH_UNROLL
         for (int k = 0; k < Function::operands; ++k) at.inputs[k] += steps[k];
       } while ((at.column += L::count) < columns);
+      Function::end_row(at, registers);
       if (rows == 1) break;
       ETCH_UNROLL
       for (int k = 0; k < Function::operands; ++k) at.rows[k] += tile.row_bytes[k];
