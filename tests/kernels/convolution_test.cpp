@@ -85,6 +85,19 @@ TEMPLATE_TEST_CASE("depthwise convolutions match their references", "", float, d
   });
 }
 
+TEST_CASE("so do the depthwise ones that slide along lines") {
+  for_each_seed(60, [](Dice& dice) {
+    Window window = random_window(dice, 20);
+    WindowAxis& last = window.axes[2];
+    last.stride = dice.pick<Index>({1, 1, 2});
+    last.kernel = last.stride == 1 ? dice.pick<Index>({1, 2, 3, 5, 7}) : dice.pick<Index>({3, 5});
+    last.dilation = 1;
+    last.input = std::max<Index>(1, last.span(last.output) - last.padding - dice.between(-1, 4));
+    window.groups = window.channels = window.filters = dice.pick<Index>({16, 20, 44, 200});
+    check_all_three<float>(window, dice, Method::depthwise);
+  });
+}
+
 TEST_CASE("Winograd's convolutions match their references") {
   for_each_seed(48, [](Dice& dice) {
     const bool wide = dice.one_in(6);

@@ -1,5 +1,7 @@
+#include <etch/kernels/host/add.hpp>
 #include <etch/kernels/host/convolution.hpp>
 #include <etch/kernels/host/depthwise.hpp>
+#include <etch/kernels/host/depthwise_lines.hpp>
 #include <etch/kernels/host/gradient_sums.hpp>
 #include <etch/kernels/host/product.hpp>
 
@@ -121,24 +123,35 @@ void DirectSums<T>::run(const GradientTask<T>& task) {
 
 template <class T>
 DepthwiseSums<T>::DepthwiseSums(Scratch& scratch, const Window& window)
-    : window_(patch_window(window, Method::depthwise)),
-      patches_(scratch, window_),
-      sums_(scratch.take<T>(window.weights() / window.filters * most_filters(window))) {}
+    : window_(window),
+      patches_(scratch, patch_window(window, Method::depthwise)),
+      sums_(scratch.take<T>(2 * window.weights() / window.filters * most_filters(window))) {}
 
 template <class T>
 void DepthwiseSums<T>::run(const GradientTask<T>& task) {
   const Index filters = task.filters.count;
-  std::fill_n(sums_, task.channels.count * window_.taps() * filters, T{});
-  const Boxes boxes(window_, task.parts);
+  const Index count = task.channels.count * window_.taps() * filters;
+  std::fill_n(sums_, count, T{});
+  const Window patched = patch_window(window_, Method::depthwise);
+  const Boxes boxes(patched, task.parts);
   const Index end = boxes.count() * (task.part + 1) / task.parts;
   for (Index b = boxes.count() * task.part / task.parts; b < end; ++b) {
     const Box box = boxes[b];
-    patches_.select(window_, task.input, box, task.filters, Patches<T>::Table::taps_only);
+    const T* gradient = task.output_gradient + box.first * window_.filters + task.filters.first;
+    if constexpr (std::is_same_v<T, float>) {
+      if (DepthwiseLines::suits(window_, filters)) {
+        float* own = sums_ + count;  // since they take many small additions
+        std::fill_n(own, count, 0.0F);
+        DepthwiseLines{window_, box, task.input + task.filters.first, filters}.add_weight_gradient(
+            gradient, own);
+        add_to(sums_, own, count);
+        continue;
+      }
+    }
+    patches_.select(patched, task.input, box, task.filters, Patches<T>::Table::taps_only);
     Depthwise<T>{patches_.data(), patches_.positions(), box.count, patches_.taps(), window_.taps(),
                  filters,         task.channels.count}
-        .add_weight_gradient(
-            task.output_gradient + box.first * window_.filters + task.filters.first,
-            window_.filters, sums_);
+        .add_weight_gradient(gradient, window_.filters, sums_);
   }
   write_transposed(task, sums_, filters, window_.taps());
 }

@@ -54,9 +54,9 @@ class DepthwiseSums : DepthwiseBlocks {
   void run(const GradientTask<T>& task);
 
  private:
-  Window window_;  // as if it had one group
+  Window window_;
   Patches<T> patches_;
-  T* sums_;  // [channel, tap, filter]
+  T* sums_;  // [channel, tap, filter], and then the same for one box
 };
 
 }  // namespace etch::detail::host

@@ -1,4 +1,5 @@
 #include <etch/kernels/host/depthwise.hpp>
+#include <etch/kernels/host/depthwise_lines.hpp>
 #include <etch/kernels/host/phases.hpp>
 #include <etch/kernels/host/plain_convolution.hpp>
 
@@ -146,6 +147,15 @@ class Job {
     const Box& box = task.box;
     T* result = to_ + phase.offset + task.group * filters_ + task.column;
     for (int a = 0; a < box_axes; ++a) result += box.begin[a] * phase.strides[a];
+    if constexpr (std::is_same_v<T, float>) {
+      if (is_depthwise() && DepthwiseLines::suits(phase.window, task.columns)) {
+        const DepthwiseLines lines{window, box, from_ + task.column, task.columns};
+        if (all_.planar)
+          patches.select(window, from_, box, {task.column, task.columns}, Table::taps_only, true);
+        return (all_.planar ? lines.on_copy(patches.data()) : lines)
+            .convolve(packed + task.column, result, phase.strides);
+      }
+    }
     if (!task.has_patches) fill_offsets(result_rows, box.size, phase.strides);
     if (is_depthwise()) {
       patches.select(window, from_, box, {task.column, task.columns}, Table::taps_only,
