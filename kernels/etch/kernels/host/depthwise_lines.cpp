@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <etch/kernels/host/depthwise_lines.hpp>
+#include <etch/kernels/host/lookahead.hpp>
 #include <etch/kernels/host/vectors.hpp>
 
 namespace etch::detail::host {
@@ -35,6 +36,18 @@ ETCH_INLINE void for_each_line(const Window& window, const Box& box, const F& f)
       }
     }
   }
+}
+
+/// The lines' channels are not read in the order of memory, so the processor would not foresee
+/// them. This adds the rows of the input that the next line is the first to read.
+ETCH_INLINE void look_below(Lookahead& ahead, const DepthwiseLines& s, const Rows& rows) {
+  if (rows.count == 0) return;
+  const Window& window = s.window;
+  const Index first = rows.starts[rows.count - 1] + window.axes[2].input * window.channels;
+  const Index left = window.batch * window.input_cells() - first / window.channels;
+  if (left > 0 && s.box.size[3] == window.axes[2].output)
+    ahead.add_rows(s.input + first, std::min(left, window.axes[1].stride * window.axes[2].input),
+                   window.channels, s.channels);
 }
 
 /// Up to `Count` neighbouring positions of a line, and the cells under them.
@@ -74,12 +87,18 @@ struct Forward {
     const float* const weights = job.weights;
     const Index output_step = job.strides[3];
     const Index end = s.box.begin[3] + s.box.size[3];
+    const Index turns = ceil_div(s.box.size[3], count) * ceil_div(s.channels, lanes);
+    Lookahead ahead;
     for_each_line(s.window, s.box, [&](const Rows& rows, Index n, Index z, Index y) ETCH_LAMBDA {
+      ahead.clear();
+      look_below(ahead, s, rows);
+      ahead.spread_over(turns);
       float* output = job.output + n * job.strides[0] + z * job.strides[1] + y * job.strides[2];
       for (Index x = s.box.begin[3]; x < end; x += count) {
         const Stretch<Taps, Stride, count> stretch(s.window.axes[2], x, end);
         for (Index next = 0; next < s.channels; next += lanes) {
           const Index c = std::min(next, s.channels - lanes);  // the last vector may reach back
+          ahead.fetch();
           Vector<float, lanes> sums[count] = {};
           for (Index r = 0; r < rows.count; ++r)
             add_row(s, stretch, rows.starts[r] + c,
@@ -129,10 +148,18 @@ struct Gradient {
     float* const sums = job.sums;
     const float* gradient = job.output_gradient;
     const Index end = s.box.begin[3] + s.box.size[3];
+    const Index turns = ceil_div(s.box.size[3], count) * ceil_div(s.channels, Bytes / 4);
+    Lookahead ahead;
     for_each_line(s.window, s.box, [&](const Rows& rows, Index, Index, Index) ETCH_LAMBDA {
+      ahead.clear();
+      look_below(ahead, s, rows);
+      ahead.add_rows(gradient + s.window.filters * s.box.size[3], s.box.size[3], s.window.filters,
+                     s.channels);
+      ahead.spread_over(turns);
       for (Index x = s.box.begin[3]; x < end; x += count) {
         const Stretch<Taps, Stride, count> stretch(s.window.axes[2], x, end);
         for_each_vector<Bytes / 4, 4>(s.channels, [&]<int Lanes>(Index c) ETCH_LAMBDA {
+          ahead.fetch();
           for (Index r = 0; r < rows.count; ++r)
             add_row<Lanes>(s, stretch, rows.starts[r] + c, gradient + c,
                            sums + rows.first_taps[r] * s.channels + c);
