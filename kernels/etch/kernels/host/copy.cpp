@@ -89,11 +89,11 @@ struct ShortRows {
   const std::uint8_t* from;
   Index in;
   Index rows;
-  Index bytes;  // at least 16
+  Index bytes;  // at least 8
 
   template <int Bytes>
   ETCH_INLINE static void run(const ShortRows& given) {
-    if constexpr (Bytes > 16) {
+    if constexpr (Bytes > 8) {
       if (given.bytes < Bytes) return run<Bytes / 2>(given);
     }
     const auto [to, out, from, in, rows, bytes] = given;
@@ -114,9 +114,19 @@ struct Fill {
   ETCH_INLINE static void run(const ToRows<T>& given) {
     constexpr Index n = Bytes / sizeof(T);
     const auto [to, out, from, in, rows, columns] = given;
+    if constexpr (Bytes > 16) {
+      if (2 * columns <= n || (columns < n && out != columns)) return run<Bytes / 2>(given);
+    }
     if (columns < n) {
-      if constexpr (Bytes > 16) return run<Bytes / 2>(given);
-      return copy_each(to, {out, 1}, from, {in, 0}, rows, columns);
+      // Where the rows lie end to end, the next one overwrites what a vector spills.
+      const Index spilling = out == columns ? std::max<Index>(rows - n / columns, 0) : 0;
+      for (Index r = 0; r < spilling; ++r) {
+        Vector<T, n> values;
+        math::broadcast<Bytes>(values, from[r * in].bits);
+        store_vector(&to[r * out].bits, values);
+      }
+      return copy_each(to + spilling * out, {out, 1}, from + spilling * in, {in, 0},
+                       rows - spilling, columns);
     }
     for (Index r = 0; r < rows; ++r) {
       Vector<T, n> values;
@@ -140,7 +150,7 @@ void copy_as(void* target, Strides out, const void* source, Strides in, Index ro
     columns *= std::exchange(rows, 1);
   }
   const auto bytes = static_cast<std::size_t>(columns) * sizeof(T);
-  if (out.column == 1 && in.column == 1 && bytes >= 16 && bytes <= 16384) {
+  if (out.column == 1 && in.column == 1 && bytes >= 8 && bytes <= 16384) {
     constexpr Index size = sizeof(T);
     clones<ShortRows, ShortRows>.active()({static_cast<std::uint8_t*>(target), out.row * size,
                                            static_cast<const std::uint8_t*>(source), in.row * size,

@@ -15,6 +15,7 @@ Epilogue::Epilogue(const Loop& loop, std::byte* const* data, const Workspace& wo
     : loop_(&loop),
       data_(data),
       reduces_(loop.reductions() > 0),
+      threads_(workspace.threads),
       pieces_(reduces_ ? most_pieces(workspace.threads) : 0),
       started_(reinterpret_cast<Started*>(workspace.scratch)) {
   std::fill_n(started_, pieces_, Started{});
@@ -48,8 +49,20 @@ Accumulator* Epilogue::totals(Index column, Index columns) const {
 void Epilogue::finish() const {
   if (!reduces_) return;
   start(0, 0, loop_->columns());
+  Index count = 0;
   for (Index piece = 1; piece < pieces_; ++piece)
-    loop_->merge_totals(totals_of(0), totals_of(piece), started_[piece].begin, started_[piece].end);
+    count += started_[piece].end - started_[piece].begin;
+  const Index columns = loop_->columns();
+  // A total is twice as large as a float, and lies in another core's cache.
+  const int threads = threads_for_elements(threads_, 4 * count * loop_->reductions());
+  const Index step = round_up(ceil_div(columns, threads), column_multiple);
+  parallel_for(threads, threads, [&](Index first, Index last, int) {
+    for (Index piece = 1; piece < pieces_; ++piece) {
+      const Index begin = std::max(first * step, started_[piece].begin);
+      const Index end = std::min(last * step, started_[piece].end);
+      if (begin < end) loop_->merge_totals(totals_of(0), totals_of(piece), begin, end);
+    }
+  });
   loop_->finish_totals(data_, totals_of(0));
 }
 

@@ -50,6 +50,7 @@ class Epilogue {
   const Loop* loop_ = nullptr;
   std::byte* const* data_ = nullptr;
   bool reduces_ = false;
+  int threads_ = 1;
   Index pieces_ = 0;
   Started* started_ = nullptr;  // for each piece; their totals follow
 };

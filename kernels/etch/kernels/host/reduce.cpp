@@ -73,6 +73,9 @@ struct Folder {
   template <int Bytes>
   ETCH_INLINE static void run(const Fold& tile) {
     using L = math::Lanes<Bytes / (sizeof(T) == 8 ? 8 : 4), Bytes>;
+    if constexpr (L::count > 4) {
+      if (tile.columns >= 4 && tile.columns + tile.margin < L::count) return run<Bytes / 2>(tile);
+    }
     const auto* values = static_cast<const T*>(tile.values);
     const Index packed = tile.columns / L::count * L::count;
     // The columns past the last whole pack go as one that reaches back, where it can.
