@@ -54,18 +54,19 @@ class BandLauncher final : public Launcher {
 
   void run(Operands operands, const Workspace& workspace) const override {
     const Index per_line = ceil_div(space_.sizes[axis_], band_);
-    host::parallel_for(
-        workspace.threads, lines() * per_line, [&](Index begin, Index end, int thread) {
-          const Workspace own{1, workspace.scratch + thread * host::Loop::most_scratch_per_thread};
-          for (Index band = begin; band < end; ++band) {
-            Index corner[max_rank];
-            corner[axis_] = band % per_line * band_;
-            Index line = band / per_line;
-            for (int a = axis_ - 1; a >= 0; line /= space_.sizes[a--])
-              corner[a] = line % space_.sizes[a];
-            run_band(operands, corner, band % per_line + 1 == per_line, own);
-          }
-        });
+    host::parallel_for(workspace.threads, lines() * per_line,
+                       [&](Index begin, Index end, int thread) {
+                         constexpr Index bytes = host::Loop::most_scratch_per_thread;
+                         const Workspace own{1, workspace.of_worker(thread, bytes), bytes};
+                         for (Index band = begin; band < end; ++band) {
+                           Index corner[max_rank];
+                           corner[axis_] = band % per_line * band_;
+                           Index line = band / per_line;
+                           for (int a = axis_ - 1; a >= 0; line /= space_.sizes[a--])
+                             corner[a] = line % space_.sizes[a];
+                           run_band(operands, corner, band % per_line + 1 == per_line, own);
+                         }
+                       });
   }
 
  private:

@@ -133,8 +133,8 @@ Index EpilogueLoops::bind(const Geometry& geometry, Index kernel_bytes) {
   if (!function_) return kernel_bytes;
   const LoopShape shape = epilogue_shape_of(geometry, step_.works[1], step_.epilogue_axes);
   loop_.plan_blocks(function_->select(), shape.space, shape.operands());
-  totals_bytes_ = host::Epilogue::scratch_bytes(loop_, geometry.threads);
-  return std::max(totals_bytes_ + kernel_bytes, tail_ ? tail_->bind(geometry) : 0);
+  const Index totals_bytes = host::Epilogue::scratch_bytes(loop_, geometry.threads);
+  return std::max(totals_bytes + kernel_bytes, tail_ ? tail_->bind(geometry) : 0);
 }
 
 }  // namespace etch::detail

@@ -47,8 +47,9 @@ class EpilogueLoops {
   void run(Operands operands, const Workspace& workspace, const F& kernel) const {
     if (!function_) return kernel(workspace, host::Epilogue{});
     const Operands own{operands.data + step_.works[0].operand_count()};
-    const host::Epilogue epilogue(loop_, own.data, workspace);
-    kernel(Workspace{workspace.threads, workspace.scratch + totals_bytes_}, epilogue);
+    Workspace rest = workspace;
+    const host::Epilogue epilogue(loop_, own.data, rest);
+    kernel(rest, epilogue);
     epilogue.finish();
     if (tail_) tail_->run({own.data + step_.works[1].operand_count()}, workspace);
   }
@@ -57,7 +58,6 @@ class EpilogueLoops {
   const Step& step_;
   std::optional<LoopFunction> function_;
   host::Loop loop_;
-  Index totals_bytes_ = 0;
   LauncherPointer tail_;
 };
 

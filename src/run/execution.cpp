@@ -138,7 +138,8 @@ void Execution::launch(const Launcher& launcher, std::size_t first_step, std::si
   const std::size_t first = first_address_[first_step];
   for (std::size_t k = first; k < first_address_[first_step + steps]; ++k)
     operands_[k - first] = bases_[addresses_[k].owner] + addresses_[k].offset;
-  launcher.run({operands_.data()}, {threads_, scratch_for(first_step)});
+  const Index scratch_bytes = scratch_layout_ ? step_scratch_[first_step] : scratch_bytes_;
+  launcher.run({operands_.data()}, {threads_, scratch_for(first_step), scratch_bytes});
 }
 
 void Execution::run_frozen() {

@@ -75,7 +75,7 @@ class Scratch {
     for (Line& line : lines_) std::memset(line.bytes, 0xff, sizeof line);
   }
   operator etch::detail::host::Workspace() {
-    return {threads_, reinterpret_cast<std::byte*>(lines_.data())};
+    return {threads_, reinterpret_cast<std::byte*>(lines_.data()), 64 * std::ssize(lines_)};
   }
 
  private:

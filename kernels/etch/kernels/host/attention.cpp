@@ -187,7 +187,7 @@ void Attention<T>::run(const AttentionCall& call, const Workspace& workspace) {
   const bool lone = has_lone_queries(call);
   parallel_for(threads_for(call, workspace.threads), call.heads() * tiles,
                [&](Index begin, Index end, int thread) {
-                 auto worker = layout_for<Worker<T>>(thread, workspace.scratch, call);
+                 auto worker = layout_for<Worker<T>>(thread, workspace, call);
                  for (Index task = begin; task < end; ++task) {
                    if (lone) {
                      worker.attend_lone(task);

@@ -240,7 +240,7 @@ void AttentionGradient<T>::run(const AttentionCall& call, const Workspace& works
   const Index tiles = std::max<Index>(ceil_div(call.queries, query_tile), 1);
   const auto first = [&](Index run) { return first_task(call, tiles, run, runs); };
   const auto run_of = [&](Index run) {
-    return layout_for<Run<T>>(static_cast<int>(run), workspace.scratch, call);
+    return layout_for<Run<T>>(static_cast<int>(run), workspace, call);
   };
   parallel_for(runs, runs, [&](Index begin, Index end, int) {
     for (Index run = begin; run < end; ++run)

@@ -11,13 +11,13 @@ Index totals_per_piece(const Loop& loop) {
 
 }  // namespace
 
-Epilogue::Epilogue(const Loop& loop, std::byte* const* data, const Workspace& workspace)
+Epilogue::Epilogue(const Loop& loop, std::byte* const* data, Workspace& workspace)
     : loop_(&loop),
       data_(data),
       reduces_(loop.reductions() > 0),
       threads_(workspace.threads),
       pieces_(reduces_ ? most_pieces(workspace.threads) : 0),
-      started_(reinterpret_cast<Started*>(workspace.scratch)) {
+      started_(reinterpret_cast<Started*>(workspace.take_shared(scratch_bytes(loop, threads_)))) {
   std::fill_n(started_, pieces_, Started{});
 }
 

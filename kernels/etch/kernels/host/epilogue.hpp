@@ -14,8 +14,8 @@ class Epilogue {
   /// One that does nothing.
   Epilogue() = default;
 
-  /// The loop has been planned for blocks. It takes the first `scratch_bytes` of the workspace.
-  Epilogue(const Loop& loop, std::byte* const* data, const Workspace& workspace);
+  /// The loop has been planned for blocks. It takes its `scratch_bytes` from the workspace.
+  Epilogue(const Loop& loop, std::byte* const* data, Workspace& workspace);
 
   static Index scratch_bytes(const Loop& loop, int threads);
 

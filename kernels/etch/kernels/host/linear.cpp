@@ -63,7 +63,7 @@ class Linear {
                    [&](Index begin, Index end, int worker) {
                      multiply_as_dots(
                          {0, shape_.rows, begin * widest, std::min(end * widest, shape_.columns)},
-                         layout_for<Buffers>(worker, workspace.scratch));
+                         layout_for<Buffers>(worker, workspace));
                    });
       return;
     }
@@ -76,7 +76,7 @@ class Linear {
     const Index panels = ceil_div(shape_.columns, widest);
     const Index parts = std::min(round_up(ceil_div(shape_.columns, column_block), threads), panels);
     parallel_for(threads, row_tasks * parts, [&](Index begin, Index end, int worker) {
-      const auto buffers = layout_for<Buffers>(worker, workspace.scratch);
+      const auto buffers = layout_for<Buffers>(worker, workspace);
       for (Index k = begin; k < end; ++k) {
         const Index row = k / parts * row_step;
         const Task task{row, std::min(row_step, shape_.rows - row),

@@ -77,7 +77,7 @@ class Loop {
   void order_axes(const LoopSpace& space);
   bool choose_rows();
   void choose_tile(Index most_elements, bool transposes);
-  void run_reductions(std::byte* const* data, const Workspace& workspace) const;
+  void run_reductions(std::byte* const* data, Workspace workspace) const;
   [[nodiscard]] Index stride(const Operand& operand, int axis) const {
     return axes_[axis].source < 0 ? 0 : operand.strides[axes_[axis].source];
   }

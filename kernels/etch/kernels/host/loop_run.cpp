@@ -237,13 +237,13 @@ void Loop::run(std::byte* const* data, const Workspace& workspace) const {
 
 /// Each tile of results has its own accumulators. Where those tiles are too few to occupy the
 /// threads, the reduced axes are cut into parts too, which are then merged in order.
-void Loop::run_reductions(std::byte* const* data, const Workspace& workspace) const {
+void Loop::run_reductions(std::byte* const* data, Workspace workspace) const {
   const int threads = parallel_ ? threads_ : 1;
   const Index kept_tiles = tiles(false);
   const Index reduced_tiles = tiles(true);
   if (kept_tiles == 0) return;
   const Index parts = std::min<Index>(threads, ceil_div(tiles_per_thread * threads, kept_tiles));
-  auto* const shared = reinterpret_cast<Accumulator*>(workspace.scratch);
+  auto* const shared = reinterpret_cast<Accumulator*>(workspace.take_shared(scratch_bytes()));
   const auto partial = [&](Index unit) { return shared + unit * reductions_ * max_kept; };
 
   parallel_for(threads, parts * kept_tiles, [&](Index begin, Index end, int thread) ETCH_OWN_FRAME {

@@ -190,7 +190,7 @@ template <class T>
 void run_deep(const MatmulShape& shape, const T* a, const T* b, T* c, const Workspace& workspace,
               const Epilogue& epilogue) {
   const auto sums_of = [&](Index part) {
-    return part == 0 ? c : layout_for<Buffers<T>>(static_cast<int>(part), workspace.scratch).part;
+    return part == 0 ? c : layout_for<Buffers<T>>(static_cast<int>(part), workspace).part;
   };
   const int parts = workspace.threads;
   const Index step = even_block(shape.columns, column_block, widest_panel);
@@ -202,7 +202,7 @@ void run_deep(const MatmulShape& shape, const T* a, const T* b, T* c, const Work
       for (Index column = 0; column < shape.columns; column += step) {
         run_task(own, {0, 0, shape.rows, column, std::min(step, shape.columns - column)},
                  a + first * shape.a.column, b + first * shape.b.row, sums_of(part),
-                 layout_for<Buffers<T>>(worker, workspace.scratch), {});
+                 layout_for<Buffers<T>>(worker, workspace), {});
       }
     }
   });
@@ -238,7 +238,7 @@ void Matmul<T>::run(const MatmulShape& given, const T* a, const T* b, T* c,
   const bool packs_little = shape.rows <= few && (is_better_mirrored(shape) || streams_rows(shape));
   const MatmulTasks tasks =
       MatmulTasks::of(shape, threads, packs_little ? task_rows : column_block);
-  if (tasks.are_deep) return run_deep(shape, a, b, c, {threads, workspace.scratch}, epilogue);
+  if (tasks.are_deep) return run_deep(shape, a, b, c, workspace.for_threads(threads), epilogue);
 
   const Index row_step = tasks.rows;
   const Index column_step = tasks.columns;
@@ -246,7 +246,7 @@ void Matmul<T>::run(const MatmulShape& given, const T* a, const T* b, T* c,
   const Index column_tasks = ceil_div(shape.columns, column_step);
   parallel_for(
       threads, matrices * row_tasks * column_tasks, [&](Index begin, Index end, int worker) {
-        const auto buffers = layout_for<Buffers<T>>(worker, workspace.scratch);
+        const auto buffers = layout_for<Buffers<T>>(worker, workspace);
         for (Index t = begin; t < end; ++t) {
           const Index row = t / column_tasks % row_tasks * row_step;
           const Index column = t % column_tasks * column_step;

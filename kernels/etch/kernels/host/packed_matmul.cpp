@@ -68,7 +68,7 @@ void PackedMatmul<T>::run(const T* a, const T* packed, T* c, const Workspace& wo
   const Index column_step = round_up(ceil_div(shape.columns, threads / row_parts), widest_panel);
   const Index column_parts = ceil_div(shape.columns, column_step);
   parallel_for(threads, row_parts * column_parts, [&](Index begin, Index end, int worker) {
-    const auto tables = layout_for<Tables>(worker, workspace.scratch, shape.depth);
+    const auto tables = layout_for<Tables>(worker, workspace, shape.depth);
     fill_multiples(tables.a_rows, std::min(row_block, shape.rows), shape.a.row);
     fill_multiples(tables.c_rows, std::min(row_block, shape.rows), shape.columns);
     fill_multiples(tables.a_depth, shape.depth, shape.a.column);

@@ -5,16 +5,10 @@
 #include <cstddef>
 #include <etch/kernels/config.hpp>
 #include <etch/kernels/host/cores.hpp>
+#include <etch/kernels/host/scratch.hpp>
 #include <etch/kernels/host/workers.hpp>
 
 namespace etch::detail::host {
-
-/// What the caller lends a kernel. `scratch` is 64-byte aligned, and as large as the kernel's
-/// `scratch_bytes` asked for with this thread count.
-struct Workspace {
-  int threads = 1;
-  std::byte* scratch = nullptr;
-};
 
 using Piece = void (*)(const void* context, Index begin, Index end, int worker);
 

@@ -83,10 +83,10 @@ class Job {
         step_(column_step()),
         blocks_(ceil_div(filters_, step_)) {}
 
-  void run(std::byte* scratch) const {
+  void run(const Workspace& workspace) const {
     parallel_for(threads_, boxes_.count() * widest_.groups * blocks_,
                  [&](Index begin, Index end, int worker) {
-                   auto buffers = layout_for<Buffers<T>>(worker, scratch, widest_);
+                   auto buffers = layout_for<Buffers<T>>(worker, workspace, widest_);
                    for (Index task = begin; task < end; ++task) run(task, task == begin, buffers);
                  });
   }
@@ -207,7 +207,7 @@ Index PlainConvolution<T>::scratch_bytes(const Convolution<T>& convolution) {
 template <class T>
 void PlainConvolution<T>::run(const Convolution<T>& convolution, const T* from, const T* packed,
                               T* to, const Workspace& workspace, const Epilogue& epilogue) {
-  Job<T>(convolution, from, packed, to, workspace.threads, epilogue).run(workspace.scratch);
+  Job<T>(convolution, from, packed, to, workspace.threads, epilogue).run(workspace);
 }
 
 template struct PlainConvolution<float>;

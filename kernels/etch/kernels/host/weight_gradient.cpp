@@ -96,7 +96,7 @@ auto with_sums(Method method, const F& f) {
   return f.template operator()<DirectSums<T>>();
 }
 
-/// What lies in front of the workers' buffers.
+/// What the workers share.
 template <class T>
 struct Shared {
   Index stride;         // between the parts' sums
@@ -124,12 +124,12 @@ void merge_error_scales(float* scales, const Split& split) {
 /// Says whether the result is accurate.
 template <class T, class Sums>
 bool sum_gradient(const Window& window, const T* input, const T* output_gradient, T* gradient,
-                  const Workspace& workspace) {
+                  Workspace workspace) {
   const Split split = Split::of<Sums>(window, workspace.threads);
   const Index rounds =
       ceil_div(window.batch * window.output_cells(), split.parts * round_positions);
-  Scratch front(workspace.scratch);
-  const Shared<T> shared(front, window, split);
+  Scratch common(workspace.take_shared(bytes_of<Shared<T>>(window, split)));
+  const Shared<T> shared(common, window, split);
   constexpr bool is_judged = std::is_same_v<Sums, winograd::GradientSums>;
   const Index blocks = split.blocks();
   if constexpr (is_judged) {
@@ -138,8 +138,7 @@ bool sum_gradient(const Window& window, const T* input, const T* output_gradient
   }
 
   parallel_for(workspace.threads, split.parts * blocks, [&](Index begin, Index end, int thread) {
-    auto worker =
-        layout_for<Worker<T, Sums>>(thread, workspace.scratch + front.bytes(), window, split);
+    auto worker = layout_for<Worker<T, Sums>>(thread, workspace, window, split);
     for (Index task = begin; task < end; ++task) {
       const Index part = task / blocks;
       const Index channel_block = task % split.channel_blocks();
@@ -211,7 +210,7 @@ void WeightGradient<T>::run(const T* input, const T* output_gradient, T* gradien
       workspace.threads, multiply_adds(window, method) * (method == Method::depthwise ? 4 : 1));
   const bool is_accurate = with_sums<T>(method, [&]<class Sums>() {
     return sum_gradient<T, Sums>(window, input, output_gradient, gradient,
-                                 {threads, workspace.scratch});
+                                 workspace.for_threads(threads));
   });
   if (!is_accurate)
     WeightGradient{window, Method::direct}.run(input, output_gradient, gradient, workspace);

@@ -60,6 +60,8 @@ class Convolver {
   /// Makes some filters of some tiles.
   void run(Index first, Index count, Index first_filter, Index end_filter) {
     const std::span<JudgedTile> block(block_, count);
+    inputs_ = Planes::of(inputs_.data, terms_.inputs, count);  // few tiles take little cache
+    sums_ = Planes::of(sums_.data, terms_.sums, count);
     const Index rows = judge_and_transform(first, block);
     if (job_.weights.are_kept()) look_at_images(first, count, first_filter, end_filter);
     for (Index filter = first_filter; rows > 0 && filter < end_filter; filter += chunk) {
@@ -303,7 +305,7 @@ void convolve(const Convolution<float>& convolution, const float* input, const f
   }
 
   parallel_for(threads, groups * splits, [&](Index begin, Index end, int worker) {
-    auto convolver = layout_for<Convolver>(worker, workspace.scratch, job);
+    auto convolver = layout_for<Convolver>(worker, workspace, job);
     for (Index task = begin; task < end; ++task) {
       const Index first_band = bands * (task / splits) / groups;
       const Index end_band = bands * (task / splits + 1) / groups;
