@@ -37,6 +37,16 @@ class Packer {
         weights_ + group * depth_ * columns_ * taps_ + row * strides.row + column * strides.column;
     Index tap_stride = 1;
 
+    // The next block lies in many short runs, which the processor would not foresee.
+    const Index next_rows = std::min(step_, depth_ - row - rows);
+    Lookahead ahead;
+    if (next_rows > 0) {
+      const T* next = source + rows * strides.row;
+      if (forward) ahead.add_rows(next, columns, strides.column, next_rows * taps_);
+      if (!forward) ahead.add_rows(next, next_rows, strides.row, columns * taps_);
+      ahead.spread_over(taps_);
+    }
+
     alignas(64) T turned[room + 16 * widest_panel];
     if (taps_ > 1 && taps_ * widest_panel <= room) {
       if (forward)
@@ -60,6 +70,7 @@ class Packer {
       const Phase phase = phase_of(all_.window, all_.direction, p);
       const Panels<T> panels = panels_of(phase.window, packed, group).slice(column, columns);
       for (Index tap = 0; tap < phase.window.taps(); ++tap) {
+        ahead.fetch();
         panels.pack(tap * depth_ + row, rows,
                     source + phase.original_tap(all_.window, tap) * tap_stride, strides);
       }

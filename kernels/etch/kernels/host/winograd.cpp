@@ -60,8 +60,11 @@ class Convolver {
   /// Makes some filters of some tiles.
   void run(Index first, Index count, Index first_filter, Index end_filter) {
     const std::span<JudgedTile> block(block_, count);
-    inputs_ = Planes::of(inputs_.data, terms_.inputs, count);  // few tiles take little cache
-    sums_ = Planes::of(sums_.data, terms_.sums, count);
+    room_ = std::max(count, few_tiles);  // a short block takes less of the cache
+    inputs_ = Planes::of(inputs_.data, terms_.inputs, room_);
+    sums_ = Planes::of(sums_.data, terms_.sums, room_);
+    // What was left in the spare rows might be subnormal, and so slow to multiply.
+    if (count < room_) std::fill_n(inputs_.data, inputs_.size(tiles_.channels), 0.0F);
     const Index rows = judge_and_transform(first, block);
     if (job_.weights.are_kept()) look_at_images(first, count, first_filter, end_filter);
     for (Index filter = first_filter; rows > 0 && filter < end_filter; filter += chunk) {
@@ -130,7 +133,7 @@ class Convolver {
       if (weights.are_kept()) {
         pass.weights = weights.kept(filter);
         pass.weight_plane = weights.kept_plane();
-      } else if (suits_few_tiles(tiles_.number, rows)) {
+      } else if (suits_few_tiles(tiles_.number, room_)) {
         multiply_few_tiles({pass, weights.plain(0).slice(filter, filters), c, weights_});
         continue;
       } else {
@@ -222,6 +225,7 @@ class Convolver {
   Transforms transforms_ = Transforms::of(tiles_.number);
   Judge judge_{tiles_.number};
   Index most_;
+  Index room_ = 0;  // the rows of the planes
   Planes inputs_;
   Planes sums_;
   float* weights_;

@@ -11,6 +11,7 @@
 // 0.4 of the bound. Ordinary weights allow a scale of about 300 times a window's largest input.
 #include <bit>
 #include <cmath>
+#include <etch/kernels/host/lookahead.hpp>
 #include <etch/kernels/host/winograd_accuracy.hpp>
 #include <etch/kernels/host/winograd_sizes.hpp>
 #include <span>
@@ -201,6 +202,7 @@ struct FilterSums : FilterColumns {
   ETCH_INLINE void measure(Index column) const {
     using Bits = math::Pack<std::int32_t, L>;
     constexpr int at_once = 3;
+    const auto ahead = static_cast<std::uintptr_t>(16 * width) * sizeof(float);
     Vector<float, L::count> total{};
     Sizes<L::count> most_repeats{};
     for (Index tap = 0; tap < tap_count; tap += at_once) {
@@ -212,7 +214,10 @@ struct FilterSums : FilterColumns {
         ETCH_UNROLL
         for (int k = 0; k < at_once; ++k) {
           Bits size;
-          load_sizes(size.raw, taps[std::min(tap + k, tap_count - 1)] + c * width + first + column);
+          const float* weights =
+              taps[std::min(tap + k, tap_count - 1)] + c * width + first + column;
+          fetch_ahead(reinterpret_cast<std::uintptr_t>(weights) + ahead);
+          load_sizes(size.raw, weights);
           sums[k] += math::bits_as<float>(size).raw;
           const auto is_known = (size == Bits::of(before[k])) | (size == Bits::of(largest[k]));
           repeats[k] -= (is_known & (0 < size)).raw;

@@ -41,6 +41,15 @@ struct Factors {
   }
 };
 
+/// Into a register, so that it is not loaded again for each use.
+template <class V>
+ETCH_INLINE void load_once(V& to, const float* from) {
+  V value;
+  load_vector(value, from);
+  math::keep_rounded<sizeof(V)>(value);
+  to = value;
+}
+
 template <int Count, class F>
 ETCH_INLINE void for_each_number(const F& f) {
   [&]<int... I>(std::integer_sequence<int, I...>)

@@ -6,17 +6,16 @@ namespace {
 
 using Weights = Apply<0, &Scheme::weights>;
 
-constexpr int most_tiles = 4;  // whose sums for one row of points fill the registers
 constexpr Index lanes = line;
 constexpr Index input_side = Weights::out;
 constexpr Index most_depth = channels_per_transform;
+/// A constant, so that one pointer reaches all the inputs of a step.
+constexpr Index plane = Planes::of(nullptr, 1, few_tiles).plane;
 using V = Vector<float, lanes>;
 
 struct Pass : FewTiles {
   /// [row of points][channel][column of taps], for one vector of filters.
   [[nodiscard]] float* half_transformed() const { return scratch; }
-  /// [point][tile][channel], so that one pointer reaches all that a step needs.
-  [[nodiscard]] float* gathered() const { return scratch + input_side * most_depth * 3 * lanes; }
   [[nodiscard]] Index tap_stride() const { return plain.depth / 9 * plain.width; }
 
   template <int Bytes>
@@ -26,7 +25,6 @@ struct Pass : FewTiles {
 
   ETCH_INLINE static void run_with_wide_registers(const Pass& given) {
     const Pass pass = given;  // which no store can change
-    pass.gather_inputs();
     const float* const taps = pass.plain.data + pass.channel * pass.plain.width;
     const bool last = (pass.channel + pass.channels) * 9 == pass.plain.depth;
     const float* const next =
@@ -43,21 +41,6 @@ struct Pass : FewTiles {
     }
   }
 
-  /// The last tile stands in for any that are missing.
-  ETCH_INLINE void gather_inputs() const {
-    float* to = gathered();
-    for (Index point = 0; point < input_side * input_side; ++point) {
-      for (Index tile = 0; tile < most_tiles; ++tile, to += most_depth) {
-        for (Index k = 0; k < channels; k += lanes) {
-          V values;
-          load_vector(values,
-                      inputs.from(std::min(tile, tiles - 1), k).data + point * inputs.plane);
-          store_vector(to + k, values);
-        }
-      }
-    }
-  }
-
   ETCH_INLINE void transform_columns(const float* taps) const {
     for (Index k = 0; k < channels; ++k, taps += plain.width) {
       ETCH_UNROLL
@@ -65,7 +48,7 @@ struct Pass : FewTiles {
         V column[3];
         V result[input_side];
         ETCH_UNROLL
-        for (Index i = 0; i < 3; ++i) load_vector(column[i], taps + (j * 3 + i) * tap_stride());
+        for (Index i = 0; i < 3; ++i) load_once(column[i], taps + (j * 3 + i) * tap_stride());
         Weights::to(column, result);
         ETCH_UNROLL
         for (Index i = 0; i < input_side; ++i)
@@ -76,26 +59,29 @@ struct Pass : FewTiles {
 
   ETCH_INLINE void multiply(Index row, Index column, std::uintptr_t ahead) const {
     const float* half = half_transformed() + row * most_depth * 3 * lanes;
-    const float* x = gathered() + row * input_side * most_tiles * most_depth;
     const auto other_tap = static_cast<std::uintptr_t>(tap_stride()) * sizeof(float);
-    V totals[input_side][most_tiles] = {};
-    for (const float* end = x + channels; x != end; ++x, half += 3 * lanes, ahead += 64) {
-      fetch_ahead(ahead);
-      fetch_ahead(ahead + other_tap);
-      V taps[3];
-      V transformed[input_side];
-      ETCH_UNROLL
-      for (Index j = 0; j < 3; ++j) load_vector(taps[j], half + j * lanes);
-      Weights::to(taps, transformed);
-      ETCH_UNROLL
-      for (Index j = 0; j < input_side; ++j) {
+    V totals[input_side][few_tiles] = {};
+    for (Index c = 0; c < channels; c += line) {
+      const float* x = inputs.from(0, c).data + row * input_side * plane;
+      for (const float* end = x + std::min(line, channels - c); x != end;
+           ++x, half += 3 * lanes, ahead += 64) {
+        fetch_ahead(ahead);
+        fetch_ahead(ahead + other_tap);
+        V taps[3];
+        V transformed[input_side];
         ETCH_UNROLL
-        for (Index t = 0; t < most_tiles; ++t)
-          totals[j][t] += x[(j * most_tiles + t) * most_depth] * transformed[j];
+        for (Index j = 0; j < 3; ++j) load_once(taps[j], half + j * lanes);
+        Weights::to(taps, transformed);
+        ETCH_UNROLL
+        for (Index j = 0; j < input_side; ++j) {
+          ETCH_UNROLL
+          for (Index t = 0; t < few_tiles; ++t)
+            totals[j][t] += x[j * plane + t * line] * transformed[j];
+        }
       }
     }
     ETCH_UNROLL
-    for (Index t = 0; t < most_tiles; ++t) {
+    for (Index t = 0; t < few_tiles; ++t) {
       if (t == tiles) break;
       float* to = sums.from(t, column).data + row * input_side * sums.plane;
       ETCH_UNROLL
@@ -111,7 +97,7 @@ struct Pass : FewTiles {
 }  // namespace
 
 bool suits_few_tiles(int scheme, Index tiles) {
-  return scheme == 0 && active_isa() == Isa::avx512 && tiles <= most_tiles;
+  return scheme == 0 && active_isa() == Isa::avx512 && tiles <= few_tiles;
 }
 
 void multiply_few_tiles(const FewTiles& pass) { clones<Pass, Pass>.active()({pass}); }

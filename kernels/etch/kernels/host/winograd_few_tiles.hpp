@@ -10,7 +10,11 @@ namespace etch::detail::host::winograd {
 /// The channels whose weights are transformed at once, where they are not kept.
 inline constexpr Index channels_per_transform = 32;
 
-/// One pass over some channels, for one panel of filters.
+/// The tiles whose sums for one row of points fill the registers.
+inline constexpr Index few_tiles = 4;
+
+/// One pass over some channels, for one panel of filters. The planes of its inputs have room for
+/// exactly `few_tiles` rows, and it drops what it makes of any that are not in use.
 struct FewTiles : ForwardProducts {
   Panels<float> plain;  // the weights, as packed for plain sums
   Index channel;        // the pass's first

@@ -18,15 +18,6 @@ struct Cursor {
   }
 };
 
-/// Into a register, so that it is not loaded again for each use.
-template <class V>
-ETCH_INLINE void load_once(V& to, const float* from) {
-  V value;
-  load_vector(value, from);
-  math::keep_rounded<sizeof(V)>(value);
-  to = value;
-}
-
 /// `load(vector, number)` reads the square, and `store(number, vector)` takes the transpose of the
 /// result, both row by row. So all planes are numbered as transposes, and what comes back from them
 /// is upright again. The results' lanes are moved down by `shift`.
