@@ -20,6 +20,7 @@ static_assert((dsl::max_group_operands * (8 + 4) + dsl::max_group_members * (8 +
 
 dsl::Opcode combining_op(Reducer reducer) {
   if (reducer == Reducer::sum) return dsl::opcode<dsl::Add>;
+  if (reducer == Reducer::product) return dsl::opcode<dsl::Mul>;
   return reducer == Reducer::max ? dsl::opcode<dsl::Maximum> : dsl::opcode<dsl::Minimum>;
 }
 

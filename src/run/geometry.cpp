@@ -130,6 +130,12 @@ Lookup lookup_of(const Geometry& geometry, const Work& work) {
   return {table.around(axis), indices.sizes[axis], 1};
 }
 
+TappedRows tapped_rows_of(const Geometry& geometry, const Work& work) {
+  const Layout& indices = geometry.layouts[work.inputs[1]];
+  return {indices.sizes[0], indices.sizes[1], indices.sizes[2],
+          geometry.layouts[work.inputs[0]].sizes[1]};
+}
+
 PlacedSlice placed_slice_of(const Geometry& geometry, const Work& work) {
   const dsl::Node& node = geometry.program.node(work.node);
   const int axis = geometry.program.parameters<dsl::TakeSlice>(work);

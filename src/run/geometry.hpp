@@ -64,6 +64,9 @@ SortShape sort_shape_of(const Geometry& geometry, const Work& work);
 /// Of a gather, a row lookup, or the transpose of either.
 Lookup lookup_of(const Geometry& geometry, const Work& work);
 
+/// Of the primitives in weighted_rows.hpp.
+TappedRows tapped_rows_of(const Geometry& geometry, const Work& work);
+
 /// Of `narrow` or `update_slice`.
 PlacedSlice placed_slice_of(const Geometry& geometry, const Work& work);
 

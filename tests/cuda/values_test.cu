@@ -20,6 +20,23 @@ TEST_CASE("sort and topk are stable on a device, and NaN is the greatest") {
   check_sorting<std::int64_t>(Cuda{}, 1, 0);
 }
 
+TEST_CASE("grid_sample and prod give the host's values and gradients") {
+  using Both = std::tuple<Tensor<double, 2, 3, 4, 5>, Tensor<double, 2, 3, 3, 2>>;
+  const auto step = [](const Both& both) {
+    const auto [value, gradients] = value_and_grad([](const Both& at) {
+      return sum(prod<1>(grid_sample(std::get<0>(at), std::get<1>(at)) + 1));
+    })(both);
+    return concat<0>(reshape<1>(value), flatten(std::get<0>(gradients)),
+                     flatten(std::get<1>(gradients)));
+  };
+  Rng rng{0};
+  Both both;
+  for_each_parameter([&]<class X>(X& x) { x = normal<X>(rng); }, both);
+  const Tensor want = jit(step)(both);
+  const Tensor got = jit(step, Cuda{})(both);
+  CHECK(amax(abs(got - want)).item() < 1e-12);
+}
+
 TEST_CASE("a device sees what a span writes, and no copy sees what a device's pointer does") {
   auto twice = jit([](const Line& x) { return 2 * x; }, Cuda{});
   Line x{0};

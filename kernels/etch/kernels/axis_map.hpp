@@ -20,6 +20,19 @@ struct Lookup {
   Index width = 1;
 };
 
+/// Indices [images, taps, points] of the rows of a table.
+struct TappedRows {
+  Index images = 0;
+  Index taps = 0;
+  Index points = 0;
+  Index width = 0;  // of the table
+
+  /// Where the index of a tap of a point is.
+  [[nodiscard]] constexpr Index place(Index image, Index tap, Index point) const {
+    return (image * taps + tap) * points + point;
+  }
+};
+
 /// The `count` cells from `first`. The first has one weight, and all the others a second.
 struct Taps {
   Index first;

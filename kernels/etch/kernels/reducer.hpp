@@ -8,7 +8,7 @@
 namespace etch::detail {
 
 /// How a fused kernel's output combines the values that share its position.
-enum class Reducer : std::uint8_t { none, sum, max, min };
+enum class Reducer : std::uint8_t { none, sum, product, max, min };
 
 template <Reducer R, class V>
 ETCH_KERNEL V combine(const V& a, const V& b) {
@@ -17,7 +17,11 @@ ETCH_KERNEL V combine(const V& a, const V& b) {
   } else if constexpr (R == Reducer::min) {
     return math::minimum(a, b);
   } else if constexpr (std::is_integral_v<V>) {  // wraps around, as the packs do
-    return static_cast<V>(static_cast<std::uint64_t>(a) + static_cast<std::uint64_t>(b));
+    const auto x = static_cast<std::uint64_t>(a);
+    const auto y = static_cast<std::uint64_t>(b);
+    return static_cast<V>(R == Reducer::sum ? x + y : x * y);
+  } else if constexpr (R == Reducer::product) {
+    return a * b;
   } else {
     return a + b;
   }
@@ -28,6 +32,7 @@ template <Reducer R, class T>
 constexpr T identity_of() {
   using Limits = std::numeric_limits<T>;
   if (R == Reducer::sum) return 0;
+  if (R == Reducer::product) return 1;
   if constexpr (math::Real<T>) return R == Reducer::max ? -Limits::infinity() : Limits::infinity();
   return R == Reducer::max ? Limits::lowest() : Limits::max();
 }

@@ -1,6 +1,7 @@
 // The ops that work along one axis, or look up indices.
 #include <etch/kernels/cuda/axis.hpp>
 #include <etch/kernels/cuda/sort.hpp>
+#include <etch/kernels/cuda/weighted_rows.hpp>
 
 #include "families.hpp"
 
@@ -57,6 +58,22 @@ LauncherPointer spread(const Program& program, const Step& step) {
   return launcher_of(step, lookup_of, run, scatter_scratch_bytes);
 }
 
+LauncherPointer weigh_rows(const Program& program, const Step& step) {
+  const auto run = [&c = context_of(program)]<class T>(T, const TappedRows& rows, Operands x,
+                                                       const Workspace&) {
+    WeightedRows<T>{rows, x[0], x[1]}.weigh(c, x[2], x[3]);
+  };
+  return real_launcher(program, step, tapped_rows_of, run);
+}
+
+LauncherPointer dot_rows(const Program& program, const Step& step) {
+  const auto run = [&c = context_of(program)]<class T>(T, const TappedRows& rows, Operands x,
+                                                       const Workspace&) {
+    WeightedRows<T>{rows, x[0], x[1]}.dot(c, x[2], x[3]);
+  };
+  return real_launcher(program, step, tapped_rows_of, run);
+}
+
 LauncherPointer check_index(const Program& program, const Step& step) {
   const auto run = [&c = context_of(program)](const IndexCheck& shape, Operands x,
                                               const Workspace&) {
@@ -74,6 +91,8 @@ constexpr Kernel entries[] = {
     {opcode<dsl::ScatterAdd>, ScatteredTypes::has, all_row_major, spread<true>},
     {opcode<dsl::ScatterLast>, ScatteredTypes::has, all_row_major, spread<false>},
     {opcode<dsl::AddRows>, RealTypes::has, all_row_major, spread<true>},
+    {opcode<dsl::WeighRows>, RealTypes::has, all_row_major, weigh_rows},
+    {opcode<dsl::DotRows>, RealTypes::has, all_row_major, dot_rows},
     {opcode<dsl::CheckIndex>, TypeSet<DType::i64>::has, row_major_check, check_index},
 };
 

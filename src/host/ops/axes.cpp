@@ -2,6 +2,7 @@
 #include <etch/kernels/host/axis.hpp>
 #include <etch/kernels/host/rows.hpp>
 #include <etch/kernels/host/sort.hpp>
+#include <etch/kernels/host/weighted_rows.hpp>
 
 #include "families.hpp"
 
@@ -55,6 +56,20 @@ LauncherPointer add_rows(const Program& program, const Step& step) {
       });
 }
 
+LauncherPointer weigh_rows(const Program& program, const Step& step) {
+  return real_launcher(program, step, tapped_rows_of,
+                       []<class T>(T, const TappedRows& rows, Operands x, const Workspace& w) {
+                         host::WeightedRows<T>{rows, x[0], x[1]}.weigh(x[2], x[3], w.threads);
+                       });
+}
+
+LauncherPointer dot_rows(const Program& program, const Step& step) {
+  return real_launcher(program, step, tapped_rows_of,
+                       []<class T>(T, const TappedRows& rows, Operands x, const Workspace& w) {
+                         host::WeightedRows<T>{rows, x[0], x[1]}.dot(x[2], x[3], w.threads);
+                       });
+}
+
 /// The schedule puts every check before the first write to an argument, so it can throw at once.
 LauncherPointer check_index(const Program& /*program*/, const Step& step) {
   return launcher_of(step, index_check_of, [](const IndexCheck& c, Operands x, const Workspace& w) {
@@ -73,6 +88,8 @@ constexpr Kernel entries[] = {
      along_axis<host::scatter<false>>},
     {opcode<dsl::TakeRows>, AllTypes::has, all_row_major, take_rows},
     {opcode<dsl::AddRows>, RealTypes::has, all_row_major, add_rows},
+    {opcode<dsl::WeighRows>, RealTypes::has, all_row_major, weigh_rows},
+    {opcode<dsl::DotRows>, RealTypes::has, all_row_major, dot_rows},
     {opcode<dsl::CheckIndex>, TypeSet<DType::i64>::has, row_major_check, check_index},
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <etch/dsl/formulas/indexing.hpp>
+#include <etch/dsl/primitives/weighted_rows.hpp>
 
 namespace etch::detail::dsl {
 
@@ -11,13 +12,17 @@ constexpr Value within(Value point, Value last) {
   return only_where(greater(point, number(point, 0)), limited);
 }
 
-/// The weight of cell `tap`, from -1 to 2, at a point between cells 0 and 1. This is Keys's kernel
-/// with a = -3/4.
+// Keys's kernel with a = -3/4, for a cell at a distance of up to 1, and of 1 to 2.
+inline constexpr double keys_a = -0.75;
+constexpr Value cubic_near(Value d) { return (d * (keys_a + 2) - (keys_a + 3)) * d * d + 1; }
+constexpr Value cubic_far(Value d) {
+  return ((d * keys_a - 5 * keys_a) * d + 8 * keys_a) * d - 4 * keys_a;
+}
+
+/// The weight of cell `tap`, from -1 to 2, at a point between cells 0 and 1.
 constexpr Value cubic_weight(Value point, int tap) {
-  constexpr double a = -0.75;
   const Value d = tap <= 0 ? point - tap : tap - point;
-  if (tap == 0 || tap == 1) return (d * (a + 2) - (a + 3)) * d * d + 1;
-  return ((d * a - 5 * a) * d + 8 * a) * d - 4 * a;
+  return tap == 0 || tap == 1 ? cubic_near(d) : cubic_far(d);
 }
 
 constexpr Outcome grid_sample_rule(const Shape& input, const Shape& grid,
@@ -40,23 +45,44 @@ constexpr Outcome grid_sample_rule(const Shape& input, const Shape& grid,
   return result;
 }
 
-/// The image is a table with a row of channels for each cell, and each tap takes one row.
+/// The image is a table with a row of channels for each cell, and each tap names one row. Until
+/// they are joined, each axis's taps have an axis of their own, between the images and the points.
 class GridSampler {
  public:
   constexpr GridSampler(Value x, Value grid, const Settings& settings)
-      : settings_(settings), shape_(x.shape()), grid_(grid) {
-    const Value cells = move_axis(x, 1, shape_.rank - 1);
-    const Dim rows = x.graph->extents.count(cells.shape(), 0, shape_.rank - 1);
-    table_ = reshape(cells, {2, {rows, shape_.dims[1]}});
-  }
+      : settings_(settings), x_(x), grid_(grid), shape_(x.shape()) {}
 
   [[nodiscard]] constexpr Value run() const {
-    const Value images = iota(grid_.graph, DType::i64, {1, {shape_.dims[0]}});
-    const Value all = constant(grid_.graph, DType::boolean, 1);
-    return move_axis(sum_taps(2, along_axis(images, 0, shape_.rank), all), shape_.rank - 1, 1);
+    Graph* graph = grid_.graph;
+    const int last = shape_.rank - 1;
+    Value rows = along_axis(iota(graph, DType::i64, {1, {shape_.dims[0]}}), 0, shape_.rank);
+    Value weights = number(grid_, 1);
+    Value inside = constant(graph, DType::boolean, 1);
+    for (int axis = 2; axis <= last; ++axis) {
+      const Taps taps = taps_along(axis);
+      rows = rows * extent_value(graph, DType::i64, shape_.dims[axis]) + taps.cells;
+      weights = weights * taps.weights;
+      inside = binary<And>(inside, taps.inside);
+    }
+    const Shape all = rows.shape();
+    const Shape flat{3, {all.dims[0], graph->extents.count(all, 1, last), all.dims[last]}};
+    const Value cells = move_axis(x_, 1, last);
+    const Value table =
+        reshape(cells, {2, {graph->extents.count(cells.shape(), 0, last), shape_.dims[1]}});
+    const Value sums = weigh_rows(table, reshape(select(inside, rows, number(rows, -1)), flat),
+                                  reshape(broadcast(weights, rows.shape_id()), flat));
+    Shape result = grid_.shape();
+    result.dims[last] = shape_.dims[1];
+    return move_axis(reshape(sums, result), last, 1);
   }
 
  private:
+  struct Taps {
+    Value cells;  // on the image
+    Value weights;
+    Value inside;  // whether the cell is the tap's own
+  };
+
   /// Moves a point onto the image, unless the padding is zeros.
   [[nodiscard]] constexpr Value padded(Value point, Value size) const {
     if (!settings_.has(option::pad_mode)) return point;
@@ -72,45 +98,53 @@ class GridSampler {
     return within(point, size - 1);
   }
 
-  /// The sum over the taps of this axis and the later ones. `row` counts the earlier axes' cells.
-  [[nodiscard]] constexpr Value sum_taps(int axis, Value row, Value inside) const {
+  /// In cells, as [image, 1..., point].
+  [[nodiscard]] constexpr Value points_along(int axis, Value size) const {
+    const int last = shape_.rank - 1;
+    const Value own = narrow(grid_, last, fixed(last - axis), fixed(1));
+    Shape shape = own.shape();
+    shape.dims[last] = grid_.graph->extents.count(shape, 1, last);
+    for (int inner = 1; inner < last; ++inner) shape.dims[inner] = fixed(1);
+    const Value given = reshape(own, shape) + 1;
+    return settings_.has(option::align_corners) ? given * 0.5 * (size - 1)
+                                                : (given * size - 1) * 0.5;
+  }
+
+  [[nodiscard]] constexpr Taps taps_along(int axis) const {
     Graph* graph = grid_.graph;
-    if (axis == shape_.rank) {
-      Shape each = grid_.shape();
-      each.dims[each.rank - 1] = shape_.dims[1];
-      return only_where(inside, emit<TakeRows>(grid_.intern(each), {}, table_, row));
-    }
     graph->require_elements(shape_.dims[axis]);
     const Value size = extent_value(graph, grid_.type(), shape_.dims[axis]);
-    const Value count = extent_value(graph, DType::i64, shape_.dims[axis]);
-    const Value given = narrow(grid_, shape_.rank - 1, fixed(shape_.rank - 1 - axis), fixed(1)) + 1;
-    Value point =
-        settings_.has(option::align_corners) ? given * 0.5 * (size - 1) : (given * size - 1) * 0.5;
     const Resampling mode =
         settings_.has(option::resampling) ? settings_.resampling : Resampling::linear;
-    if (mode != Resampling::cubic) point = padded(point, size);
+    const bool cubic = mode == Resampling::cubic;
+    const Value point = cubic ? points_along(axis, size) : padded(points_along(axis, size), size);
     const Value whole = mode == Resampling::nearest ? unary<Round>(point) : unary<Floor>(point);
-    const int last = mode == Resampling::nearest ? 0 : mode == Resampling::linear ? 1 : 2;
-    Value total{};
-    for (int tap = mode == Resampling::cubic ? -1 : 0; tap <= last; ++tap) {
-      const Value cell = mode == Resampling::cubic ? padded(whole + tap, size) : whole + tap;
-      const Value limited = within(cell, size - 1);
-      // A float may round a long axis's last cell up.
-      const Value index = binary<Minimum>(cast(limited, DType::i64), count - 1);
-      const Value on_image = equal(cell, limited);
-      Value term = sum_taps(axis + 1, row * count + index, binary<And>(inside, on_image));
-      if (mode == Resampling::linear)
-        term = term * (tap == 0 ? 1 - (point - whole) : point - whole);
-      if (mode == Resampling::cubic) term = term * cubic_weight(point - whole, tap);
-      total = total.id == no_node ? term : total + term;
-    }
-    return total;
+    const int count = mode == Resampling::nearest ? 1 : cubic ? 4 : 2;
+    const Value numbers =
+        along_axis(iota(graph, grid_.type(), {1, {fixed(count)}}), axis - 1, shape_.rank);
+    const Value tap = cubic ? numbers - 1 : numbers;
+    const Value cell = cubic ? padded(whole + tap, size) : whole + tap;
+    const Value limited = within(cell, size - 1);
+    // A float may round a long axis's last cell up.
+    const Value index = binary<Minimum>(cast(limited, DType::i64),
+                                        extent_value(graph, DType::i64, shape_.dims[axis]) - 1);
+    return {index, weight_of(mode, point - whole, tap), equal(cell, limited)};
+  }
+
+  /// For a point between cells 0 and 1.
+  static constexpr Value weight_of(Resampling mode, Value point, Value tap) {
+    if (mode == Resampling::nearest) return number(point, 1);
+    const Value is_before = less_equal(tap, number(tap, 0));
+    if (mode == Resampling::linear) return select(is_before, 1 - point, point);
+    const Value distance = select(is_before, point - tap, tap - point);
+    return select(less(unary<Abs>(tap - 0.5), number(tap, 1)), cubic_near(distance),
+                  cubic_far(distance));
   }
 
   const Settings& settings_;
-  Shape shape_;
+  Value x_;
   Value grid_;
-  Value table_{};
+  Shape shape_;
 };
 
 constexpr Value grid_sample(Value x, Value grid, const Settings& settings) {

@@ -104,10 +104,12 @@ constexpr Value product_along(Value x, int axis) {
 }
 
 constexpr Value product(Value x, AxisSet axes) {
+  const Value value = reduce(opcode<Prod>, x, axes);
+  if (!is_floating(x.type())) return value;
   for (int axis = 0; axis < x.rank(); ++axis) {
     if (contains(axes, axis)) x = product_along(x, axis);
   }
-  return x;
+  return with_derivatives_of(x, value);
 }
 
 constexpr Value any(Value truths, AxisSet axes) {

@@ -31,10 +31,12 @@ using Primitives = TypeList<
     // primitives/placed_slices.hpp
     struct TakeSlice, struct UpdateSlice,
     // primitives/reduction.hpp
-    struct Sum, struct Max, struct Min, struct Argmax, struct Cumsum,
+    struct Sum, struct Prod, struct Max, struct Min, struct Argmax, struct Cumsum,
     // primitives/indexing.hpp and sorting.hpp
     struct CheckIndex, struct Gather, struct ScatterAdd, struct ScatterLast, struct TakeRows,
     struct AddRows, struct Argsort,
+    // primitives/weighted_rows.hpp
+    struct WeighRows, struct DotRows,
     // primitives/matmul.hpp, convolution.hpp and pooling.hpp
     struct Matmul, struct Conv, struct ConvInputGradient, struct ConvWeightGradient,
     struct MaxPool, struct PoolPick, struct PoolPlace,

@@ -89,6 +89,12 @@ struct Sum : Reducing<Derivative::linear> {
   }
 };
 
+/// Its derivatives come from a formula; see `product` in formulas/statistics.hpp.
+struct Prod : Reducing<Derivative::none> {
+  static constexpr const char* name = "prod";
+  static constexpr Reducer reducer = Reducer::product;
+};
+
 /// The elements that equal the result share its derivative equally. None equals a NaN, and then
 /// the derivative is 0 / 0 for all.
 struct Extremum : Reducing<Derivative::both> {

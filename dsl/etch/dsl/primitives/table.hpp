@@ -18,6 +18,7 @@
 #include <etch/dsl/primitives/sorting.hpp>
 #include <etch/dsl/primitives/structure.hpp>
 #include <etch/dsl/primitives/unfold.hpp>
+#include <etch/dsl/primitives/weighted_rows.hpp>
 
 namespace etch::detail::dsl {
 

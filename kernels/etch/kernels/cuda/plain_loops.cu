@@ -112,6 +112,7 @@ const LoopKernel& copy_kernel(DType from, DType to) {
 const LoopKernel& reduction_kernel(Reducer reducer, DType type) {
   return *ComputedTypes::visit(type, [&]<class T>(T) {
     if (reducer == Reducer::sum) return &loop_kernel<Reduce<Reducer::sum, Stored<T>>>;
+    if (reducer == Reducer::product) return &loop_kernel<Reduce<Reducer::product, Stored<T>>>;
     if (reducer == Reducer::max) return &loop_kernel<Reduce<Reducer::max, Stored<T>>>;
     return &loop_kernel<Reduce<Reducer::min, Stored<T>>>;
   });

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <etch/kernels/host/clones.hpp>
 #include <etch/kernels/host/copy.hpp>
 #include <etch/kernels/host/reduce.hpp>
@@ -73,9 +74,6 @@ struct Folder {
   template <int Bytes>
   ETCH_INLINE static void run(const Fold& tile) {
     using L = math::Lanes<Bytes / (sizeof(T) == 8 ? 8 : 4), Bytes>;
-    if constexpr (L::count > 4) {
-      if (tile.columns >= 4 && tile.columns + tile.margin < L::count) return run<Bytes / 2>(tile);
-    }
     const auto* values = static_cast<const T*>(tile.values);
     const Index packed = tile.columns / L::count * L::count;
     // The columns past the last whole pack go as one that reaches back, where it can.
@@ -107,6 +105,22 @@ struct Folder {
         pack = math::select(repeated, pack, combine<R>(pack, math::load<L>(row + last)));
       if (packed > 0 || reaches_back) add(total, across_lanes(pack));
       if (!reaches_back && rest > 0) add(total, fold_elements(row + packed, rest, 1));
+    }
+  }
+
+  /// Many rows that are shorter than a vector are transposed first.
+  static void fold(const Fold& tile) {
+    constexpr Index lanes = 16;
+    constexpr Index block = 64;
+    const auto kernel = clones<Folder, Fold>.active();
+    if (tile.kept != Kept::rows || tile.columns + tile.margin >= lanes || tile.rows < lanes)
+      return kernel(tile);
+    alignas(64) T turned[lanes * block];
+    for (Index first = 0; first < tile.rows; first += block) {
+      const Index count = std::min(block, tile.rows - first);
+      copy_matrix(turned, {block, 1}, static_cast<const T*>(tile.values) + first * tile.row_stride,
+                  {1, tile.row_stride}, tile.columns, count, sizeof(T));
+      kernel({turned, tile.columns, count, block, Kept::columns, tile.accumulators + first});
     }
   }
 
@@ -148,13 +162,14 @@ template <Reducer R>
 Reduction reduction_of(DType type) {
   return ComputedTypes::visit(type, []<class Given>(Given) {
     using F = Folder<R, std::conditional_t<std::is_same_v<Given, bool>, std::uint8_t, Given>>;
-    return Reduction{F::clear, F::start, clones<F, Fold>.active(), F::merge, F::finish};
+    return Reduction{F::clear, F::start, F::fold, F::merge, F::finish};
   });
 }
 
 }  // namespace
 
 Reduction reduction(Reducer reducer, DType type) {
+  if (reducer == Reducer::product) return reduction_of<Reducer::product>(type);
   if (reducer == Reducer::max) return reduction_of<Reducer::max>(type);
   if (reducer == Reducer::min) return reduction_of<Reducer::min>(type);
   return reduction_of<Reducer::sum>(type);

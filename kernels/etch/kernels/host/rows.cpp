@@ -1,9 +1,63 @@
 #include <algorithm>
-#include <etch/kernels/host/add.hpp>
 #include <etch/kernels/host/parallel.hpp>
 #include <etch/kernels/host/rows.hpp>
+#include <etch/kernels/host/vectors.hpp>
 
 namespace etch::detail::host {
+namespace {
+
+/// Adds the picks of the table's rows from `begin` up to `end`.
+template <class T>
+struct Share {
+  RowLookup shape;
+  const T* values;
+  const std::int64_t* indices;
+  T* table;
+  Index begin;
+  Index end;
+
+  template <int Bytes>
+  ETCH_INLINE static void run(const Share& given) {
+    const Share job = given;  // which no store can change
+    constexpr Index block = 256;
+    for (Index first = 0; first < job.shape.picks; first += block) {
+      Index own[block];  // listed first, since a branch on each would be hard to foresee
+      Index count = 0;
+      for (Index p = first; p < std::min(first + block, job.shape.picks); ++p) {
+        own[count] = p;
+        count += static_cast<std::size_t>(job.indices[p] - job.begin) <
+                         static_cast<std::size_t>(job.end - job.begin)
+                     ? 1
+                     : 0;
+      }
+      with_filled_vector<Bytes / sizeof(T)>(job.shape.width, [&]<int Lanes>() ETCH_LAMBDA {
+        for (Index k = 0; k < count; ++k) job.add<Lanes>(own[k]);
+      });
+    }
+  }
+
+  /// The last vector may reach back, so it is added first and stored last.
+  template <int Lanes>
+  ETCH_INLINE void add(Index pick) const {
+    T* const row = table + indices[pick] * shape.width;
+    const auto sum_at = [&](Vector<T, Lanes>& sum, Index column) ETCH_LAMBDA {
+      Vector<T, Lanes> term;
+      load_vector(sum, row + column);
+      load_vector(term, values + pick * shape.width + column);
+      sum += term;
+    };
+    Vector<T, Lanes> last;
+    sum_at(last, shape.width - Lanes);
+    for (Index column = 0; column < shape.width - Lanes; column += Lanes) {
+      Vector<T, Lanes> sum;
+      sum_at(sum, column);
+      store_vector(row + column, sum);
+    }
+    store_vector(row + shape.width - Lanes, last);
+  }
+};
+
+}  // namespace
 
 void take_rows(const RowLookup& shape, const std::byte* table, const std::int64_t* indices,
                std::byte* output, int threads) {
@@ -22,17 +76,14 @@ template <class T>
 void add_rows(const RowLookup& shape, const T* values, const std::int64_t* indices, T* table,
               int threads) {
   const Index width = shape.width;
+  if (width == 0) return;
   threads = threads_for_elements(threads, (shape.picks + shape.rows) * width);
   const Index shares = std::min(shape.rows, threads * std::clamp<Index>(width / 64, 1, 8));
   parallel_for(threads, shares, [&](Index first, Index last, int) {
     const Index begin = shape.rows * first / shares;
     const Index end = shape.rows * last / shares;
     std::fill(table + begin * width, table + end * width, T{});
-    const auto add = clones<Addition<T>, Addition<T>>.active();
-    for (Index p = 0; p < shape.picks; ++p) {
-      if (indices[p] >= begin && indices[p] < end)
-        add({table + indices[p] * width, values + p * width, width});
-    }
+    clones<Share<T>, Share<T>>.active()({shape, values, indices, table, begin, end});
   });
 }
 

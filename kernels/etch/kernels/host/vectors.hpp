@@ -32,6 +32,15 @@ ETCH_INLINE void for_each_vector(Index count, const F& f, Index first = 0) {
   if constexpr (Lanes > Least) for_each_vector<(Lanes > 4 ? 4 : 1), Least>(count, f, first);
 }
 
+/// Calls `f.operator()<lanes>()` with the most lanes, up to `Lanes`, that `count` elements fill.
+template <int Lanes, class F>
+ETCH_INLINE void with_filled_vector(Index count, const F& f) {
+  if constexpr (Lanes > 1) {
+    if (count < Lanes) return with_filled_vector<(Lanes > 4 ? Lanes / 2 : 1)>(count, f);
+  }
+  f.template operator()<Lanes>();
+}
+
 /// Swaps the blocks of `Block` lanes that lie off the diagonal of two rows.
 template <int Block, class V, int... I>
 ETCH_INLINE void swap_blocks(V& a, V& b, std::integer_sequence<int, I...> /*lanes*/) {
