@@ -132,8 +132,9 @@ Lookup lookup_of(const Geometry& geometry, const Work& work) {
 
 TappedRows tapped_rows_of(const Geometry& geometry, const Work& work) {
   const Layout& indices = geometry.layouts[work.inputs[1]];
-  return {indices.sizes[0], indices.sizes[1], indices.sizes[2],
-          geometry.layouts[work.inputs[0]].sizes[1]};
+  const bool spreads = geometry.program.node(work.node).op == opcode<dsl::SpreadRows>;
+  const Layout& table = geometry.layouts[spreads ? work.outputs[0] : work.inputs[0]];
+  return {indices.sizes[0], indices.sizes[1], indices.sizes[2], table.sizes[0], table.sizes[1]};
 }
 
 PlacedSlice placed_slice_of(const Geometry& geometry, const Work& work) {

@@ -25,7 +25,8 @@ struct TappedRows {
   Index images = 0;
   Index taps = 0;
   Index points = 0;
-  Index width = 0;  // of the table
+  Index rows = 0;  // these two are the table's
+  Index width = 0;
 
   /// Where the index of a tap of a point is.
   [[nodiscard]] constexpr Index place(Index image, Index tap, Index point) const {

@@ -74,6 +74,17 @@ LauncherPointer dot_rows(const Program& program, const Step& step) {
   return real_launcher(program, step, tapped_rows_of, run);
 }
 
+LauncherPointer spread_weighted(const Program& program, const Step& step) {
+  const auto run = [&c = context_of(program)]<class T>(T, const TappedRows& rows, Operands x,
+                                                       const Workspace& w) {
+    spread_rows<T>(c, rows, x[0], x[1], x[2], x[3], w.scratch);
+  };
+  return real_launcher(program, step, tapped_rows_of, run,
+                       [type = result_type(program, step)](const TappedRows& rows) {
+                         return spread_scratch_bytes(rows, type);
+                       });
+}
+
 LauncherPointer check_index(const Program& program, const Step& step) {
   const auto run = [&c = context_of(program)](const IndexCheck& shape, Operands x,
                                               const Workspace&) {
@@ -93,6 +104,7 @@ constexpr Kernel entries[] = {
     {opcode<dsl::AddRows>, RealTypes::has, all_row_major, spread<true>},
     {opcode<dsl::WeighRows>, RealTypes::has, all_row_major, weigh_rows},
     {opcode<dsl::DotRows>, RealTypes::has, all_row_major, dot_rows},
+    {opcode<dsl::SpreadRows>, RealTypes::has, all_row_major, spread_weighted},
     {opcode<dsl::CheckIndex>, TypeSet<DType::i64>::has, row_major_check, check_index},
 };
 

@@ -50,10 +50,11 @@ LauncherPointer take_rows(const Program& program, const Step& step) {
 }
 
 LauncherPointer add_rows(const Program& program, const Step& step) {
-  return real_launcher(
-      program, step, lookup_of, []<class T>(T, const Lookup& l, Operands x, const Workspace& w) {
-        host::add_rows<T>({l.table.size, l.width, l.picks}, x[0], x[1], x[2], w.threads);
-      });
+  return real_launcher(program, step, lookup_of,
+                       []<class T>(T, const Lookup& l, Operands x, const Workspace& w) {
+                         host::add_rows<T>({1, 1, l.picks, l.table.size, l.width}, x[0], x[1],
+                                           nullptr, x[2], w.threads);
+                       });
 }
 
 LauncherPointer weigh_rows(const Program& program, const Step& step) {
@@ -67,6 +68,13 @@ LauncherPointer dot_rows(const Program& program, const Step& step) {
   return real_launcher(program, step, tapped_rows_of,
                        []<class T>(T, const TappedRows& rows, Operands x, const Workspace& w) {
                          host::WeightedRows<T>{rows, x[0], x[1]}.dot(x[2], x[3], w.threads);
+                       });
+}
+
+LauncherPointer spread_rows(const Program& program, const Step& step) {
+  return real_launcher(program, step, tapped_rows_of,
+                       []<class T>(T, const TappedRows& rows, Operands x, const Workspace& w) {
+                         host::add_rows<T>(rows, x[0], x[1], x[2], x[3], w.threads);
                        });
 }
 
@@ -90,6 +98,7 @@ constexpr Kernel entries[] = {
     {opcode<dsl::AddRows>, RealTypes::has, all_row_major, add_rows},
     {opcode<dsl::WeighRows>, RealTypes::has, all_row_major, weigh_rows},
     {opcode<dsl::DotRows>, RealTypes::has, all_row_major, dot_rows},
+    {opcode<dsl::SpreadRows>, RealTypes::has, all_row_major, spread_rows},
     {opcode<dsl::CheckIndex>, TypeSet<DType::i64>::has, row_major_check, check_index},
 };
 

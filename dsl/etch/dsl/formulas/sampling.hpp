@@ -69,8 +69,10 @@ class GridSampler {
     const Value cells = move_axis(x_, 1, last);
     const Value table =
         reshape(cells, {2, {graph->extents.count(cells.shape(), 0, last), shape_.dims[1]}});
-    const Value sums = weigh_rows(table, reshape(select(inside, rows, number(rows, -1)), flat),
-                                  reshape(broadcast(weights, rows.shape_id()), flat));
+    const Value sums =
+        on_rows<WeighRows>(x_.intern({3, {all.dims[0], all.dims[last], shape_.dims[1]}}), table,
+                           reshape(select(inside, rows, number(rows, -1)), flat),
+                           reshape(broadcast(weights, rows.shape_id()), flat));
     Shape result = grid_.shape();
     result.dims[last] = shape_.dims[1];
     return move_axis(reshape(sums, result), last, 1);

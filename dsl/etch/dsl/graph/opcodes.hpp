@@ -36,7 +36,7 @@ using Primitives = TypeList<
     struct CheckIndex, struct Gather, struct ScatterAdd, struct ScatterLast, struct TakeRows,
     struct AddRows, struct Argsort,
     // primitives/weighted_rows.hpp
-    struct WeighRows, struct DotRows,
+    struct WeighRows, struct DotRows, struct SpreadRows,
     // primitives/matmul.hpp, convolution.hpp and pooling.hpp
     struct Matmul, struct Conv, struct ConvInputGradient, struct ConvWeightGradient,
     struct MaxPool, struct PoolPick, struct PoolPlace,

@@ -12,6 +12,7 @@ struct Share {
   RowLookup shape;
   const T* values;
   const std::int64_t* indices;
+  const T* weights;
   T* table;
   Index begin;
   Index end;
@@ -40,11 +41,12 @@ struct Share {
   template <int Lanes>
   ETCH_INLINE void add(Index pick) const {
     T* const row = table + indices[pick] * shape.width;
+    const T weight = weights == nullptr ? 1 : weights[pick];
     const auto sum_at = [&](Vector<T, Lanes>& sum, Index column) ETCH_LAMBDA {
       Vector<T, Lanes> term;
       load_vector(sum, row + column);
       load_vector(term, values + pick * shape.width + column);
-      sum += term;
+      sum += term * weight;
     };
     Vector<T, Lanes> last;
     sum_at(last, shape.width - Lanes);
@@ -73,21 +75,33 @@ void take_rows(const RowLookup& shape, const std::byte* table, const std::int64_
 /// Threads share out the table's rows, so each row is summed in the order of the picks. Each share
 /// looks at all of those.
 template <class T>
-void add_rows(const RowLookup& shape, const T* values, const std::int64_t* indices, T* table,
-              int threads) {
+void add_rows(const TappedRows& shape, const T* values, const std::int64_t* indices,
+              const T* weights, T* table, int threads) {
   const Index width = shape.width;
   if (width == 0) return;
-  threads = threads_for_elements(threads, (shape.picks + shape.rows) * width);
+  const Index lines = shape.images * shape.taps;
+  threads = threads_for_elements(threads, (lines * shape.points + shape.rows) * width);
   const Index shares = std::min(shape.rows, threads * std::clamp<Index>(width / 64, 1, 8));
   parallel_for(threads, shares, [&](Index first, Index last, int) {
     const Index begin = shape.rows * first / shares;
     const Index end = shape.rows * last / shares;
     std::fill(table + begin * width, table + end * width, T{});
-    clones<Share<T>, Share<T>>.active()({shape, values, indices, table, begin, end});
+    for (Index line = 0; line < lines; ++line) {
+      const Index at = line * shape.points;
+      clones<Share<T>, Share<T>>.active()({{shape.rows, width, shape.points},
+                                           values + line / shape.taps * shape.points * width,
+                                           indices + at,
+                                           weights == nullptr ? nullptr : weights + at,
+                                           table,
+                                           begin,
+                                           end});
+    }
   });
 }
 
-template void add_rows(const RowLookup&, const float*, const std::int64_t*, float*, int);
-template void add_rows(const RowLookup&, const double*, const std::int64_t*, double*, int);
+template void add_rows(const TappedRows&, const float*, const std::int64_t*, const float*, float*,
+                       int);
+template void add_rows(const TappedRows&, const double*, const std::int64_t*, const double*,
+                       double*, int);
 
 }  // namespace etch::detail::host

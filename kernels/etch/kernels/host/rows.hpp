@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstddef>
-#include <etch/kernels/config.hpp>
+#include <etch/kernels/axis_map.hpp>
 
 namespace etch::detail::host {
 
@@ -16,10 +16,11 @@ struct RowLookup {
 void take_rows(const RowLookup& shape, const std::byte* table, const std::int64_t* indices,
                std::byte* output, int threads);
 
-/// Its transpose, for float and double: adds each row of `values` at its index, in a table of
-/// zeros.
+/// For float and double: adds each point's `values`, times each tap's weight, at that tap's index
+/// in a table of zeros. It skips negative indices. With one tap and no `weights`, it is the
+/// transpose of `take_rows`.
 template <class T>
-void add_rows(const RowLookup& shape, const T* values, const std::int64_t* indices, T* table,
-              int threads);
+void add_rows(const TappedRows& shape, const T* values, const std::int64_t* indices,
+              const T* weights, T* table, int threads);
 
 }  // namespace etch::detail::host

@@ -47,7 +47,7 @@ struct Points {
 
   template <int Lanes>
   ETCH_INLINE void weigh() const {
-    const auto [images, taps, points, width] = rows.shape;
+    const auto [images, taps, points, table_rows, width] = rows.shape;
     for (Index p = begin; p < end; ++p) {
       for (Index next = 0; next < width; next += Index{2} * Lanes) {
         const Index columns[] = {std::min(next, width - Lanes),
@@ -73,7 +73,7 @@ struct Points {
   template <int Lanes>
   ETCH_INLINE void dot() const {
     using V = Vector<T, Lanes>;
-    const auto [images, taps, points, width] = rows.shape;
+    const auto [images, taps, points, table_rows, width] = rows.shape;
     const Index last = width - Lanes;
     Vector<Bits, Lanes> is_new{};  // in the last vector
     for (Index lane = round_up(width, Lanes) - width; lane < Lanes; ++lane) is_new[lane] = -1;
