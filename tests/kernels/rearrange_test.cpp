@@ -93,7 +93,8 @@ TEMPLATE_TEST_CASE("rows are taken and added by their indices", "", float, doubl
                     std::as_bytes(std::span(table)).data(), indices.data(),
                     std::as_writable_bytes(std::span(rows)).data(), threads);
     CHECK(largest_error(rows, want_rows) == 0);
-    host::add_rows<T>(shape, rows.data(), indices.data(), table.data(), threads);
+    host::add_rows<T>({1, 1, shape.picks, shape.rows, shape.width}, rows.data(), indices.data(),
+                      nullptr, table.data(), threads);
     CHECK(largest_error(table, want_table) == 0);
   });
 }
