@@ -17,8 +17,8 @@ ETCH_KERNEL V combine(const V& a, const V& b) {
   } else if constexpr (R == Reducer::min) {
     return math::minimum(a, b);
   } else if constexpr (std::is_integral_v<V>) {  // wraps around, as the packs do
-    const auto x = static_cast<std::uint64_t>(a);
-    const auto y = static_cast<std::uint64_t>(b);
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): int8 is a number here.
+    const auto x = static_cast<std::uint64_t>(a), y = static_cast<std::uint64_t>(b);
     return static_cast<V>(R == Reducer::sum ? x + y : x * y);
   } else if constexpr (R == Reducer::product) {
     return a * b;
