@@ -92,7 +92,11 @@ void Interpreter::run_block(const host::Tile& tile, Index row, Index column, Ind
       std::memcpy(operand + column * line.size, result(in.b), bytes);
     } else {
       for (Index done = 0; done < count; done += host::column_multiple) {
-        std::byte* partial = operand + ((column + done) & tile.fold_mask) * line.size;
+        const Index at = column + done;
+        const Index stretch =
+            tile.fold_mask == host::fold_each_row ? at / host::stretch_columns : 0;
+        std::byte* partial =
+            operand + (stretch * host::column_multiple + (at & tile.fold_mask)) * line.size;
         line.function(
             {partial, result(in.b) + done * line.size, nullptr, partial, host::column_multiple});
       }

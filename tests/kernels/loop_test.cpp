@@ -15,6 +15,7 @@ template <class T>
 struct Function {
   static constexpr int operands = 6;
   static constexpr int widest = sizeof(T);
+  static constexpr bool reduces = true;
 
   template <class Position>
   struct Registers {
@@ -29,9 +30,9 @@ struct Function {
 
   ETCH_INLINE static void look_ahead(const auto& at) { at.template prefetch<T, true>(0); }
 
-  ETCH_INLINE static void begin_row(const auto& at, auto& r) {
-    at.template begin_row<Reducer::sum, T>(r.sums);
-    at.template begin_row<Reducer::max, T>(r.maxima);
+  ETCH_INLINE static void begin_stretch(const auto& at, auto& r) {
+    at.template begin_stretch<Reducer::sum, T>(r.sums);
+    at.template begin_stretch<Reducer::max, T>(r.maxima);
   }
 
   ETCH_INLINE static void apply(const auto& at, auto& r) {
@@ -41,9 +42,9 @@ struct Function {
     at.template reduce<Reducer::max, T>(5, value, r.maxima);
   }
 
-  ETCH_INLINE static void end_row(const auto& at, const auto& r) {
-    at.template end_row<T>(4, r.sums);
-    at.template end_row<T>(5, r.maxima);
+  ETCH_INLINE static void end_stretch(const auto& at, const auto& r) {
+    at.template end_stretch<T>(4, r.sums);
+    at.template end_stretch<T>(5, r.maxima);
   }
 };
 
@@ -103,6 +104,21 @@ LoopSpace random_space(Dice& dice) {
   return space;
 }
 
+template <class T>
+void run_function(const LoopSpace& space, std::vector<Array<T>>& arrays, int threads) {
+  std::vector<LoopOperand> operands;
+  std::vector<std::byte*> data;
+  for (Array<T>& array : arrays) {
+    operands.push_back(array.operand);
+    data.push_back(array.data());
+  }
+  host::Loop loop;
+  loop.plan({host::clones<host::TileLoop<Function<T>>, host::Tile>.active()}, space, operands,
+            threads);
+  Scratch scratch(loop.scratch_bytes(), threads);
+  loop.run(data.data(), scratch);
+}
+
 }  // namespace
 
 TEMPLATE_TEST_CASE("a fused loop matches a plain one", "", float, double, std::int32_t) {
@@ -127,22 +143,32 @@ TEMPLATE_TEST_CASE("a fused loop matches a plain one", "", float, double, std::i
       want[5].at(p) = std::max(want[5].at(p), value);
     });
 
-    std::vector<LoopOperand> operands;
-    std::vector<std::byte*> data;
-    for (Array<T>& array : arrays) {
-      operands.push_back(array.operand);
-      data.push_back(array.data());
-    }
-    const auto threads = static_cast<int>(dice.between(1, 3));
-    host::Loop loop;
-    loop.plan({host::clones<host::TileLoop<Function<T>>, host::Tile>.active()}, space, operands,
-              threads);
-    Scratch scratch(loop.scratch_bytes(), threads);
-    loop.run(data.data(), scratch);
+    run_function(space, arrays, static_cast<int>(dice.between(1, 3)));
     for (std::size_t k = 0; k < arrays.size(); ++k) {
       CAPTURE(k);
       CHECK(largest_error(arrays[k].memory, want[k].memory) == 0);
     }
+  });
+}
+
+TEST_CASE("a fused sum of equal floats stays accurate along a row of any length") {
+  for_each_seed(40, [](Dice& dice) {
+    LoopSpace space{2};
+    space.sizes[0] = dice.between(1, 3);
+    space.sizes[1] = dice.between(1, 20'000);
+    space.reduced_axes = 2;
+    std::vector<Array<float>> arrays = {{space, Role::input, 0, dice},
+                                        {space, Role::input, 0, dice},
+                                        {space, Role::uniform, ~0U, dice},
+                                        {space, Role::output, 0, dice},
+                                        {space, Role::output, 2, dice, Reducer::sum},
+                                        {space, Role::output, 2, dice, Reducer::max}};
+    std::ranges::fill(arrays[0].memory, 0.0F);
+    arrays[2].memory[0] = 0.1F;
+    run_function(space, arrays, 2);
+    const double exact = double{0.1F} * static_cast<double>(space.sizes[1]);
+    for (Index row = 0; row < space.sizes[0]; ++row)
+      CHECK(std::abs(arrays[4].at({row, 0}) / exact - 1) <= 1e-6);
   });
 }
 

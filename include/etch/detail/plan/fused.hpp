@@ -65,13 +65,13 @@ struct Instruction {
   }
 
   template <class Position, class Result>
-  ETCH_INLINE static void begin_row(const Position& at, Result& result) {
-    if constexpr (reducer != Reducer::none) at.template begin_row<reducer, Element>(result);
+  ETCH_INLINE static void begin_stretch(const Position& at, Result& result) {
+    if constexpr (reducer != Reducer::none) at.template begin_stretch<reducer, Element>(result);
   }
 
   template <class Position, class Result>
-  ETCH_INLINE static void end_row(const Position& at, const Result& result) {
-    if constexpr (reducer != Reducer::none) at.template end_row<Element>(parts.a, result);
+  ETCH_INLINE static void end_stretch(const Position& at, const Result& result) {
+    if constexpr (reducer != Reducer::none) at.template end_stretch<Element>(parts.a, result);
   }
 
   /// What its register holds.
@@ -116,13 +116,13 @@ struct FusedFunction<std::integer_sequence<int, Numbers...>, Codes...> {
   }
 
   template <class Position>
-  ETCH_INLINE static void begin_row(const Position& at, Registers<Position>& r) {
-    if constexpr (reduces) (Instruction<Codes>::begin_row(at, register_at<Numbers>(r)), ...);
+  ETCH_INLINE static void begin_stretch(const Position& at, Registers<Position>& r) {
+    if constexpr (reduces) (Instruction<Codes>::begin_stretch(at, register_at<Numbers>(r)), ...);
   }
 
   template <class Position>
-  ETCH_INLINE static void end_row(const Position& at, Registers<Position>& r) {
-    if constexpr (reduces) (Instruction<Codes>::end_row(at, register_at<Numbers>(r)), ...);
+  ETCH_INLINE static void end_stretch(const Position& at, Registers<Position>& r) {
+    if constexpr (reduces) (Instruction<Codes>::end_stretch(at, register_at<Numbers>(r)), ...);
   }
 };
 

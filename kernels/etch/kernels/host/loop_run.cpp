@@ -156,7 +156,9 @@ class Loop::Worker {
     const bool folds = accumulators != nullptr && !joined &&
                        (kept == Kept::columns ? rows_ > 1 : columns > column_multiple);
     const Index partial_rows = folds && kept == Kept::columns ? 1 : rows_;
-    const Index partial_columns = folds && kept != Kept::columns ? column_multiple : columns;
+    const Index partial_columns = folds && kept != Kept::columns
+                                      ? ceil_div(columns, stretch_columns) * column_multiple
+                                      : columns;
     Tile tile;
     tile.fold_mask = !folds ? 0 : kept == Kept::columns ? ~Index{0} : fold_each_row;
     tile.lookahead = loop_.lookahead_;

@@ -11,8 +11,10 @@ namespace etch::detail::host {
 /// The most lanes that any instruction set takes at once.
 inline constexpr Index column_multiple = 16;
 
-/// The `fold_mask` that reduces each row to `column_multiple` partial results.
+/// The `fold_mask` that reduces each stretch of a row to `column_multiple` partial results, which
+/// follow those of the stretch before. A longer stretch would lose too much of a sum of floats.
 inline constexpr Index fold_each_row = column_multiple - 1;
+inline constexpr Index stretch_columns = 64 * column_multiple;
 
 /// Operand `k` has row `r` at `data[k] + r * row_bytes[k]`. A uniform operand is one element.
 struct Tile {
@@ -42,7 +44,8 @@ struct TilePosition {
   template <class T>
   using Value = math::Pack<T, L>;
 
-  /// A row's partial results, while they are in registers. The next to be added to is the first.
+  /// A stretch's partial results, while they are in registers. The next to be added to is the
+  /// first.
   template <class T>
   struct Partials {
     static constexpr int count = column_multiple / L::count;
@@ -54,6 +57,7 @@ struct TilePosition {
   Index column;
   Index lookahead;
   Index fold_mask;
+  Index first_partial;  // of the current stretch
 
   /// Narrow registers would be too many.
   [[nodiscard]] ETCH_INLINE bool holds_partials() const {
@@ -91,7 +95,7 @@ struct TilePosition {
       for (int k = 0; k < last; ++k) partials.packs[k].raw = partials.packs[k + 1].raw;
       partials.packs[last].raw = combined.raw;
     } else if (fold_mask != 0) {
-      T* partial = reinterpret_cast<T*>(rows[operand]) + (column & fold_mask);
+      T* partial = reinterpret_cast<T*>(rows[operand]) + first_partial + (column & fold_mask);
       math::store(partial, combine<R>(math::load<L>(partial), value));
     } else {
       math::store(reinterpret_cast<T*>(rows[operand]) + column, value);
@@ -99,23 +103,24 @@ struct TilePosition {
   }
 
   template <Reducer R, class T>
-  ETCH_INLINE void begin_row(Partials<T>& partials) const {
+  ETCH_INLINE void begin_stretch(Partials<T>& partials) const {
     ETCH_UNROLL
     for (int k = 0; k < Partials<T>::count; ++k)
       partials.packs[k].raw = Value<T>(identity_of<R, T>()).raw;
   }
 
   template <class T>
-  ETCH_INLINE void end_row(int operand, const Partials<T>& partials) const {
+  ETCH_INLINE void end_stretch(int operand, const Partials<T>& partials) const {
     if (!holds_partials()) return;
     ETCH_UNROLL
     for (int k = 0; k < Partials<T>::count; ++k)
-      math::store(reinterpret_cast<T*>(rows[operand]) + k * L::count, partials.packs[k]);
+      math::store(reinterpret_cast<T*>(rows[operand]) + first_partial + k * L::count,
+                  partials.packs[k]);
   }
 };
 
-/// `Function` gives its number of `operands`, the size of its `widest` type, its `Registers`, and
-/// the functions that are called here.
+/// `Function` gives its number of `operands`, the size of its `widest` type, whether it `reduces`,
+/// its `Registers`, and the functions that are called here.
 template <class Function>
 struct TileLoop {
   template <int Bytes>
@@ -126,6 +131,8 @@ struct TileLoop {
     at.lookahead = tile.lookahead;
     at.fold_mask = tile.fold_mask;
     if (columns == 0) return;
+    const Index stretch =
+        Function::reduces && tile.fold_mask == fold_each_row ? stretch_columns : columns;
     Index steps[Function::operands];
     ETCH_UNROLL
     for (int k = 0; k < Function::operands; ++k) {
@@ -137,15 +144,19 @@ struct TileLoop {
     for (Index rows = tile.rows; rows > 0; --rows) {
       ETCH_UNROLL
       for (int k = 0; k < Function::operands; ++k) at.inputs[k] = at.rows[k];
-      at.column = 0;
-      Function::begin_row(at, registers);
-      do {  // since this always runs, constants are loaded once for all the rows
-        if (at.lookahead != 0) Function::look_ahead(at);
-        Function::apply(at, registers);
-        ETCH_UNROLL
-        for (int k = 0; k < Function::operands; ++k) at.inputs[k] += steps[k];
-      } while ((at.column += L::count) < columns);
-      Function::end_row(at, registers);
+      at.column = at.first_partial = 0;
+      do {  // since these loops always run, constants are loaded once for all the rows
+        const Index end = at.column + stretch < columns ? at.column + stretch : columns;
+        Function::begin_stretch(at, registers);
+        do {
+          if (at.lookahead != 0) Function::look_ahead(at);
+          Function::apply(at, registers);
+          ETCH_UNROLL
+          for (int k = 0; k < Function::operands; ++k) at.inputs[k] += steps[k];
+        } while ((at.column += L::count) < end);
+        Function::end_stretch(at, registers);
+        at.first_partial += column_multiple;
+      } while (Function::reduces && at.column < columns);
       if (rows == 1) break;
       ETCH_UNROLL
       for (int k = 0; k < Function::operands; ++k) at.rows[k] += tile.row_bytes[k];
