@@ -120,7 +120,11 @@ struct Folder {
       const Index count = std::min(block, tile.rows - first);
       copy_matrix(turned, {block, 1}, static_cast<const T*>(tile.values) + first * tile.row_stride,
                   {1, tile.row_stride}, tile.columns, count, sizeof(T));
-      kernel({turned, tile.columns, count, block, Kept::columns, tile.accumulators + first});
+      // Floats go into the accumulators one by one, so that terms which cancel keep their digits.
+      const bool singly = R == Reducer::sum && std::is_same_v<T, float>;
+      const Index terms = singly ? 1 : tile.columns;
+      for (Index c = 0; c < tile.columns; c += terms)
+        kernel({turned + c * block, terms, count, block, Kept::columns, tile.accumulators + first});
     }
   }
 
